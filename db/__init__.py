@@ -1,0 +1,1 @@
+"""The store: every table, query and state change. Private to casemill."""

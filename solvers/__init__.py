@@ -1,0 +1,1 @@
+"""Problems: reading, solving, generating and explaining."""

@@ -1,0 +1,93 @@
+"""The interface that every problem offers."""
+
+from __future__ import annotations
+
+import math
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from solvers.batch import Batch, Detail, Results
+from solvers.errors import ProblemError, printable
+from solvers.limits import NO_LIMITS, Limits
+
+if TYPE_CHECKING:
+    from solvers.source import Source
+
+
+class Problem(ABC):
+    """A multi-case format and its solver.
+
+    A case is `bytes` in an encoding of the problem's choice. Jobs store it, so a later version of
+    a problem must still read what an earlier one made.
+    """
+
+    name: str
+    title: str = ""
+    #: Empty for built-in problems. A job runs only on workers that have the same version.
+    version: str = ""
+    #: Names that `generate` takes as `family`.
+    families: tuple[str, ...] = ()
+    can_solve: bool = True
+
+    @abstractmethod
+    def read(self, source: Source) -> Iterator[Batch]:
+        """Cut a stream into batches, each worth about one task. Raises InputError."""
+
+    @abstractmethod
+    def solve(self, case: bytes) -> str:
+        """The answer to one case, without a final line end."""
+
+    @abstractmethod
+    def write(self, cases: Iterable[bytes], count: int) -> Iterator[bytes]:
+        """A valid input file that holds these `count` cases, in pieces."""
+
+    def join(self, answers: Sequence[str], first: int = 1) -> str:
+        """The judge output of cases `first` onwards. Neighbouring pieces can be concatenated."""
+        return "\n".join(answers) + "\n" if answers else ""
+
+    def prepare(self) -> None:  # noqa: B027 (most problems have nothing to build)
+        """Build or load the solver, once, outside any case's time. Raises BuildError."""
+
+    def solve_batch(
+        self, batch: Batch, limits: Limits = NO_LIMITS, budget: float = math.inf
+    ) -> Results:
+        """Solve and time cases in order. Past `budget` seconds no further case starts.
+
+        The first case always runs. A case that raises or passes a limit fails alone. A solver
+        that never returns can only be stopped from outside its process.
+        """
+        results = Results()
+        deadline = time.monotonic() + budget
+        for case in batch:
+            answer, detail = None, None
+            started = time.perf_counter_ns()
+            try:
+                with limits.capping_memory():
+                    started = time.perf_counter_ns()
+                    answer = self.solve(case)
+                    ended = time.perf_counter_ns()
+            except MemoryError:
+                ended, detail = time.perf_counter_ns(), limits.out_of_memory()
+            except (Exception, SystemExit) as error:
+                reason = printable(f"{type(error).__name__}: {error}", 500)
+                ended, detail = time.perf_counter_ns(), Detail(reason, "runtime-error")
+            results.add(answer, ended - started, detail)
+            if time.monotonic() >= deadline:
+                break
+        limits.fail_slow_cases(results)
+        return results
+
+    def generate(
+        self, cases: int, size: int, seed: int, family: str | None = None
+    ) -> Iterator[bytes]:
+        """A valid input file, in pieces, that depends only on the arguments."""
+        raise ProblemError(f"{self.name} has no generator")
+
+    def describe(self) -> dict[str, str]:
+        """What a job must store so that `write` and `join` work where this problem is absent.
+
+        Never a command or a path.
+        """
+        return {}

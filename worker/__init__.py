@@ -1,0 +1,1 @@
+"""The pipeline: splitting, publishing, solving and aggregating. Private to casemill."""
