@@ -30,6 +30,8 @@ class Problem(ABC):
     #: Names that `generate` takes as `family`.
     families: tuple[str, ...] = ()
     can_solve: bool = True
+    #: True if `solve_batch` itself stops a case that passes a limit.
+    keeps_own_limits: bool = False
 
     @abstractmethod
     def read(self, source: Source) -> Iterator[Batch]:

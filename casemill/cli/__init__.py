@@ -1,0 +1,90 @@
+"""The command line: finds the command, and turns errors into messages and exit codes."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from casemill import __version__
+from casemill.errors import CasemillError, ExitCode
+from casemill.translation import public_errors
+from solvers.errors import printable
+
+# A command's module is imported only when it runs: `solve` cannot afford Celery or SQLAlchemy.
+COMMANDS = {
+    "running": ("run", "submit", "resume", "result"),
+    "jobs": ("status", "cases", "case", "jobs"),
+    "control": ("cancel", "retry", "delete", "prune"),
+    "solving": ("solve", "validate", "generate"),
+    "check": ("check",),
+    "stress": ("stress",),
+    "show": ("show",),
+    "fleet": ("worker", "workers", "problems"),
+    "serve": ("serve",),
+    "doctor": ("doctor",),
+}
+MODULE_OF = {command: module for module, commands in COMMANDS.items() for command in commands}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULE_OF)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in MODULE_OF:
+            return None
+        module = import_module(f"{__name__}.{MODULE_OF[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="casemill", message="%(prog)s %(version)s")
+def casemill() -> None:
+    """Split a multi-case contest file into tasks, and get each case's answer and time.
+
+    PROBLEM is a name (see `problems`), `auto`, or a problem pack's folder. FILE may be `-`.
+    JOB is an id, a unique prefix of one, or `last`.
+    """
+
+
+def main() -> NoReturn:
+    try:
+        with public_errors():
+            code = casemill.main(prog_name="casemill", standalone_mode=False)
+            sys.stdout.flush()
+    except click.ClickException as error:
+        error.show()
+        code = error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        code = ExitCode.INTERRUPTED
+    except CasemillError as error:
+        code = _report(str(error), error.exit_code)
+    except BrokenPipeError:
+        code = 128 + signal.SIGPIPE
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        code = _report(f"{place}{error.strerror or error}", ExitCode.INTERNAL)
+    except Exception as error:
+        if os.environ.get("CASEMILL_DEBUG"):
+            raise
+        message = f"internal error: {error!r}\nSet CASEMILL_DEBUG=1 to see where it arose."
+        code = _report(message, ExitCode.INTERNAL)
+    _leave(code or ExitCode.OK)
+
+
+def _report(message: str, code: ExitCode) -> ExitCode:
+    click.echo("\n".join(map(printable, message.split("\n"))), err=True)
+    return code
+
+
+def _leave(code: int) -> NoReturn:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python would try again on its way out, and complain in its own words.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(code)

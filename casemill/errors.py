@@ -1,0 +1,106 @@
+"""The errors that users meet, alike on the command line, over HTTP and in Python."""
+
+from enum import IntEnum
+
+
+class ExitCode(IntEnum):
+    OK = 0
+    CASE_FAILED = 1
+    BAD_USAGE = 2
+    UNREACHABLE = 3
+    NOT_ENDED = 4
+    INTERNAL = 5
+    INTERRUPTED = 130
+
+
+class CasemillError(Exception):
+    """The root of casemill's errors. `code` is stable; the message is for people."""
+
+    code = "internal-error"
+    status = 500
+    exit_code = ExitCode.INTERNAL
+
+
+class UsageError(CasemillError):
+    """An argument or a setting is wrong."""
+
+    code = "bad-request"
+    status = 422
+    exit_code = ExitCode.BAD_USAGE
+
+
+class BadInputError(UsageError):
+    """A file was refused. `line` and `case` count from 1, and are None where they do not apply."""
+
+    code = "bad-input"
+
+    def __init__(self, message: str, *, line: int | None = None, case: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+        self.case = case
+
+
+class TooLargeError(BadInputError):
+    code = "too-large"
+    status = 413
+
+
+class BadProblemError(UsageError):
+    """The problem is unknown, or cannot do what was asked of it."""
+
+    code = "bad-problem"
+
+
+class IdempotencyError(UsageError):
+    """The key was used before, with another file or other options."""
+
+    code = "idempotency-key-reused"
+
+
+class NotFoundError(UsageError):
+    code = "not-found"
+    status = 404
+
+
+class JobNotEndedError(CasemillError):
+    code = "job-not-ended"
+    status = 409
+    exit_code = ExitCode.NOT_ENDED
+
+
+class WaitTimeoutError(JobNotEndedError, TimeoutError):
+    code = "wait-timeout"
+
+
+class JobFailedError(CasemillError):
+    """The job has no whole output: a case failed, or the job was cancelled."""
+
+    code = "job-failed"
+    status = 409
+    exit_code = ExitCode.CASE_FAILED
+
+
+class UnavailableError(CasemillError):
+    """The server or the database cannot be reached. Trying again later may work."""
+
+    code = "unavailable"
+    status = 503
+    exit_code = ExitCode.UNREACHABLE
+
+
+class QueueFullError(UnavailableError):
+    code = "queue-full"
+    status = 429
+
+
+class UnauthorizedError(CasemillError):
+    code = "unauthorized"
+    status = 401
+    exit_code = ExitCode.UNREACHABLE
+
+
+class StorageError(CasemillError):
+    """The disk is full, or the database is damaged or from a later release."""
+
+    code = "storage-error"
+    status = 507

@@ -1,0 +1,28 @@
+"""Turns the lower layers' errors into the public ones."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from casemill import errors
+from db.errors import BadUrlError, StoreError, UnreachableError
+from solvers.errors import InputError, InputTooLargeError, ProblemError, SolversError
+
+
+@contextmanager
+def public_errors() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        large = isinstance(error, InputTooLargeError)
+        kind = errors.TooLargeError if large else errors.BadInputError
+        raise kind(str(error), line=error.line, case=error.case) from error
+    except ProblemError as error:
+        raise errors.BadProblemError(str(error)) from error
+    except SolversError as error:
+        raise errors.CasemillError(str(error)) from error
+    except UnreachableError as error:
+        raise errors.UnavailableError(str(error)) from error
+    except BadUrlError as error:
+        raise errors.UsageError(f"CASEMILL_DATABASE_URL: {error}") from error
+    except StoreError as error:
+        raise errors.StorageError(str(error)) from error

@@ -1,0 +1,17 @@
+"""What the store raises. Messages never hold a password."""
+
+
+class StoreError(Exception):
+    """The database refused to work: a full disk, a damaged file, an unknown schema."""
+
+
+class UnreachableError(StoreError):
+    """The database cannot be reached, or is busy. Trying again later may work."""
+
+
+class BadUrlError(StoreError):
+    """The URL names no supported database."""
+
+
+class UploadLostError(UnreachableError):
+    """An upload was silent for so long that its data was cleared away."""
