@@ -1,0 +1,77 @@
+"""Runs a pack's `build` once per version, however many processes ask at the same time."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from solvers.errors import BuildError, printable
+from solvers.limits import Limits
+from solvers.packs.manifest import Manifest
+from solvers.programs.program import Program, StartError
+from solvers.programs.text import as_text
+
+STAMP_NAME = ".casemill-build"
+
+_BUILD_LIMITS = Limits(seconds=1800)
+# Compilers put the error that matters first, and some print it on standard output.
+_JOIN_STREAMS = ("/bin/sh", "-c", 'exec "$@" 2>&1', "sh")
+_SHOWN_LINES = 30
+
+
+def build_once(manifest: Manifest) -> None:
+    """Raises BuildError."""
+    if manifest.build is None:
+        return
+    stamp = manifest.folder / STAMP_NAME
+    with _locked(manifest.folder):
+        with suppress(OSError, UnicodeError):
+            if stamp.read_text() == _state(manifest):
+                return
+            stamp.unlink()
+        _run(manifest.name, manifest.build)
+        # In a folder that cannot be written to, each process builds for itself.
+        with suppress(OSError):
+            stamp.write_text(_state(manifest))
+
+
+def fingerprint(*programs: Program | None) -> list[tuple[str, int, int]]:
+    """Size and time of every file that these commands name."""
+    found = []
+    for program in filter(None, programs):
+        for word in program.words:
+            with suppress(OSError):
+                if (path := program.folder / word).is_file():
+                    found.append((word, path.stat().st_size, path.stat().st_mtime_ns))
+    return found
+
+
+def _state(manifest: Manifest) -> str:
+    """More than the version, to notice a deleted binary or a source that `sources` leaves out."""
+    files = fingerprint(manifest.build, manifest.command, manifest.checker, manifest.generator)
+    return f"{manifest.version} {files!a}\n"
+
+
+def _run(name: str, build: Program) -> None:
+    try:
+        build.require()
+    except StartError as error:
+        raise BuildError(f"the build of {name} failed: {error}") from None
+    run = Program((*_JOIN_STREAMS, *build.words), build.folder).run(limits=_BUILD_LIMITS)
+    if run.detail.error:
+        lines = as_text(run.output[:65536]).expandtabs().splitlines()
+        shown = [f"  | {printable(line, 200)}" for line in lines[:_SHOWN_LINES]]
+        more = ["  | ..."] if len(lines) > _SHOWN_LINES else []
+        head = f"the build of {name} failed: {printable(build.words[0])} {run.detail.error}"
+        raise BuildError("\n".join([head, *shown, *more]))
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    fd = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(fd, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(fd)

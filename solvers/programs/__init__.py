@@ -1,0 +1,1 @@
+"""Running a command under limits. A guard against accidents, and no sandbox."""
