@@ -15,3 +15,7 @@ class BadUrlError(StoreError):
 
 class UploadLostError(UnreachableError):
     """An upload was silent for so long that its data was cleared away."""
+
+
+class KeyTakenError(StoreError):
+    """Another job was accepted under this idempotency key."""

@@ -1,0 +1,149 @@
+"""Opening the database, and its transactions. Every failure leaves as a StoreError."""
+
+from __future__ import annotations
+
+import os
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Protocol
+
+from sqlalchemy import Connection, Engine, exc, make_url
+
+from db.errors import BadUrlError, StoreError, UnreachableError
+from db.sqlite import Sqlite
+from db.upgrade import ensure_schema
+
+
+class Backend(Protocol):
+    """What SQLite and PostgreSQL do differently."""
+
+    engine: Engine
+    #: Where the database is, without its password.
+    place: str
+
+    def writing(self, *, durable: bool) -> AbstractContextManager[Connection]: ...
+
+    def lock_schema(self, connection: Connection) -> None: ...
+
+    def make_durable(self, connection: Connection) -> None: ...
+
+    def insert_cases(
+        self, connection: Connection, job: int, task: int, values: Sequence[object]
+    ) -> None:
+        """`values` is flat: number, line, nanoseconds and answer of each case in turn."""
+
+    def end_stalled_sessions(self) -> None: ...
+
+    def release_space(self) -> None: ...
+
+    def explain(self, error: BaseException) -> StoreError | None: ...
+
+
+class Database:
+    """Safe to share between threads and across a fork. The first use creates or upgrades it."""
+
+    def __init__(self, url: str, lease_seconds: float = 15.0, *, for_worker: bool = False) -> None:
+        self.lease_seconds = lease_seconds
+        self.backend = _backend(url, lease_seconds, for_worker)
+        self._ready = False
+        self._users = 0
+        self._gate = threading.Condition()
+        _open_databases.add(self)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with self._in_use(), self.backend.engine.begin() as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self, *, durable: bool = False) -> Iterator[Connection]:
+        """A durable commit survives a power cut. Others may be taken back, but only whole."""
+        with self._in_use(), self.backend.writing(durable=durable) as connection:
+            yield connection
+
+    @contextmanager
+    def _in_use(self) -> Iterator[None]:
+        with self._gate:
+            self._users += 1
+        try:
+            if not self._ready:
+                ensure_schema(self.backend)
+                self._ready = True
+            yield
+        except exc.TimeoutError as error:
+            raise UnreachableError(f"the database {self.backend.place} is too busy") from error
+        except Exception as error:
+            cause = error.orig if isinstance(error, exc.DBAPIError) and error.orig else error
+            if explained := self.backend.explain(cause):
+                raise explained from error
+            raise
+        finally:
+            with self._gate:
+                self._users -= 1
+                self._gate.notify_all()
+
+    def end_stalled_sessions(self) -> None:
+        with self._in_use():
+            self.backend.end_stalled_sessions()
+
+    def release_space(self) -> None:
+        with self._in_use():
+            self.backend.release_space()
+
+    def close(self) -> None:
+        self.backend.engine.dispose()
+
+    def _before_fork(self) -> None:
+        self._gate.acquire()
+        if isinstance(self.backend, Sqlite):
+            # A child that inherits an open SQLite file believes that it holds the parent's locks.
+            self._gate.wait_for(lambda: self._users == 0)
+            self.close()
+
+    def _after_fork_in_child(self) -> None:
+        self._gate, self._users = threading.Condition(), 0
+        self.backend.engine.dispose(close=False)
+
+
+def _backend(address: str, lease_seconds: float, for_worker: bool) -> Backend:
+    expected = "sqlite:///PATH or postgresql://USER:PASSWORD@HOST/NAME"
+    try:
+        url = make_url(address)
+    except (exc.ArgumentError, ValueError):
+        raise BadUrlError(f"is not a database URL; expected {expected}") from None
+    if url.drivername in ("sqlite", "sqlite+pysqlite"):
+        return Sqlite(url)
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        if "@" in (url.host or ""):
+            raise BadUrlError("write an @ in the password as %40")
+        from db.postgres import Postgres
+
+        return Postgres(url, lease_seconds, for_worker=for_worker)
+    raise BadUrlError(f"{url.drivername} is not supported; expected {expected}")
+
+
+_open_databases: weakref.WeakSet[Database] = weakref.WeakSet()
+_forking: list[Database] = []
+
+
+def _before_fork() -> None:
+    for database in list(_open_databases):
+        _forking.append(database)
+        database._before_fork()
+
+
+def _after_fork_in_parent() -> None:
+    while _forking:
+        _forking.pop()._gate.release()
+
+
+def _after_fork_in_child() -> None:
+    while _forking:
+        _forking.pop()._after_fork_in_child()
+
+
+os.register_at_fork(
+    before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child
+)

@@ -1,0 +1,36 @@
+"""Pieces of SQL that every query module shares."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import Column, ColumnElement, Double, Table, literal_column
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.functions import FunctionElement
+
+
+class _Now(FunctionElement[float]):
+    type = Double()
+    inherit_cache = True
+
+
+@compiles(_Now, "sqlite")
+def _sqlite_now(*_: object, **__: object) -> str:
+    return "((julianday('now') - 2440587.5) * 86400.0)"
+
+
+@compiles(_Now, "postgresql")
+def _postgres_now(*_: object, **__: object) -> str:
+    return "date_part('epoch', statement_timestamp())"
+
+
+#: The database's clock: the only one that all workers agree on.
+NOW = _Now()
+
+
+def is_in(state: ColumnElement[Any], *states: str) -> ColumnElement[bool]:
+    """States go in as literals, so that the statement compiles once and is planned for them."""
+    return state.in_([literal_column(f"'{name}'") for name in states])
+
+
+def columns(table: Table, names: Iterable[str]) -> list[Column[Any]]:
+    return [table.c[name] for name in names]

@@ -1,0 +1,1 @@
+"""Alembic migrations. Revisions are numbered 0001, 0002, ... so that they sort."""

@@ -1,0 +1,138 @@
+"""SQLite's side of the store: one writer at a time, across threads and processes."""
+
+import fcntl
+import os
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, create_engine, event
+
+from db.errors import BadUrlError, StoreError, UnreachableError
+
+_BUSY_SECONDS = 30
+# Far below the 32,766 bound variables that every supported SQLite takes.
+_ROWS_PER_INSERT = 500
+_PASSING = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL}
+
+
+class Sqlite:
+    def __init__(self, url: URL) -> None:
+        if not url.database or url.database == ":memory:" or url.query:
+            raise BadUrlError("SQLite needs a plain file that workers can share: sqlite:///PATH")
+        path = Path(url.database).expanduser().resolve()
+        self.place = str(path)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise StoreError(f"cannot create the folder {path.parent}: {error.strerror}") from error
+        self.engine = create_engine(
+            url.set(database=self.place),
+            connect_args={"isolation_level": None, "timeout": _BUSY_SECONDS},
+            max_overflow=-1,
+        )
+        event.listen(self.engine, "connect", self._configure)
+
+    @contextmanager
+    def writing(self, *, durable: bool) -> Iterator[Connection]:
+        with self.engine.connect() as connection, self._write_lock():
+            driver = _driver(connection)
+            driver.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            with connection.begin():
+                # A reader that turns into a writer would fail at once instead of waiting.
+                driver.execute("BEGIN IMMEDIATE")
+                yield connection
+
+    def lock_schema(self, connection: Connection) -> None:
+        """Every write is alone already."""
+
+    def make_durable(self, connection: Connection) -> None:
+        """SQLite cannot change its mind inside a transaction; what is lost is solved again."""
+
+    def insert_cases(
+        self, connection: Connection, job: int, task: int, values: Sequence[object]
+    ) -> None:
+        row = f"({job:d},{task:d},?,?,?,?)"
+        head = "INSERT INTO cases (job, task, number, line, nanoseconds, answer) VALUES "
+        step = 4 * _ROWS_PER_INSERT
+        whole = len(values) - len(values) % step
+        if whole:
+            groups = [tuple(values[at : at + step]) for at in range(0, whole, step)]
+            connection.exec_driver_sql(head + ",".join([row] * _ROWS_PER_INSERT), groups)
+        if rest := tuple(values[whole:]):
+            connection.exec_driver_sql(head + ",".join([row] * (len(rest) // 4)), rest)
+
+    def end_stalled_sessions(self) -> None:
+        """A file lock cannot be taken from a frozen process."""
+
+    def release_space(self) -> None:
+        with self.engine.connect() as connection, self._write_lock():
+            _driver(connection).executescript("PRAGMA incremental_vacuum")
+
+    def explain(self, error: BaseException) -> StoreError | None:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in _PASSING:
+            return self._busy()
+        if code == sqlite3.SQLITE_FULL:
+            return StoreError(
+                f"the disk that holds {self.place} is full. Earlier jobs are whole; "
+                "free some space, or remove jobs with `casemill prune`"
+            )
+        if code == sqlite3.SQLITE_IOERR:
+            return StoreError(f"cannot write {self.place}: {error}. Is its disk full?")
+        if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+            return StoreError(f"{self.place} is damaged, or is not casemill's database: {error}")
+        if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM):
+            return StoreError(f"cannot use {self.place}: {error}. Check its permissions")
+        return None
+
+    def _configure(self, driver: sqlite3.Connection, _record: object) -> None:
+        driver.execute("PRAGMA foreign_keys = ON")
+        driver.execute(f"PRAGMA journal_size_limit = {64 << 20}")
+        if driver.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
+            with self._write_lock():
+                # These take effect only on a new file.
+                driver.execute("PRAGMA page_size = 16384")
+                driver.execute("PRAGMA auto_vacuum = INCREMENTAL")
+                driver.execute("PRAGMA journal_mode = WAL")
+
+    @contextmanager
+    def _write_lock(self) -> Iterator[None]:
+        """Our own lock, on top of SQLite's.
+
+        SQLite naps for up to 100 ms between tries, which idles workers. And since checkpoints run
+        inside a commit, this keeps them from running beside a write, which SQLite before 3.51.3
+        can get wrong.
+        """
+        try:
+            lock = os.open(f"{self.place}-lock", os.O_RDONLY | os.O_CREAT, 0o666)
+        except OSError as error:
+            raise StoreError(f"cannot write beside {self.place}: {error.strerror}") from error
+        try:
+            started = time.monotonic()
+            while not _try_lock(lock):
+                waited = time.monotonic() - started
+                if waited > _BUSY_SECONDS:
+                    raise self._busy()
+                time.sleep(min(0.0002 + waited / 20, 0.005))
+            yield
+        finally:
+            os.close(lock)
+
+    def _busy(self) -> UnreachableError:
+        return UnreachableError(f"{self.place} is locked by another process; is one suspended?")
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _driver(connection: Connection) -> Any:
+    return connection.connection.driver_connection

@@ -1,0 +1,231 @@
+"""A task's way from waiting to leased, and back. db.results ends it.
+
+    waiting -> published -> leased -> ended
+
+Each step is one conditional UPDATE. A transaction that locks both locks the task before its job.
+"""
+
+import secrets
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    bindparam,
+    case,
+    delete,
+    exists,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
+
+from db import inputs
+from db.database import Database
+from db.expressions import NOW, columns, is_in
+from db.schema import ACTIVE, JobState, TaskState, jobs, tasks
+
+
+class Scope(NamedTuple):
+    """The jobs that a worker serves: those on some queues, or those with some ids."""
+
+    queues: tuple[str, ...] = ()
+    job_ids: tuple[str, ...] = ()
+
+
+class Demand(NamedTuple):
+    """A job with waiting tasks, and what its ended tasks took."""
+
+    key: int
+    queue: str | None
+    tasks_ended: int
+    task_seconds: float
+
+
+class Lease(NamedTuple):
+    """Only the holder of `claim` can end the task."""
+
+    id: int
+    claim: str
+    job: int
+    first_case: int
+    last_case: int
+    attempts: int
+    strikes: int
+    expiries: int
+
+    @property
+    def size(self) -> int:
+        return self.last_case - self.first_case + 1
+
+
+class Terms(NamedTuple):
+    """What a task needs to know of its job."""
+
+    id: str
+    state: str
+    problem: str
+    version: str
+    time_limit: float | None
+    memory_limit: float | None
+
+
+class Work(NamedTuple):
+    lease: Lease
+    job: Terms
+    input: inputs.Input
+
+
+_BACK_TO_WAITING = {"state": TaskState.WAITING, "claim": None, "due_at": None}
+_DEADLINE = NOW + bindparam("lease")
+_JOB_IS_ACTIVE = exists().where(jobs.c.key == tasks.c.job, is_in(jobs.c.state, *ACTIVE))
+HELD = (tasks.c.id == bindparam("held_id")) & (tasks.c.claim == bindparam("held_claim"))
+
+_IN_SCOPE = is_in(jobs.c.state, *ACTIVE) & or_(
+    jobs.c.queue.in_(bindparam("queues", expanding=True)),
+    jobs.c.id.in_(bindparam("job_ids", expanding=True)),
+)
+_DEMAND = (
+    select(*columns(jobs, Demand._fields))
+    .where(_IN_SCOPE)
+    .where(exists().where(tasks.c.job == jobs.c.key, is_in(tasks.c.state, TaskState.WAITING)))
+    .order_by(jobs.c.served_at, jobs.c.key)
+)
+_NEXT = (
+    select(tasks.c.id)
+    .where(tasks.c.job == bindparam("of_job"), is_in(tasks.c.state, TaskState.WAITING))
+    .order_by(tasks.c.last_case)
+    .limit(bindparam("count"))
+    .with_for_update(skip_locked=True)
+    .cte()
+)
+_PUBLISH = (
+    update(tasks)
+    .where(tasks.c.id.in_(select(_NEXT.c.id)))
+    .values(state=TaskState.PUBLISHED, due_at=_DEADLINE)
+    .returning(tasks.c.last_case, tasks.c.id)
+)
+_SERVED = update(jobs).where(jobs.c.key == bindparam("of_job")).values(served_at=NOW)
+# A waiting task may be claimed too: its message outlasted the deadline, but is as good as new.
+_CLAIM = (
+    update(tasks)
+    .where(tasks.c.id == bindparam("task"), _JOB_IS_ACTIVE)
+    .where(is_in(tasks.c.state, TaskState.WAITING, TaskState.PUBLISHED))
+    .values(state=TaskState.LEASED, attempts=tasks.c.attempts + 1, started_at=NOW, due_at=_DEADLINE)
+    .returning(*columns(tasks, Lease._fields))
+)
+_TERMS = select(*columns(jobs, Terms._fields)).where(jobs.c.key == bindparam("job"))
+_START = (
+    update(jobs)
+    .where(jobs.c.key == bindparam("job"), is_in(jobs.c.state, JobState.QUEUED))
+    .values(state=JobState.RUNNING, started_at=func.coalesce(jobs.c.started_at, NOW))
+)
+
+
+def held(lease: Lease) -> dict[str, object]:
+    """The parameters of HELD."""
+    return {"held_id": lease.id, "held_claim": lease.claim}
+
+
+def add_tasks(connection: Connection, job: int, ranges: Iterable[tuple[int, int, int]]) -> None:
+    """Add a waiting task for each (first case, last case, attempts so far)."""
+    fresh = {"job": job, "state": TaskState.WAITING, "strikes": 0, "expiries": 0}
+    rows = [{**fresh, "first_case": a, "last_case": b, "attempts": n} for a, b, n in ranges]
+    if rows:
+        connection.execute(insert(tasks), rows)
+
+
+def cut(first: int, last: int, size: int, attempts: int) -> list[tuple[int, int, int]]:
+    return [(at, min(at + size - 1, last), attempts) for at in range(first, last + 1, size)]
+
+
+def demand(database: Database, scope: Scope) -> list[Demand]:
+    """The job that has gone longest without a turn comes first."""
+    with database.reading() as connection:
+        return list(map(Demand._make, connection.execute(_DEMAND, scope._asdict())))
+
+
+def mark_published(database: Database, job: int, count: int) -> list[int]:
+    """Take the job's next tasks. The caller sends their ids after this commit."""
+    values = {"of_job": job, "count": count, "lease": database.lease_seconds}
+    with database.writing() as connection:
+        rows = connection.execute(_PUBLISH, values).all()
+        connection.execute(_SERVED, {"of_job": job})
+    return [row.id for row in sorted(rows)]
+
+
+def unpublish(database: Database, scope: Scope) -> None:
+    """For messages that may be gone. One that does arrive is a harmless duplicate."""
+    ours = tasks.c.job.in_(select(jobs.c.key).where(_IN_SCOPE))
+    which = _unlocked(ours, is_in(tasks.c.state, TaskState.PUBLISHED))
+    with database.writing() as connection:
+        connection.execute(update(tasks).where(which).values(_BACK_TO_WAITING), scope._asdict())
+
+
+def claim(database: Database, task: int, worker: str, celery_id: str) -> Work | None:
+    """None if the task is taken, ended or gone, or its job is not to run."""
+    values = {
+        "task": task,
+        "lease": database.lease_seconds,
+        "claim": secrets.token_hex(8),
+        "worker": worker,
+        "celery_id": celery_id,
+    }
+    with database.writing() as connection:
+        row = connection.execute(_CLAIM, values).first()
+        if row is None:
+            return None
+        lease = Lease._make(row)
+        job = Terms._make(connection.execute(_TERMS, {"job": lease.job}).one())
+        stored = inputs.read(connection, lease.job, lease.first_case)
+        if job.state == JobState.QUEUED:
+            connection.execute(_START, {"job": lease.job})
+    return Work(lease, job, stored) if stored else None
+
+
+def renew(database: Database, leases: Collection[Lease]) -> list[Lease]:
+    """Extend the leases. Returns those that are lost, or whose job is no longer to run."""
+    statement = update(tasks).where(HELD, _JOB_IS_ACTIVE).values(due_at=_DEADLINE)
+    period = {"lease": database.lease_seconds}
+    with database.writing() as connection:
+        return [
+            lease
+            for lease in sorted(leases)
+            if not connection.execute(statement, held(lease) | period).rowcount
+        ]
+
+
+def hand_back(database: Database, lease: Lease, *, strike: bool = False) -> None:
+    statement = update(tasks).where(HELD).values(strikes=tasks.c.strikes + int(strike))
+    with database.writing() as connection:
+        connection.execute(statement.values(_BACK_TO_WAITING), held(lease))
+
+
+def split(database: Database, lease: Lease, size: int) -> None:
+    """Replace the task by waiting ones of `size` cases each."""
+    with database.writing() as connection:
+        if connection.execute(delete(tasks).where(HELD), held(lease)).rowcount:
+            ranges = cut(lease.first_case, lease.last_case, size, lease.attempts)
+            add_tasks(connection, lease.job, ranges)
+
+
+def recover_overdue(database: Database) -> int:
+    """Put back every task whose message or worker has been silent for a lease."""
+    overdue = tasks.c.due_at < NOW
+    with database.reading() as connection:
+        if not connection.scalar(select(exists().where(overdue))):
+            return 0
+    database.end_stalled_sessions()
+    expired = case((is_in(tasks.c.state, TaskState.LEASED), 1), else_=0)
+    statement = update(tasks).where(_unlocked(overdue)).values(expiries=tasks.c.expiries + expired)
+    with database.writing() as connection:
+        return connection.execute(statement.values(_BACK_TO_WAITING)).rowcount
+
+
+def _unlocked(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """A locked task is being moved on by someone else, who must not be waited for."""
+    some = select(tasks.c.id).where(*conditions).with_for_update(skip_locked=True)
+    return tasks.c.id.in_(some.correlate(None))

@@ -1,0 +1,112 @@
+"""Storing a new job. It stays hidden, and cannot run, until its last case is in."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, exc, insert, update
+
+from db import removal
+from db.database import Database
+from db.errors import KeyTakenError, UploadLostError
+from db.expressions import NOW
+from db.inputs import Input
+from db.schema import JobState, inputs, jobs
+from db.tasks import add_tasks
+
+
+class NewJob(NamedTuple):
+    kind: str
+    name: str
+    problem: str
+    version: str
+    description: Mapping[str, str]
+    queue: str | None
+    time_limit: float | None
+    memory_limit: float | None
+    idempotency_key: str | None
+
+
+class Upload:
+    """Each input becomes one task. A small file takes one transaction: `accept` alone."""
+
+    def __init__(self, database: Database, job: NewJob) -> None:
+        self.id = secrets.token_hex(6)
+        self._database = database
+        self._job = job
+        self._key: int | None = None
+        self._total = 0
+
+    def add(self, pieces: Sequence[Input]) -> None:
+        with self._database.writing() as connection:
+            key = self._store(connection, pieces)
+        self._key = key
+
+    def keep_alive(self) -> None:
+        """Call within each lease, or the upload is taken for abandoned."""
+        if self._key is not None:
+            with self._database.writing() as connection:
+                self._update(connection, self._key, due_at=removal.deadline(self._database))
+
+    def accept(self, pieces: Sequence[Input], fingerprint: str | None = None) -> None:
+        """Store the rest and queue the job. Once this returns, a crash cannot lose it."""
+        try:
+            with self._database.writing(durable=True) as connection:
+                key = self._store(connection, pieces)
+                private = self._job.queue is None and self._total > 0
+                self._update(
+                    connection,
+                    key,
+                    state=JobState.QUEUED if self._total else JobState.DONE,
+                    total=self._total,
+                    queued_at=NOW,
+                    started_at=None if self._total else NOW,
+                    finished_at=None if self._total else NOW,
+                    due_at=removal.deadline(self._database) if private else None,
+                    idempotency_key=self._job.idempotency_key,
+                    fingerprint=fingerprint,
+                )
+        except exc.IntegrityError as error:
+            if self._job.idempotency_key is None:
+                raise
+            raise KeyTakenError("another job has this idempotency key") from error
+
+    def discard(self) -> None:
+        if self._key is not None:
+            removal.delete(self._database, self._key, only_from=[JobState.UPLOADING])
+
+    def _store(self, connection: Connection, pieces: Sequence[Input]) -> int:
+        key = self._key
+        if key is None:
+            key = self._create(connection)
+        else:
+            self._update(connection, key, due_at=removal.deadline(self._database))
+        if pieces:
+            connection.execute(insert(inputs), [{"job": key, **p._asdict()} for p in pieces])
+            add_tasks(connection, key, [(p.first_case, p.last_case, 0) for p in pieces])
+            self._total = pieces[-1].last_case
+        return key
+
+    def _create(self, connection: Connection) -> int:
+        counts = ("total", "done", "failed", "tasks_ended", "task_seconds", "served_at")
+        statement = insert(jobs).values(
+            **self._job._replace(idempotency_key=None)._asdict(),
+            **dict.fromkeys(counts, 0),
+            id=self.id,
+            state=JobState.UPLOADING,
+            timings={},
+            marks=[],
+            created_at=NOW,
+            queued_at=NOW,
+            due_at=removal.deadline(self._database),
+        )
+        key: int = connection.execute(statement.returning(jobs.c.key)).scalar_one()
+        return key
+
+    def _update(self, connection: Connection, key: int, **values: object) -> None:
+        # The id too, because a crash of the database can take back a key and give it out again.
+        ours = jobs.c.key == key, jobs.c.id == self.id, jobs.c.state == JobState.UPLOADING
+        if not connection.execute(update(jobs).where(*ours).values(values)).rowcount:
+            raise UploadLostError(
+                "the upload was interrupted for too long and has been cleared away; submit it again"
+            )

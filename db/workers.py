@@ -1,0 +1,66 @@
+"""Who is alive, and who did what."""
+
+from typing import Any, NamedTuple
+
+from sqlalchemy import Integer, cast, delete, func, insert, select, update
+
+from db.database import Database
+from db.expressions import NOW, columns, is_in
+from db.schema import TaskState, tasks, workers
+
+
+class Worker(NamedTuple):
+    name: str
+    slots: int
+    cases_done: int
+    problems: list[str]
+    serves: list[str]
+    work: list[dict[str, Any]]
+    last_seen_at: float = 0.0
+
+
+class Activity(NamedTuple):
+    worker: str
+    period: int
+    cases: int
+
+
+def report(database: Database, worker: Worker) -> None:
+    """A sign of life that holds for one lease."""
+    values = {**worker._asdict(), "last_seen_at": NOW, "due_at": NOW + database.lease_seconds}
+    with database.writing() as connection:
+        known = update(workers).where(workers.c.name == worker.name)
+        if not connection.execute(known.values(values)).rowcount:
+            connection.execute(delete(workers).where(workers.c.due_at < NOW))
+            connection.execute(insert(workers).values(values))
+
+
+def leave(database: Database, name: str) -> None:
+    with database.writing() as connection:
+        connection.execute(delete(workers).where(workers.c.name == name))
+
+
+def alive(database: Database) -> list[Worker]:
+    query = select(*columns(workers, Worker._fields)).where(workers.c.due_at >= NOW)
+    with database.reading() as connection:
+        return list(map(Worker._make, connection.execute(query.order_by(workers.c.name))))
+
+
+def activity(database: Database, job: int, start: float, seconds: float) -> list[Activity]:
+    """How many of the job's cases each worker ended in each period of `seconds` from `start`."""
+    periods = (tasks.c.ended_at - start) / seconds
+    # SQLite may lack floor(), and PostgreSQL's cast rounds.
+    whole = periods if database.backend.engine.name == "sqlite" else func.floor(periods)
+    ended = (
+        select(
+            tasks.c.worker,
+            cast(whole, Integer).label("period"),
+            (tasks.c.last_case - tasks.c.first_case + 1).label("cases"),
+        )
+        .where(tasks.c.job == job, is_in(tasks.c.state, TaskState.ENDED))
+        .subquery()
+    )
+    groups = ended.c.worker, ended.c.period
+    query = select(*groups, func.sum(ended.c.cases)).group_by(*groups).order_by(*groups)
+    with database.reading() as connection:
+        return list(map(Activity._make, connection.execute(query)))
