@@ -1,0 +1,1 @@
+"""What the built-in problems share: each case is a grid of walls with a few marked cells."""

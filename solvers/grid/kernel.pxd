@@ -1,0 +1,38 @@
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from solvers.grid.native cimport load_word, low_bits
+
+# A packed case whose sizes and marks have been checked. At least 8 bytes can be read past `walls`.
+cdef struct Case:
+    int rows
+    int cols
+    int stride
+    int mark_rows[8]
+    int mark_cols[8]
+    const uint8_t *walls
+
+cdef class Kernel:
+    cdef int _marks, _letters, _min_side, _max_side
+    cdef bint _square, _free_corners
+    cdef str _lost
+    cdef dict _texts
+
+    cdef int64_t words_needed(self, const Case *case) noexcept nogil
+    cdef int answer(self, const Case *case, uint64_t *scratch) noexcept nogil
+    cdef bint _unpack(self, const uint8_t *data, int64_t size, Case *case) noexcept nogil
+    cdef int64_t _run(
+        self,
+        const uint8_t *data,
+        int64_t size,
+        const int64_t[::1] offsets,
+        int *codes,
+        int64_t *nanoseconds,
+        double max_bytes,
+        double budget,
+    ) noexcept nogil
+    cdef str _text(self, int code)
+
+# A bit for each cell that is not an X, for columns 64 * word onwards. The word must be in the grid.
+cdef inline uint64_t open_cells(const Case *case, int row, int word) noexcept nogil:
+    cdef uint64_t walls = load_word(case.walls + row * case.stride + 8 * word)
+    return ~walls & low_bits(min(64, case.cols - 64 * word))

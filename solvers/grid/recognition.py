@@ -1,0 +1,59 @@
+"""Tells from the start of a file which problem it is for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from solvers.errors import InputError
+from solvers.grid.faults import ScanError
+from solvers.grid.preamble import HEAD_BYTES, find_preamble
+from solvers.grid.scanner import Scanner
+from solvers.grid.tokens import first_tokens, is_number
+
+if TYPE_CHECKING:
+    from solvers.grid.problem import GridProblem
+    from solvers.source import Source
+
+
+def the_one_that_fits(source: Source, problems: Sequence[GridProblem]) -> GridProblem:
+    """A damaged file still fits, so that its problem's reader can say what is wrong with it."""
+    head = source.peek(HEAD_BYTES)
+    fitting = best_fits(head, problems)
+    if len(fitting) == 1:
+        return fitting[0]
+    if not first_tokens(head, 1) and len(head) < HEAD_BYTES:
+        raise InputError("the file is empty", file=source.name)
+    names = ", ".join(problem.name for problem in fitting or problems)
+    reason = "fits several problems" if fitting else "fits none of the built-in problems"
+    hint = "Name the problem in place of `auto`" + ("." if fitting else ", to see what is wrong.")
+    raise InputError(f"the file {reason} ({names})", file=source.name, hint=hint)
+
+
+def best_fits(head: bytes, problems: Sequence[GridProblem]) -> list[GridProblem]:
+    """Those that can read the first case or, if none can, whose first row the file has."""
+    readable = [problem for problem in problems if _reads_first_case(head, problem)]
+    return readable or [problem for problem in problems if _opens_alike(head, problem)]
+
+
+def _reads_first_case(head: bytes, problem: GridProblem) -> bool:
+    preamble = find_preamble(head, problem.layout)
+    scanner = Scanner(problem.layout, iter([head[preamble.size :]]), 1, problem.cost)
+    try:
+        scanner.next_batch()
+    except ScanError as error:
+        return error.spot.case > 1
+    return True
+
+
+def _opens_alike(head: bytes, problem: GridProblem) -> bool:
+    """The right count of numbers, and then a token with a cell in it."""
+    layout = problem.layout
+    start = find_preamble(head, layout).size
+    tokens = first_tokens(head[start:], layout.opening_numbers + 1)
+    if len(tokens) <= layout.opening_numbers or not all(map(is_number, tokens[:-1])):
+        return False
+    row = tokens[-1].upper()
+    strange = re.sub(b"[%b]" % layout.alphabet.encode(), b"", row)
+    return len(strange) * 2 <= len(row)

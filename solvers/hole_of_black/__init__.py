@@ -1,0 +1,39 @@
+"""Hole of Black (NBUT 1320): cross a maze before a spreading hole cuts the way."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from solvers.grid.layout import Layout
+from solvers.grid.problem import GridProblem
+from solvers.hole_of_black.kernel import HoleKernel
+
+if TYPE_CHECKING:
+    from random import Random
+
+    from solvers.grid.case import Grid
+
+
+class HoleOfBlack(GridProblem):
+    name = "hole-of-black"
+    title = "Hole of Black (NBUT 1320)"
+    families = ("open", "scattered", "corridors", "ties")
+    layout = Layout(
+        framing="zero",
+        header=("side",),
+        blank="O",
+        sides=range(2, 4097),
+        statement_sides=range(2, 101),
+        trailer="hole",
+        free_corners=True,
+    )
+    kernel = HoleKernel(layout, lost="Wodex lost the game!")
+    cost = (0.5, 0.0)
+
+    def _random_grid(self, rng: Random, rows: int, cols: int, family: str) -> Grid:
+        from solvers.hole_of_black.generator import random_grid
+
+        return random_grid(rng, rows, cols, family)
+
+
+PROBLEM = HoleOfBlack()
