@@ -165,6 +165,13 @@ def unpublish(database: Database, scope: Scope) -> None:
         connection.execute(update(tasks).where(which).values(_BACK_TO_WAITING), scope._asdict())
 
 
+def unsend(database: Database, ids: Collection[int]) -> None:
+    """For messages that the broker refused."""
+    which = _unlocked(tasks.c.id.in_(ids), is_in(tasks.c.state, TaskState.PUBLISHED))
+    with database.writing() as connection:
+        connection.execute(update(tasks).where(which).values(_BACK_TO_WAITING))
+
+
 def claim(database: Database, task: int, worker: str, celery_id: str) -> Work | None:
     """None if the task is taken, ended or gone, or its job is not to run."""
     values = {

@@ -1,0 +1,64 @@
+"""What pool children tell their worker's main process, and the socket that carries it.
+
+Datagrams arrive whole and in order, also when their sender is killed right after.
+"""
+
+import pickle
+import select
+import socket
+from typing import NamedTuple
+
+from db.tasks import Lease, Terms
+
+
+class Claimed(NamedTuple):
+    pid: int
+    celery_id: str
+    lease: Lease
+    job: Terms
+    first_line: int
+
+
+class Countdown(NamedTuple):
+    """Kill this child in `seconds`. None calls it off."""
+
+    pid: int
+    seconds: float | None
+
+
+class Ended(NamedTuple):
+    pid: int
+    cases: int
+    job_ended: bool
+
+
+class Crashed(NamedTuple):
+    celery_id: str
+    cause: str
+
+
+class Trouble(NamedTuple):
+    """The store refuses in a way that waiting will not mend."""
+
+    message: str
+
+
+Event = Claimed | Countdown | Ended | Crashed | Trouble
+
+
+class Events:
+    def __init__(self) -> None:
+        self._inbox, self._outbox = socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)
+
+    def send(self, event: Event) -> None:
+        self._outbox.send(pickle.dumps(event))
+
+    def wait(self, timeout: float | None) -> None:
+        select.select([self._inbox], [], [], timeout)
+
+    def receive(self) -> Event | None:
+        try:
+            event: Event = pickle.loads(self._inbox.recv(1 << 16, socket.MSG_DONTWAIT))
+        except BlockingIOError:
+            return None
+        return event

@@ -1,0 +1,192 @@
+"""A worker's main process: Celery in the main thread, and three threads beside it.
+
+Each thread can be held up by a different fault, so none does another's work: the watch needs
+nothing, the reconciler the database, and the publisher the broker too.
+"""
+
+import gc
+import os
+import signal
+import socket
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import NoReturn
+
+from billiard.process import active_children
+
+from db import tasks, workers
+from db.database import Database
+from db.errors import StoreError, UnreachableError
+from db.tasks import Scope
+from worker.celery_glue import CeleryBroker, CeleryWorker, make_app
+from worker.events import Claimed, Ended, Event, Events, Trouble
+from worker.logs import Outage, log
+from worker.options import NodeOptions
+from worker.publisher import Publisher
+from worker.queues import SHARED, queue_of
+from worker.reconciler import Reconciler
+from worker.runner import Runner
+from worker.watch import Interruption, Watch
+
+_RETRY_SECONDS = 0.25
+_LEAVING_SECONDS = 5
+_INTERNAL_ERROR = 5
+
+
+class Node:
+    """Serves the queues of its problems or, if `embedded`, only the jobs that it adopts."""
+
+    def __init__(
+        self,
+        options: NodeOptions,
+        *,
+        embedded: bool = False,
+        tell: Callable[[Ended | Trouble], None] = lambda event: None,
+    ) -> None:
+        self.name = options.name or f"worker-{os.getpid()}@{socket.gethostname()}"
+        self._options = options
+        self._tell = tell
+        self._pid = os.getpid()
+        self._cases_done = 0
+        self._leave_by: float | None = None
+        self._publishing = threading.Lock()
+        self._reconciling = threading.Lock()
+        queues = tuple(dict.fromkeys([SHARED, *map(queue_of, options.problems)]))
+        self._scope = Scope() if embedded else Scope(queues)
+
+        self._database = Database(options.database_url, options.lease_seconds, for_worker=True)
+        events = Events()
+        app = make_app(options.broker_url)
+        in_memory = options.broker_url is None
+        self._broker = CeleryBroker(app, in_memory=in_memory)
+        self._watch = Watch(events, options.lease_seconds, self._note)
+        self._publisher = Publisher(self._database, self._broker, options.slots, self.scope)
+        self._reconciler = Reconciler(
+            self._database, self._watch, self._describe, self.scope, self._note
+        )
+        runner = Runner(self._database, events, self.name, options.problems)
+        listened = [SHARED] if in_memory else queues
+        self._celery = CeleryWorker(app, self.name, listened, options.slots, runner.run, events)
+
+    def scope(self) -> Scope:
+        return self._scope
+
+    def adopt(self, job_ids: Sequence[str]) -> None:
+        self._scope = Scope(job_ids=(*self._scope.job_ids, *job_ids))
+        self._publisher.wake()
+
+    def run(self, also: Callable[[], None] | None = None) -> NoReturn:
+        """`also` runs in a further thread."""
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGTERM:
+                signal.signal(number, self._on_signal)
+        # Children then share these pages instead of copying them at each collection.
+        gc.freeze()
+        gc.enable()
+        code = _INTERNAL_ERROR
+        try:
+            code = self._celery.run(on_pool_started=partial(self._start_threads, also))
+        except Exception:
+            log.exception("the worker stopped")
+        finally:
+            self._leave(_INTERNAL_ERROR if code else 0)
+
+    def _start_threads(self, also: Callable[[], None] | None) -> None:
+        """Only now, so that the first children are forked from a single thread."""
+        log.info("%s is ready with %d slots", self.name, self._options.slots)
+        for target in filter(None, (also, self._watch.run, self._publish, self._reconcile)):
+            threading.Thread(target=target, daemon=True).start()
+
+    def _publish(self) -> None:
+        outage = Outage("publishing")
+        while True:
+            with self._publishing:
+                worked = self._leave_by is not None or self._tried(self._publisher.step, outage)
+            if not worked:
+                self._broker.reset()
+                time.sleep(_RETRY_SECONDS)
+            self._publisher.pause()
+
+    def _reconcile(self) -> None:
+        outage = Outage("reporting to the database")
+        while True:
+            with self._reconciling:
+                self._tried(self._reconciler.step, outage)
+            self._reconciler.pause()
+
+    def _tried(self, step: Callable[[], None], outage: Outage) -> bool:
+        try:
+            step()
+        except Exception as error:
+            outage.goes_on(error)
+            if isinstance(error, StoreError) and not isinstance(error, UnreachableError):
+                self._tell(Trouble(str(error)))
+            return False
+        outage.is_over()
+        return True
+
+    def _note(self, event: Event | Interruption | None) -> None:
+        match event:
+            case Interruption():
+                self._reconciler.take(event)
+            case Trouble():
+                log.error("%s", event.message)
+                self._tell(event)
+            case Ended():
+                self._cases_done += event.cases
+                self._tell(event)
+                self._publisher.wake()
+            case Claimed() | None:
+                self._publisher.wake()
+
+    def _describe(self) -> workers.Worker:
+        held = [slot.claimed for slot in self._watch.slots()]
+        return workers.Worker(
+            self.name,
+            self._options.slots,
+            self._cases_done,
+            list(dict.fromkeys(problem.name for problem in self._options.problems)),
+            [*self._scope.queues, *self._scope.job_ids],
+            [
+                {"job": c.job.id, "first_case": c.lease.first_case, "last_case": c.lease.last_case}
+                for c in held
+            ],
+        )
+
+    def _on_signal(self, _number: int, _frame: object) -> None:
+        """Never returns the first time, which is what stops Celery from taking more work."""
+        if os.getpid() != self._pid:
+            return
+        if self._leave_by is not None:
+            self._leave_by = 0
+            return
+        self._leave_by = time.monotonic() + self._options.grace_seconds
+        log.info("stopping; running tasks get %g s to end", self._options.grace_seconds)
+        while self._watch.slots() and time.monotonic() < self._leave_by:
+            time.sleep(0.02)
+        self._leave(0)
+
+    def _leave(self, code: int) -> NoReturn:
+        """Celery's own shutdown takes seconds, and would restore messages that we do not need."""
+        self._leave_by = 0
+        for child in active_children():
+            with suppress(OSError):
+                os.kill(child.pid, signal.SIGKILL)
+                os.waitpid(child.pid, 0)
+        self._watch.release_all()
+        # In a thread, since the database may be frozen. Leases then expire by themselves.
+        farewell = threading.Thread(target=self._hand_back, daemon=True)
+        farewell.start()
+        farewell.join(_LEAVING_SECONDS)
+        os._exit(code)
+
+    def _hand_back(self) -> None:
+        self._reconciling.acquire()
+        with suppress(StoreError):
+            self._reconciler.settle()
+            workers.leave(self._database, self.name)
+            self._publishing.acquire(timeout=1)
+            tasks.unpublish(self._database, self._scope)

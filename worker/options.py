@@ -1,0 +1,26 @@
+"""What a worker is started with. Apart from worker.node, which is slow to import."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from solvers.problem import Problem
+
+
+@dataclass(frozen=True, slots=True)
+class NodeOptions:
+    """`grace_seconds` is how long running tasks get to end after SIGTERM."""
+
+    database_url: str = field(repr=False)
+    broker_url: str | None = field(repr=False)
+    lease_seconds: float
+    slots: int
+    problems: Sequence[Problem]
+    grace_seconds: float = 0
+    name: str | None = None
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,79 @@
+"""Keeps a short line of task ids in the broker, taking jobs in turns.
+
+The broker's own queue length bounds the line, so it stays short whatever was lost or doubled.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+from db import tasks
+from db.database import Database
+from db.tasks import Demand, Scope
+
+_POLL_SECONDS = 0.1
+# Turns are equal in time, not in tasks, so a small job gets past a huge one.
+_TURN_SECONDS = 0.06
+_MOST_PER_SLOT = 16
+
+
+class Broker(Protocol):
+    def queue_for(self, job_queue: str | None) -> str: ...
+
+    def length(self, queue: str) -> int: ...
+
+    def send(self, queue: str, task: int) -> None: ...
+
+
+class Publisher:
+    def __init__(
+        self, database: Database, broker: Broker, slots: int, scope: Callable[[], Scope]
+    ) -> None:
+        self._database = database
+        self._broker = broker
+        self._slots = slots
+        self._scope = scope
+        self._wake = threading.Event()
+        self._busy_queues: list[str] = []
+        self._polled_at = 0.0
+
+    def wake(self) -> None:
+        self._wake.set()
+
+    def pause(self) -> None:
+        self._wake.wait(_POLL_SECONDS)
+        self._wake.clear()
+
+    def step(self) -> None:
+        # While the lines are long enough, asking the broker spares the database.
+        fresh = time.monotonic() - self._polled_at < _POLL_SECONDS
+        queues = self._busy_queues
+        if fresh and queues and all(self._broker.length(q) >= self._slots for q in queues):
+            return
+        by_queue: dict[str, list[Demand]] = {}
+        for job in tasks.demand(self._database, self._scope()):
+            by_queue.setdefault(self._broker.queue_for(job.queue), []).append(job)
+        self._busy_queues, self._polled_at = list(by_queue), time.monotonic()
+        for queue, jobs in by_queue.items():
+            self._refill(queue, jobs)
+
+    def _refill(self, queue: str, jobs: list[Demand]) -> None:
+        length = self._broker.length(queue)
+        if length >= self._slots:
+            return
+        for job in jobs:
+            ids = tasks.mark_published(self._database, job.key, self._turn(job))
+            for sent, task in enumerate(ids):
+                try:
+                    self._broker.send(queue, task)
+                except Exception:
+                    tasks.unsend(self._database, ids[sent:])
+                    raise
+            length += len(ids)
+            if length >= 2 * self._slots:
+                return
+
+    def _turn(self, job: Demand) -> int:
+        per_slot = _TURN_SECONDS * job.tasks_ended / max(job.task_seconds, 1e-3)
+        return self._slots * max(1, min(int(per_slot), _MOST_PER_SLOT))

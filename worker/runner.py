@@ -1,0 +1,152 @@
+"""One task, in a pool child: claim, solve, store. It never talks to the broker."""
+
+import os
+import time
+from array import array
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import count
+from typing import TypeVar
+
+from db import results, tasks
+from db.database import Database
+from db.errors import StoreError, UnreachableError
+from db.results import Outcome, Remarks, Stored
+from solvers.batch import Batch, Detail, Results
+from solvers.builtin import builtin, builtin_names
+from solvers.errors import BuildError, SolversError, printable
+from solvers.limits import Limits
+from solvers.problem import Problem
+from worker import failing
+from worker.events import Claimed, Countdown, Ended, Events, Trouble
+from worker.logs import log, place
+from worker.splitting import unpacked
+
+Value = TypeVar("Value")
+
+# No case starts later than this into a task. That bounds how long a cancel takes, and lets
+# cases that prove slow travel alone.
+SLICE_SECONDS = 0.25
+_TASK_SECONDS = 0.04
+# The limit itself is judged on measured time. The kill is for a case that never returns.
+_KILL_MARGIN_SECONDS = 0.5
+_REBUILD_SECONDS = 10
+
+
+class Runner:
+    def __init__(
+        self, database: Database, events: Events, worker: str, problems: Iterable[Problem]
+    ) -> None:
+        self._database = database
+        self._events = events
+        self._worker = worker
+        self._problems = {(problem.name, problem.version): problem for problem in problems}
+        self._prepared: set[Problem] = set()
+        self._broken: dict[Problem, tuple[float, str]] = {}
+
+    def run(self, task: int, celery_id: str) -> None:
+        work = self._patiently(partial(tasks.claim, self._database, task, self._worker, celery_id))
+        if work is None:
+            return
+        lease = work.lease
+        batch = unpacked(work.input, lease.first_case, lease.last_case)
+        claimed = Claimed(os.getpid(), celery_id, lease, work.job, batch.lines[0])
+        self._events.send(claimed)
+        if failing.keeps_losing_workers(lease):
+            stored = self._patiently(partial(failing.after_lost_workers, self._database, claimed))
+        else:
+            stored = self._solve_and_store(claimed, batch)
+        self._events.send(Ended(claimed.pid, *(stored or Stored(0, False))))
+
+    def _solve_and_store(self, claimed: Claimed, batch: Batch) -> Stored | None:
+        try:
+            problem = self._ready(claimed.job)
+        except SolversError as error:
+            started = time.monotonic()
+            found = _all_failed(len(batch), f"the solver cannot be used: {error}")
+        else:
+            started = time.monotonic()
+            found = self._solve(problem, claimed, batch)
+        seconds = time.monotonic() - started
+        outcome = _outcome(batch, found)
+        rest_size = max(1, int(len(found) * _TASK_SECONDS / max(seconds, 1e-6)))
+        stored = self._patiently(
+            partial(results.store, self._database, claimed.lease, outcome, rest_size)
+        )
+        if stored is None:
+            log.warning("the lease was lost, so this result is dropped", extra=place(claimed))
+            return None
+        log.info("ended in %.3f s", seconds, extra=place(claimed, stored.cases))
+        for index, detail in found.details.items():
+            if detail.error is not None:
+                where = {"job": claimed.job.id, "case": batch.first + index}
+                log.warning("failed: %s", detail.error, extra=where)
+        return stored
+
+    def _solve(self, problem: Problem, claimed: Claimed, batch: Batch) -> Results:
+        limits = Limits(claimed.job.time_limit, claimed.job.memory_limit)
+        if limits.seconds is None or problem.keeps_own_limits:
+            return problem.solve_batch(batch, limits, SLICE_SECONDS)
+        last_start = SLICE_SECONDS if len(batch) > 1 else 0
+        patience = last_start + limits.seconds + _KILL_MARGIN_SECONDS
+        self._events.send(Countdown(claimed.pid, patience))
+        found = problem.solve_batch(batch, limits, SLICE_SECONDS)
+        self._events.send(Countdown(claimed.pid, None))
+        return found
+
+    def _ready(self, job: tasks.Terms) -> Problem:
+        problem = self._problems.get((job.problem, job.version))
+        if problem is None and not job.version and job.problem in builtin_names():
+            problem = self._problems[job.problem, ""] = builtin(job.problem)
+        if problem is None:
+            raise BuildError(f"worker {self._worker} does not have this version of {job.problem}")
+        if problem not in self._prepared:
+            # A broken build is not tried again for every task of its job.
+            failed_at, reason = self._broken.get(problem, (-_REBUILD_SECONDS, ""))
+            if time.monotonic() - failed_at < _REBUILD_SECONDS:
+                raise BuildError(reason)
+            try:
+                problem.prepare()
+            except SolversError as error:
+                self._broken[problem] = time.monotonic(), str(error)
+                raise
+            self._prepared.add(problem)
+        return problem
+
+    def _patiently(self, step: Callable[[], Value]) -> Value:
+        """Ride out an outage. There is nothing else that this process could do meanwhile."""
+        for tries in count():
+            try:
+                return step()
+            except StoreError as error:
+                if tries == 0 and not isinstance(error, UnreachableError):
+                    self._events.send(Trouble(str(error)))
+                time.sleep(min(0.05 * (tries + 1), 0.5))
+        raise AssertionError
+
+
+def _all_failed(cases: int, error: str) -> Results:
+    detail = Detail("\n".join(map(printable, error[:2000].split("\n"))), "runtime-error")
+    return Results([None] * cases, array("q", [0]) * cases, dict.fromkeys(range(cases), detail))
+
+
+def _outcome(batch: Batch, found: Results) -> Outcome:
+    if found.details or not _storable(found.answers):
+        for index, answer in enumerate(found.answers):
+            detail = found.details.get(index)
+            if (detail is None or detail.error is None) and not _storable([answer]):
+                error = f"the answer is not text, or holds NUL: {printable(repr(answer), 80)}"
+                found.answers[index], found.details[index] = None, Detail(error, "runtime-error")
+    remarks = {
+        index: Remarks(each.error, each.verdict, each.expected, each.memory_mb, each.stderr)
+        for index, each in found.details.items()
+    }
+    return Outcome(batch.lines, found.nanoseconds, found.answers, remarks)
+
+
+def _storable(answers: list[str | None]) -> bool:
+    """A plug-in may return anything, and PostgreSQL takes only UTF-8 without NUL."""
+    try:
+        return b"\0" not in "".join(answers).encode()  # type: ignore[arg-type]
+    except (TypeError, UnicodeError):
+        return False

@@ -1,0 +1,81 @@
+"""Cutting a file's cases into tasks, and packing them for the store."""
+
+from array import array
+from collections.abc import Iterable, Iterator
+
+from db.inputs import Input
+from solvers.batch import Batch, numbers_from_bytes, numbers_to_bytes
+
+#: A file with no more cases than this gets a task per case.
+SMALL_FILE_CASES = 100
+# However many cases per task are asked for, a task must fit a worker's memory.
+_MOST_CASES = 100_000
+_MOST_BYTES = 8 << 20
+
+
+def split(batches: Iterable[Batch], cases_per_task: int | None) -> Iterator[Batch]:
+    """One batch per task."""
+    filled = filter(len, batches)
+    if cases_per_task is None:
+        return _by_cost(filled)
+    return _by_count(filled, min(cases_per_task, _MOST_CASES))
+
+
+def packed(batch: Batch) -> Input:
+    lines, offsets = numbers_to_bytes(batch.lines), numbers_to_bytes(batch.offsets)
+    return Input(batch.first, batch.first + len(batch) - 1, lines, offsets, batch.data)
+
+
+def unpacked(stored: Input, first: int, last: int) -> Batch:
+    """Those of cases `first` to `last` that the input holds."""
+    offsets, lines = numbers_from_bytes(stored.offsets), numbers_from_bytes(stored.lines)
+    whole = Batch(stored.first_case, stored.data, offsets, lines)
+    return whole.part(first - whole.first, last + 1 - whole.first)
+
+
+def _by_cost(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """The problem's own batches, unless the file turns out to be small."""
+    held: list[Batch] = []
+    seen = 0
+    for batch in batches:
+        seen += len(batch)
+        if len(batch) == 1 and not held:
+            yield batch
+            continue
+        held.append(batch)
+        # Cases this large gain nothing from sharing a task, so they need not be held back.
+        if seen <= SMALL_FILE_CASES and sum(len(each.data) for each in held) > _MOST_BYTES:
+            yield from _by_count(held, 1)
+            held = []
+        if seen > SMALL_FILE_CASES:
+            yield from held
+            yield from batches
+            return
+    yield from _by_count(held, 1)
+
+
+def _by_count(batches: Iterable[Batch], size: int) -> Iterator[Batch]:
+    parts: list[Batch] = []
+    cases = held_bytes = 0
+    for batch in batches:
+        start = 0
+        while start < len(batch):
+            parts.append(batch.part(start, start + size - cases))
+            start += len(parts[-1])
+            cases += len(parts[-1])
+            held_bytes += len(parts[-1].data)
+            if cases == size or held_bytes >= _MOST_BYTES:
+                yield _joined(parts)
+                parts, cases, held_bytes = [], 0, 0
+    if parts:
+        yield _joined(parts)
+
+
+def _joined(parts: list[Batch]) -> Batch:
+    if len(parts) == 1:
+        return parts[0]
+    offsets, lines = array("q", [0]), array("q")
+    for part in parts:
+        offsets.extend(map(offsets[-1].__add__, part.offsets[1:]))
+        lines.extend(part.lines)
+    return Batch(parts[0].first, b"".join(part.data for part in parts), offsets, lines)
