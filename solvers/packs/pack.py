@@ -113,9 +113,11 @@ class Pack(Problem):
     ) -> Iterator[bytes]:
         if family is not None:
             raise ProblemError(f"{self.name} has no families; leave out --family")
-        return self.write(islice(self.generated_cases(size, seed), cases), cases)
+        if self.manifest.framing.kind == "one" and cases != 1:
+            raise ProblemError(f"a file of {self.name} holds exactly one case; give --cases 1")
+        return self.write(islice(self._generated_cases(size, seed), cases), cases)
 
-    def generated_cases(self, size: int, seed: int) -> Iterator[bytes]:
+    def _generated_cases(self, size: int, seed: int) -> Iterator[bytes]:
         """Cases without end: the generator runs again, on a derived seed, when more are wanted."""
         if (generator := self.manifest.generator) is None:
             raise ProblemError(f"{self.name} has no generator; set `generator` in problem.toml")

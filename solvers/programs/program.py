@@ -28,6 +28,8 @@ _SHELL_OPERATORS = {"|", "||", "&&", "&", ";", "<", ">", ">>", "2>", "2>&1"}
 class StartError(BuildError):
     """The program could not be started at all, which is no fault of a case."""
 
+    program: Program | None = None
+
 
 @dataclass(frozen=True, slots=True)
 class Run:
@@ -135,7 +137,9 @@ class Program:
             hint = " Its #! line names a missing interpreter, or ends in CRLF."
         elif code in (errno.EACCES, errno.ENOEXEC) and exists:
             hint = " Compile it, or put its interpreter first, as in `python3 solution.py`."
-        return StartError(printable(f"cannot start {name}: {os.strerror(code)}.{hint}"))
+        error = StartError(printable(f"cannot start {name}: {os.strerror(code)}.{hint}"))
+        error.program = self
+        return error
 
 
 def _signal_name(number: int) -> str:

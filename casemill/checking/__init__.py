@@ -1,0 +1,1 @@
+"""`check` and `stress`: which case of a user's program is wrong or slow."""

@@ -1,0 +1,1 @@
+"""Deciding whether what a program printed is right, case by case."""
