@@ -8,7 +8,7 @@ from typing import BinaryIO, cast
 import click
 
 from casemill.cli.files import choose_problem, note, open_source, output_to, single_input
-from casemill.errors import BadProblemError, JobFailedError
+from casemill.errors import BadProblemError, ExitCode, JobFailedError
 from casemill.settings import Settings
 from solvers.problem import Problem
 from solvers.source import Source
@@ -38,6 +38,21 @@ def solve(problem: str, file: str, output: str | None) -> None:
             raise BadProblemError(f"{chosen.name} has no solver")
         chosen.prepare()
         _write_once_complete(_judge_output(chosen, source), stream)
+
+
+@click.command()
+@click.argument("problem")
+@click.argument("file")
+@click.option("--strict", is_flag=True, help="Enforce the statement's bounds and exact layout.")
+@click.option("--json", "as_json", is_flag=True, help="Print a record, also for a bad file.")
+def validate(problem: str, file: str, strict: bool, as_json: bool) -> ExitCode:
+    """Read a file without solving it, and say what it holds.
+
+    FILE may be a folder or a zip of *.in files. Exits 2 if any is refused.
+    """
+    from casemill.cli.validation import validate_files
+
+    return validate_files(problem, file, strict=strict, as_json=as_json)
 
 
 @click.command()

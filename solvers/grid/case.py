@@ -14,6 +14,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from solvers.batch import Batch
 from solvers.errors import ProblemError
 from solvers.grid.layout import Layout
 
@@ -21,6 +22,12 @@ from solvers.grid.layout import Layout
 Cell = tuple[int, int]
 
 DAMAGED = "the stored case is damaged"
+
+
+def sides_of(batch: Batch) -> set[tuple[int, int]]:
+    """The distinct (rows, columns) of a batch that the scanner made."""
+    data = batch.data
+    return {struct.unpack("<2H", head) for head in {data[at : at + 4] for at in batch.offsets[:-1]}}
 
 
 class Grid(NamedTuple):

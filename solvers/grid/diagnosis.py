@@ -12,6 +12,7 @@ from solvers.grid.faults import Spot
 from solvers.grid.layout import MAX_CASES, Layout
 from solvers.grid.recognition import best_fits
 from solvers.grid.tokens import first_tokens, is_number
+from solvers.grid.words import counted
 
 if TYPE_CHECKING:
     from solvers.grid.problem import GridProblem
@@ -24,7 +25,7 @@ _COUNTS = {1: "one", 2: "two"}
 _CAUSES = {
     r"&#?\w+;": "This is an HTML entity, copied from a page's source. Copy from the page itself.",
     r"</?\w+[ />]|</?\w+$": "This is an HTML tag. Copy the data from the page, not its source.",
-    "\u2026": "An editor turned three dots into one character. Replace each \u2026 with three dots.",
+    "\u2026": "An editor turned three dots into one character. Type the dots again.",
     r"\\[nr]": "The line ends are written as \\n. Use printf, or paste the text with real ones.",
     "\x00": "NUL bytes mean a damaged file, or a part in UTF-16 (as PowerShell's >> appends).",
     "\x1a": "A Ctrl-Z may only end the file. Were two files joined?",
@@ -58,8 +59,7 @@ def diagnose(spot: Spot, problem: GridProblem, file: str, head: bytes) -> InputE
     if spot.case == 1:
         fitting = best_fits(head, [builtin(name) for name in builtin_names()])
         if len(fitting) == 1 and fitting[0].name != problem.name:
-            other = f"This looks like {fitting[0].name}, not {problem.name}."
-            hint = f"{other} If it is not: {hint[0].lower()}{hint[1:]}" if hint else other
+            hint = f"This looks like {fitting[0].name}, not {problem.name}."
     return InputError(
         finding.reason,
         file=file,
@@ -76,10 +76,6 @@ def number_name(subject: str, layout: Layout) -> str:
     if subject in ("row", "column"):
         return f"the {layout.trailer}'s {subject}"
     return f"the {layout.header[subject == 'second']}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _bad_number(spot: Spot, layout: Layout) -> _Finding:
@@ -155,8 +151,8 @@ def _bad_row(spot: Spot, layout: Layout) -> _Finding:
     line = first_tokens(re.split(rb"[\r\n]", spot.after)[0], spot.cols + 1)
     if len(line) > 1 and sum(map(len, line)) == spot.cols:
         return _split_row(spot)
-    cut = len(token) < spot.cols and len(token) == len(spot.after)
-    return _wrong_length(spot, layout, len(token), _CUT_SHORT if cut else None)
+    cut = _CUT_SHORT if len(spot.after) == len(token) < spot.cols else None
+    return _wrong_length(spot, layout, len(token), cut)
 
 
 def _split_row(spot: Spot) -> _Finding:
@@ -199,9 +195,10 @@ def _blocked_corner(spot: Spot, layout: Layout) -> _Finding:
 
 
 def _off_grid(spot: Spot, layout: Layout) -> _Finding:
+    place = printable(_token(spot), 24)
     last = (spot.rows if spot.subject == "row" else spot.cols) - 1
     return _Finding(
-        f"the {layout.trailer} is off the grid: its {spot.subject} is {printable(_token(spot), 24)}",
+        f"the {layout.trailer} is off the grid: its {spot.subject} is {place}",
         f"Rows and columns count from 0, so the last is {last}."
         + (f" Is the {layout.trailer}'s line missing?" if _number_is_alone(spot) else ""),
     )

@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from solvers.batch import Batch, Results
 from solvers.errors import ProblemError, printable
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from random import Random
 
     from solvers.grid.kernel import Kernel
+    from solvers.grid.picture import Picture, Witness
     from solvers.source import Source
 
 
@@ -56,7 +57,7 @@ class GridProblem(Problem):
     def generate(
         self, cases: int, size: int, seed: int, family: str | None = None
     ) -> Iterator[bytes]:
-        """`size` is the largest side, and the first case has it. Without `family`, all are mixed."""
+        """`size` is the largest side, which the first case has. No `family` means a mix."""
         from random import Random
 
         sides = self.layout.sides
@@ -92,6 +93,14 @@ class GridProblem(Problem):
         from solvers.grid.shrinking import smaller_grids
 
         return (grid.pack() for grid in smaller_grids(self.grid(case), self.layout))
+
+    def picture(self, case: bytes) -> Picture:
+        """A drawing of the case and its witness."""
+        return self.explain(case).picture()
+
+    @abstractmethod
+    def explain(self, case: bytes) -> Witness:
+        """Why the answer holds. In plain Python: about a second for a million cells."""
 
     @abstractmethod
     def _random_grid(self, rng: Random, rows: int, cols: int, family: str) -> Grid: ...

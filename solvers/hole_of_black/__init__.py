@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from random import Random
 
     from solvers.grid.case import Grid
+    from solvers.hole_of_black.witness import Escape
 
 
 class HoleOfBlack(GridProblem):
@@ -29,6 +30,11 @@ class HoleOfBlack(GridProblem):
     )
     kernel = HoleKernel(layout, lost="Wodex lost the game!")
     cost = (0.5, 0.0)
+
+    def explain(self, case: bytes) -> Escape:
+        from solvers.hole_of_black.witness import explain
+
+        return explain(self.grid(case))
 
     def _random_grid(self, rng: Random, rows: int, cols: int, family: str) -> Grid:
         from solvers.hole_of_black.generator import random_grid

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from random import Random
 
     from solvers.grid.case import Grid
+    from solvers.nightmare_ii.witness import Meeting
 
 
 class NightmareII(GridProblem):
@@ -29,6 +30,11 @@ class NightmareII(GridProblem):
     )
     kernel = NightmareKernel(layout, lost="-1")
     cost = (1.0, 0.0)
+
+    def explain(self, case: bytes) -> Meeting:
+        from solvers.nightmare_ii.witness import explain
+
+        return explain(self.grid(case))
 
     def _random_grid(self, rng: Random, rows: int, cols: int, family: str) -> Grid:
         from solvers.nightmare_ii.generator import random_grid

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from random import Random
 
     from solvers.grid.case import Grid
+    from solvers.runaway_robot.witness import Run
 
 
 class RunawayRobot(GridProblem):
@@ -31,6 +32,11 @@ class RunawayRobot(GridProblem):
     )
     kernel = RobotKernel(layout, lost="-1")
     cost = (0.2, 0.01)
+
+    def explain(self, case: bytes) -> Run:
+        from solvers.runaway_robot.witness import explain
+
+        return explain(self.grid(case), int(self.solve(case)))
 
     def _random_grid(self, rng: Random, rows: int, cols: int, family: str) -> Grid:
         from solvers.runaway_robot.generator import random_grid
