@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
@@ -43,17 +42,12 @@ def judging_options(command: Command) -> Command:
     return command
 
 
-@contextmanager
-def users_program(command: str) -> Iterator[Program]:
-    """A program that cannot start, now or inside the block, is a mistake in the command line."""
+def users_program(command: str) -> Program:
     try:
         program = Program.parse(command, Path.cwd())
+        program.require()
     except ValueError as error:
         raise UsageError(f"--program {error}") from None
-    try:
-        program.require()
-        yield program
     except StartError as error:
-        if error.program is not program:
-            raise
         raise UsageError(f"--program: {error}") from None
+    return program

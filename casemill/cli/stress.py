@@ -13,12 +13,13 @@ from rich.console import Console
 from casemill.checking.options import PROGRAM_SECONDS, finite, judging_options, users_program
 from casemill.checking.search import Fault, Search
 from casemill.checking.shrinking import Shrinker
-from casemill.checking.wording import counted, stderr_lines
+from casemill.checking.wording import stderr_lines
 from casemill.cli.files import check_writable, choose_problem, note, output_to
 from casemill.errors import BadProblemError, CasemillError, ExitCode
 from casemill.settings import Settings
 from solvers.errors import printable
 from solvers.judging.judge import Reference
+from solvers.judging.lines import counted
 from solvers.judging.rules import Rules
 from solvers.judging.trial import Trial
 from solvers.judging.verdict import Verdict
@@ -71,26 +72,25 @@ def stress(
     deadline = time.monotonic() + (seconds or (math.inf if cases else _DEFAULT_SECONDS))
     console = Console(stderr=True, quiet=not sys.stderr.isatty())
 
-    with users_program(program) as tested:
-        trial = Trial(tested, rules, limits)
-        search = Search(trial, seed, size)
-        try:
-            fault = _search(search, deadline, cases or math.inf, console)
-        except KeyboardInterrupt:
-            note(f"interrupted; no fault in {_tried(search)} (seed {seed})")
-            raise
-        if fault is None:
-            note(f"no fault in {_tried(search)} (seed {seed})")
-            return ExitCode.OK
-        if fault.outcome.verdict is Verdict.JUDGE_ERROR:
-            remark = next(iter(fault.outcome.comparison.bad.values())).remark
-            raise CasemillError(f"{remark} (seed {seed})")
-        shrinker, code = Shrinker(trial, fault), ExitCode.CASE_FAILED
-        try:
-            with console.status("found a fault; shrinking it"):
-                shrinker.shrink()
-        except KeyboardInterrupt:
-            code = ExitCode.INTERRUPTED
+    trial = Trial(users_program(program), rules, limits)
+    search = Search(trial, seed, size)
+    try:
+        fault = _search(search, deadline, cases or math.inf, console)
+    except KeyboardInterrupt:
+        note(f"interrupted; no fault in {_tried(search)} (seed {seed})")
+        raise
+    if fault is None:
+        note(f"no fault in {_tried(search)} (seed {seed})")
+        return ExitCode.OK
+    if fault.outcome.verdict is Verdict.JUDGE_ERROR:
+        remark = next(iter(fault.outcome.comparison.bad.values())).remark
+        raise CasemillError(f"{remark} (seed {seed})")
+    shrinker, code = Shrinker(trial, fault), ExitCode.CASE_FAILED
+    try:
+        with console.status("found a fault; shrinking it"):
+            shrinker.shrink()
+    except KeyboardInterrupt:
+        code = ExitCode.INTERRUPTED
 
     best = shrinker.best
     with output_to(output) as stream:
@@ -118,7 +118,8 @@ def _tried(search: Search) -> str:
 
 def _account(fault: Fault, rules: Rules) -> list[str]:
     outcome, comparison = fault.outcome, fault.outcome.comparison
-    remarks = [outcome.detail.error, comparison.fault, *(f.remark for f in comparison.bad.values())]
+    error = outcome.detail.error and f"the program {outcome.detail.error}"
+    remarks = [error, comparison.fault, *(f.remark for f in comparison.bad.values())]
     if not fault.steady:
         head = f"{outcome.verdict}, but right on a second run: is something uninitialised?"
     elif len(fault.cases) > 1 and (comparison.bad or outcome.detail.error):
@@ -130,7 +131,7 @@ def _account(fault: Fault, rules: Rules) -> list[str]:
         head,
         *(f"  {remark}" for remark in list(filter(None, remarks))[:3]),
         *_block("expected:", expected),
-        *_block("got:", outcome.printed),
+        *_block("got:", outcome.printed.rstrip() or "(nothing)"),
         *(f"  {line}" for line in stderr_lines(outcome.detail.stderr)),
     ]
 

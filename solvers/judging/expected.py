@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from solvers.errors import InputError
 from solvers.grid.problem import GridProblem
 from solvers.judging.cutting import Cut, cut_by_marks, cut_like
+from solvers.judging.lines import counted
 from solvers.judging.rules import Rules
 from solvers.packs.pack import Pack
 
@@ -30,10 +31,10 @@ def expected_answers(
         hint = "Is it the answer file of this input?"
         if isinstance(rules.problem, Pack) and len(lines) > count:
             hint = "For answers of several lines, set `label` or `separator` in problem.toml."
-        reason = f"cannot match its {len(lines):,} lines to {count:,} cases"
+        reason = f"cannot match its {counted(len(lines), 'line')} to {counted(count, 'case')}"
         raise InputError(reason, file=name, hint=hint)
     if cut.surplus:
-        reason = f"this line belongs to none of the input's {count:,} cases"
+        reason = f"this line belongs to none of the input's {counted(count, 'case')}"
         raise InputError(reason, file=name, line=cut.surplus[0] + 1)
     answers = []
     for number, piece in enumerate(cut.pieces, 1):

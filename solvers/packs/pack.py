@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, islice
 from pathlib import Path
 
-from solvers.batch import Batch, Results
+from solvers.batch import Batch, Detail, Results
 from solvers.errors import BuildError, InputError, ProblemError, SolversError
 from solvers.limits import NO_LIMITS, Limits
 from solvers.packs.build import build_once, fingerprint
@@ -95,10 +95,15 @@ class Pack(Problem):
     def solve_batch(
         self, batch: Batch, limits: Limits = NO_LIMITS, budget: float = math.inf
     ) -> Results:
-        self._prepare_solver()
+        results = Results()
+        try:
+            self._prepare_solver()
+        except BuildError as error:
+            for _ in batch:
+                results.add(None, 0, Detail(str(error), "runtime-error"))
+            return results
         if (command := self.manifest.command) is None:
             return super().solve_batch(batch, limits, budget)
-        results = Results()
         deadline = time.monotonic() + budget
         for case in batch:
             run = command.run(self.write([case], 1), limits)
@@ -151,4 +156,4 @@ class Pack(Problem):
         except ProblemError:
             unchanged = False
         if not unchanged:
-            raise BuildError(f"the pack {self.name} has changed since it was loaded; start again")
+            raise BuildError(f"the pack {self.name} was edited after this process loaded it")

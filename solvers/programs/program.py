@@ -5,12 +5,14 @@ from __future__ import annotations
 import errno
 import math
 import os
+import re
 import shlex
 import shutil
 import signal
 import tempfile
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,8 +29,6 @@ _SHELL_OPERATORS = {"|", "||", "&&", "&", ";", "<", ">", ">>", "2>", "2>&1"}
 
 class StartError(BuildError):
     """The program could not be started at all, which is no fault of a case."""
-
-    program: Program | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,11 +74,18 @@ class Program:
         return replace(self, words=(*self.words, *map(str, arguments)))
 
     def require(self) -> None:
-        """Raise StartError now for a program that is not there."""
+        """Raise StartError now for a program that plainly cannot start."""
         name = self.words[0]
-        if shutil.which(self.folder / name if "/" in name else name) is None:
+        if (path := shutil.which(self.folder / name if "/" in name else name)) is None:
             there = "/" in name and (self.folder / name).exists()
             raise self._cannot_start(errno.EACCES if there else errno.ENOENT)
+        with suppress(OSError), Path(path).open("rb") as file:
+            head = file.read(256)
+            if found := re.match(rb"#![ \t]*(/[^ \t\n]*)", head):
+                if b"\0" not in found[1] and not Path(os.fsdecode(found[1])).exists():
+                    raise self._cannot_start(errno.ENOENT)
+            elif b"\0" not in head and not head.startswith(b"#!"):
+                raise self._cannot_start(errno.ENOEXEC)
 
     def run(
         self,
@@ -86,7 +93,7 @@ class Program:
         limits: Limits = NO_LIMITS,
         max_output: int = MAX_ANSWER_BYTES,
     ) -> Run:
-        """Run to the end, and leave no process behind. Raises StartError."""
+        """Run to the end, and leave no process behind."""
         request = (
             [os.fsencode(word) for word in self.words],
             os.fsencode(self.folder),
@@ -108,9 +115,10 @@ class Program:
             printed.seek(0)
             output = b"" if stopped else printed.read()
         if stopped == "start":
-            raise self._cannot_start(code)
+            return Run(b"", 0, Detail(str(self._cannot_start(code)), "runtime-error"))
         if stopped == "disk":
-            raise OSError(code, os.strerror(code), tempfile.gettempdir())
+            reason = f"its output cannot be kept in {tempfile.gettempdir()}: {os.strerror(code)}"
+            return Run(b"", nanoseconds, Detail(printable(reason), "runtime-error"))
 
         exit_code = None
         if peak > request[4]:
@@ -137,9 +145,7 @@ class Program:
             hint = " Its #! line names a missing interpreter, or ends in CRLF."
         elif code in (errno.EACCES, errno.ENOEXEC) and exists:
             hint = " Compile it, or put its interpreter first, as in `python3 solution.py`."
-        error = StartError(printable(f"cannot start {name}: {os.strerror(code)}.{hint}"))
-        error.program = self
-        return error
+        return StartError(printable(f"cannot start {name}: {os.strerror(code)}.{hint}"))
 
 
 def _signal_name(number: int) -> str:

@@ -1,0 +1,109 @@
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from solvers.limits import Limits
+from solvers.programs.program import Program, StartError
+from tests.support.commands import ROOT, eventually
+
+
+def shell(script, folder):
+    return Program(("sh", "-c", script), folder)
+
+
+def alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def test_words_reach_the_program_as_text(tmp_path):
+    program = Program.parse("printf '%s,' $HOME 'a b' * '|'", tmp_path)
+    assert program.run().output == b"$HOME,a b,*,|,"
+
+
+def test_a_program_need_not_read_its_input(tmp_path):
+    assert Program(("echo", "hi"), tmp_path).run([b"x" * (8 << 20)]).output == b"hi\n"
+
+
+def test_memory_is_the_programs_own_and_not_its_callers(tmp_path):
+    ballast = b"x" * (150 << 20)
+    small = Program(("true",), tmp_path).run()
+    large = Program((sys.executable, "-c", "b'x' * (80 << 20)"), tmp_path).run()
+    assert small.detail.memory_mb < 15 < 80 < large.detail.memory_mb < 120 < len(ballast) >> 20
+
+
+def test_the_memory_limit_counts_children_and_ignores_mere_reservations(tmp_path):
+    limits = Limits(memory_mb=60)
+    hog = f"{sys.executable} -c \"x = b'x' * (35 << 20); import time; time.sleep(600)\""
+    assert shell(f"{hog} & {hog}", tmp_path).run(limits=limits).detail.verdict == "memory-limit"
+    reserving = Program((sys.executable, "-c", "import mmap; mmap.mmap(-1, 1 << 30)"), tmp_path)
+    assert reserving.run(limits=limits).detail.error is None
+
+
+def test_floods_are_bounded(tmp_path):
+    assert Program(("yes",), tmp_path).run(max_output=1 << 20).detail.error == (
+        "printed more than 1 MB"
+    )
+    run = shell("head -c 5000000 /dev/zero >&2; printf '\\377end' >&2", tmp_path).run()
+    assert run.detail.stderr.endswith("\\x00\\xffend")
+    assert len(run.detail.stderr) < 10_000
+
+
+def test_children_end_with_the_program_even_outside_its_group(tmp_path):
+    run = shell("sleep 600 & echo $!; setsid sleep 600 & echo $!", tmp_path).run()
+    assert [alive(int(pid)) for pid in run.output.split()] == [False, False]
+
+
+def test_a_program_that_kills_its_group_or_its_parent_costs_one_run(tmp_path):
+    assert "SIGKILL" in shell("kill -9 0", tmp_path).run().detail.error
+    assert shell("kill -9 $PPID; exec sleep 600", tmp_path).run().detail.verdict == "runtime-error"
+    assert shell("echo fine", tmp_path).run().output == b"fine\n"
+
+
+@pytest.mark.parametrize("kill", [os.kill, os.killpg])
+def test_a_program_ends_when_its_caller_is_killed(tmp_path, kill):
+    script = "sleep 600 & echo $PPID $$ $! > draft; mv draft pids; wait"
+    code = "import sys; from solvers.programs.program import *\n"
+    code += "Program(('sh', '-c', sys.argv[1]), Path(sys.argv[2])).run()"
+    arguments = [sys.executable, "-c", code, script, tmp_path]
+    with subprocess.Popen(arguments, cwd=ROOT, start_new_session=True) as caller:
+        try:
+            eventually((tmp_path / "pids").exists, "the program to start")
+            pids = (tmp_path / "pids").read_text().split()
+            assert all(map(alive, pids))
+        finally:
+            kill(caller.pid, signal.SIGKILL)
+    eventually(lambda: not any(map(alive, pids)), "the program, its child and its launcher to end")
+
+
+def test_a_program_inherits_no_secret_open_file_or_ignored_signal(tmp_path, monkeypatch):
+    monkeypatch.setenv("CASEMILL_TOKEN", "secret")
+    monkeypatch.setenv("MINE", "kept")
+    assert shell("echo $CASEMILL_TOKEN$MINE", tmp_path).run().output == b"kept\n"
+    # The fourth is the folder that ls is reading.
+    assert Program(("ls", "/proc/self/fd"), tmp_path).run().output == b"0\n1\n2\n3\n"
+    assert "SIGPIPE" in shell("kill -PIPE $$", tmp_path).run().detail.error
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "mode", "hint"),
+    [
+        ("a", "#!/bin/sh\n", 0o755, "write ./a"),
+        ("./a", "print(1)\n", 0o644, "put its interpreter first"),
+        ("./a", "print(1)\n", 0o755, "put its interpreter first"),
+        ("./a", "#!/bin/sh\r\n", 0o755, "CRLF"),
+    ],
+)
+def test_a_program_that_cannot_start_says_why(tmp_path, command, text, mode, hint):
+    (tmp_path / "a").write_text(text)
+    (tmp_path / "a").chmod(mode)
+    program = Program.parse(command, tmp_path)
+    with pytest.raises(StartError, match=hint):
+        program.require()
+    assert hint in program.run().detail.error
