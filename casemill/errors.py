@@ -1,6 +1,12 @@
 """The errors that users meet, alike on the command line, over HTTP and in Python."""
 
+from __future__ import annotations
+
 from enum import IntEnum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from casemill.records import JobRecord
 
 
 class ExitCode(IntEnum):
@@ -62,6 +68,13 @@ class NotFoundError(UsageError):
     status = 404
 
 
+class ConflictError(UsageError):
+    """That cannot be done to this job."""
+
+    code = "conflict"
+    status = 409
+
+
 class JobNotEndedError(CasemillError):
     code = "job-not-ended"
     status = 409
@@ -104,3 +117,16 @@ class StorageError(CasemillError):
 
     code = "storage-error"
     status = 507
+
+
+def no_whole_output(job: JobRecord) -> CasemillError | None:
+    """Why the job has no whole output, or None if it has."""
+    done, failed, total = job["cases"]["done"], job["cases"]["failed"], job["cases"]["total"]
+    if job["state"] == "done":
+        return None
+    if job["state"] == "failed":
+        return JobFailedError(f"job {job['id']}: {failed:,} of {total:,} cases failed")
+    progress = f"{done:,} of {total:,} cases are done"
+    if job["state"] == "cancelled":
+        return JobFailedError(f"job {job['id']} was cancelled; {progress}")
+    return JobNotEndedError(f"job {job['id']} has not ended; {progress}")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from casemill import errors
-from db.errors import BadUrlError, StoreError, UnreachableError
+from db.errors import BadUrlError, JobGoneError, KeyTakenError, StoreError, UnreachableError
 from solvers.errors import InputError, InputTooLargeError, ProblemError, SolversError
 
 
@@ -24,5 +24,11 @@ def public_errors() -> Iterator[None]:
         raise errors.UnavailableError(str(error)) from error
     except BadUrlError as error:
         raise errors.UsageError(f"CASEMILL_DATABASE_URL: {error}") from error
+    except KeyTakenError as error:
+        raise errors.IdempotencyError(
+            "this idempotency key was used before, with another file or other options"
+        ) from error
+    except JobGoneError as error:
+        raise errors.NotFoundError(str(error)) from error
     except StoreError as error:
         raise errors.StorageError(str(error)) from error

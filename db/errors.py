@@ -19,3 +19,8 @@ class UploadLostError(UnreachableError):
 
 class KeyTakenError(StoreError):
     """Another job was accepted under this idempotency key."""
+
+
+class JobGoneError(StoreError):
+    def __init__(self) -> None:
+        super().__init__("the job was deleted while it was being read")

@@ -1,8 +1,17 @@
 import os
+import threading
 
 import pytest
 
 from tests.support.commands import Cli
+from tests.support.servers import MissingServerError, PostgresServer, RedisServer
+
+
+def server(kind):
+    try:
+        return kind()
+    except MissingServerError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
 
 
 @pytest.fixture(autouse=True)
@@ -17,4 +26,52 @@ def _no_settings_from_outside(monkeypatch, tmp_path):
 def cli(tmp_path):
     """Runs the real command, embedded, in an empty folder."""
     with Cli(tmp_path) as runner:
+        yield runner
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    """Shared. A test that stops it must start it again."""
+    with server(PostgresServer) as running:
+        yield running
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    return postgres_server.new_database()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request, tmp_path):
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres_url")
+    return f"sqlite:///{tmp_path}/test.db"
+
+
+@pytest.fixture
+def redis_server():
+    with server(RedisServer) as running:
+        yield running
+
+
+@pytest.fixture
+def fake_redis_url():
+    from fakeredis import TcpFakeServer
+
+    with TcpFakeServer(("127.0.0.1", 0)) as fake:
+        fake.daemon_threads = True
+        threading.Thread(target=fake.serve_forever, daemon=True).start()
+        yield f"redis://127.0.0.1:{fake.server_address[1]}/0"
+        fake.shutdown()
+
+
+@pytest.fixture
+def fleet(tmp_path, postgres_url, redis_server):
+    """Runs the real command on real Redis and PostgreSQL, with short leases and no workers yet."""
+    settings = {
+        "CASEMILL_DATABASE_URL": postgres_url,
+        "CASEMILL_BROKER_URL": redis_server.url,
+        "CASEMILL_LEASE_SECONDS": "2",
+    }
+    with Cli(tmp_path, **settings) as runner:
         yield runner

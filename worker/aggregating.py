@@ -5,7 +5,7 @@ from typing import cast
 
 from db import cases, inputs
 from db.database import Database
-from db.errors import StoreError
+from db.errors import JobGoneError
 from solvers.batch import Batch
 from solvers.problem import Problem
 from worker.splitting import unpacked
@@ -13,11 +13,6 @@ from worker.splitting import unpacked
 MISSING = "?"
 _PAGE_BYTES = 2 << 20
 _MOST_PER_PAGE = 50_000
-
-
-class JobChangedError(StoreError):
-    def __init__(self) -> None:
-        super().__init__("the job was deleted while it was being read")
 
 
 def output(
@@ -29,7 +24,7 @@ def output(
         answers = cases.answers(database, job, first, min(first + size - 1, total))
         if None in answers:
             if not partial:
-                raise JobChangedError
+                raise JobGoneError
             answers = [MISSING if answer is None else answer for answer in answers]
         page = problem.join(cast("list[str]", answers), first).encode()
         yield page
@@ -42,6 +37,6 @@ def batches(database: Database, job: int, first: int, last: int) -> Iterator[Bat
     while first <= last:
         stored = inputs.holding(database, job, first)
         if stored is None:
-            raise JobChangedError
+            raise JobGoneError
         yield unpacked(stored, first, last)
         first = stored.last_case + 1

@@ -44,7 +44,7 @@ def make_app(broker_url: str | None) -> Celery:
         os.environ.pop(name, None)
     app = Celery("casemill", fixups=set())
     app.conf.update(
-        broker_url=broker_url or "memory://",
+        broker_url=broker_url or "memory://localhost",
         broker_transport=None if broker_url else "worker.transport:Transport",
         broker_transport_options=_REDIS_OPTIONS if broker_url else {},
         broker_connection_retry_on_startup=True,

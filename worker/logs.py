@@ -26,7 +26,7 @@ def place(claimed: Claimed, cases: int | None = None) -> dict[str, object]:
 
 
 def configure(*, as_json: bool = False, quiet: bool = False) -> None:
-    """Send every logger to standard error. CASEMILL_DEBUG overrides `quiet`, and adds tracebacks."""
+    """Log to standard error. CASEMILL_DEBUG overrides `quiet`, and adds tracebacks."""
     debug = bool(os.environ.get("CASEMILL_DEBUG"))
     handler = logging.NullHandler() if quiet and not debug else logging.StreamHandler()
     handler.setFormatter(_Formatter(as_json=as_json, tracebacks=debug))

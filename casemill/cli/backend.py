@@ -1,0 +1,68 @@
+"""Where the job commands find jobs: in the database, or behind the server at CASEMILL_URL."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Protocol
+
+from casemill.settings import Settings
+
+if TYPE_CHECKING:
+    from casemill.cli.files import Input
+    from casemill.options import JobOptions
+    from casemill.records import CaseFilter, CaseRecord, JobRecord, ProblemRecord, WorkerRecord
+
+
+class Backend(Protocol):
+    """Only `job` knows `last`. The other methods take the id that it gave."""
+
+    settings: Settings
+
+    def ping(self) -> None: ...
+
+    def upload(self, problem: str, file: Input, options: JobOptions) -> JobRecord:
+        """`problem` is the PROBLEM argument as typed."""
+
+    def job(self, ref: str) -> JobRecord: ...
+
+    def jobs(self, state: str | None = None) -> Iterator[JobRecord]: ...
+
+    def cases(
+        self, ref: str, state: CaseFilter | None = None, slowest: int | None = None
+    ) -> Iterator[CaseRecord]: ...
+
+    def output(self, ref: str, partial: bool = False) -> Iterator[bytes]: ...
+
+    def case_input(self, ref: str, first: int, last: int) -> Iterator[bytes]: ...
+
+    def cancel(self, ref: str) -> JobRecord: ...
+
+    def retry(
+        self, ref: str, time_limit: float | None = None, memory_limit: float | None = None
+    ) -> JobRecord: ...
+
+    def delete(self, ref: str) -> None: ...
+
+    def workers(self) -> list[WorkerRecord]: ...
+
+    def problems(self) -> list[ProblemRecord]: ...
+
+    def close(self) -> None: ...
+
+
+@contextmanager
+def backend(settings: Settings | None = None, *, local: bool = False) -> Iterator[Backend]:
+    """`local` is for work that needs files of this machine, such as a pack's folder."""
+    settings = settings or Settings.from_env()
+    chosen: Backend
+    if settings.server_url and not local:
+        from casemill.cli.remote import RemoteBackend
+
+        chosen = RemoteBackend(settings)
+    else:
+        from casemill.cli.local import LocalBackend
+
+        chosen = LocalBackend(settings)
+    with closing(chosen):
+        yield chosen

@@ -1,0 +1,109 @@
+"""`cancel`, `retry`, `delete` and `prune`."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+
+from casemill.cli import flags
+from casemill.cli.backend import backend
+from casemill.cli.files import note
+from casemill.cli.finishing import explain_missing_output, finish, resumable, solver_for, summary
+from casemill.cli.text import counted
+from casemill.errors import ExitCode, NotFoundError, UsageError
+
+_AGE = re.compile(r"([0-9]+(?:\.[0-9]+)?)([smhdw])")
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+@click.command()
+@click.argument("ref", metavar="JOB")
+def cancel(ref: str) -> None:
+    """Stop a job. Its finished cases are kept."""
+    with backend() as store:
+        job = store.cancel(store.job(ref)["id"])
+    if job["state"] == "cancelled":
+        note(f"job {job['id']} is cancelled; `casemill retry {job['id']}` takes it up again")
+    else:
+        note(f"job {job['id']} had already ended; it stays {job['state']}")
+
+
+@click.command()
+@click.argument("ref", metavar="JOB")
+@flags.time_limit
+@flags.memory_limit
+@flags.pack
+@flags.accept_changed
+@click.option(
+    "--wait/--no-wait",
+    "waits",
+    default=None,
+    help="Wait for the end; by default only with no broker, when this command does the work.",
+)
+@flags.concurrency
+def retry(
+    ref: str,
+    time_limit: float | None,
+    memory_limit: float | None,
+    pack: Path | None,
+    accept_changed: bool,
+    waits: bool | None,
+    concurrency: int | None,
+) -> ExitCode:
+    """Run the cases that have no answer again. A limit that is not given stays as it was."""
+    with backend(local=pack is not None) as store:
+        job = store.job(ref)
+        if job["state"] == "done" and job["kind"] != "check":
+            note(f"job {job['id']} is done; there is nothing to retry")
+            return ExitCode.OK
+        solver = None
+        if waits is not False or accept_changed:
+            solver = solver_for(store, job, pack, accept_changed=accept_changed)
+        job = store.retry(job["id"], time_limit, memory_limit)
+        if not (solver is not None if waits is None else waits):
+            left = counted(job["cases"]["total"] - job["cases"]["done"], "case")
+            note(f"job {job['id']}: {left} queued")
+            return ExitCode.OK
+        with resumable([job], pack, None):
+            job = finish(store, job, solver, concurrency)
+        if job["state"] == "done":
+            note(summary(job))
+        return explain_missing_output(store, job)
+
+
+@click.command()
+@click.argument("ref", metavar="JOB")
+def delete(ref: str) -> None:
+    """Remove a job, with its inputs and answers. If it is running, it stops."""
+    with backend() as store:
+        job_id = store.job(ref)["id"]
+        store.delete(job_id)
+    note(f"job {job_id} is deleted")
+
+
+@click.command()
+@click.option("--older-than", "age", required=True, metavar="AGE", help="Such as 90m, 12h or 30d.")
+@click.option("--dry-run", is_flag=True, help="Only print the ids of the jobs that would go.")
+def prune(age: str, dry_run: bool) -> None:
+    """Remove the jobs that ended longer ago than AGE."""
+    if not (match := _AGE.fullmatch(age)):
+        raise UsageError(f"'{age}' is not an age; give a number and s, m, h, d or w, such as 30d")
+    seconds, now = float(match[1]) * _SECONDS_IN[match[2]], datetime.now(UTC)
+    with backend() as store:
+        old = [
+            job["id"]
+            for job in store.jobs()
+            if (ended := job["finished_at"])
+            and (now - datetime.fromisoformat(ended)).total_seconds() >= seconds
+        ]
+        for job_id in old:
+            if dry_run:
+                print(job_id)
+                continue
+            with suppress(NotFoundError):
+                # Someone may have retried it since the list was made.
+                if store.job(job_id)["finished_at"]:
+                    store.delete(job_id)
+    note(f"{'would remove' if dry_run else 'removed'} {counted(len(old), 'job')}")

@@ -1,0 +1,122 @@
+"""`worker`, `workers` and `problems`: who can solve what."""
+
+import re
+import socket
+from pathlib import Path
+
+import click
+
+from casemill.catalogue import problem_records
+from casemill.cli import flags
+from casemill.cli.backend import backend
+from casemill.cli.files import note
+from casemill.cli.text import print_json_array, print_table
+from casemill.errors import BadProblemError, UsageError
+from casemill.records import WorkerRecord
+from casemill.settings import Settings
+from solvers.errors import SolversError
+from solvers.registry import all_problems, load_pack
+
+_WORKER_NAME = re.compile(r"[\w.-]{1,100}(@[\w.-]{1,100})?", re.ASCII)
+
+
+@click.command()
+@flags.concurrency
+@click.option(
+    "--pack",
+    "packs",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Also solve this problem pack. May be repeated.",
+)
+@click.option("--name", metavar="NAME", help="Unique among workers; by default worker-PID@HOST.")
+@click.option(
+    "--grace",
+    type=click.FloatRange(min=0),
+    default=5,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long running tasks get to end after SIGTERM, before they are handed back.",
+)
+@flags.log_format
+def worker(
+    concurrency: int | None,
+    packs: tuple[Path, ...],
+    name: str | None,
+    grace: float,
+    log_format: str,
+) -> None:
+    """Run a Celery worker until it is stopped. It works with no broker too."""
+    from worker import logs
+    from worker.node import Node
+    from worker.options import NodeOptions, usable_cores
+
+    settings = Settings.from_env()
+    if name is not None and not _WORKER_NAME.fullmatch(name):
+        raise UsageError("a worker's name may hold letters, digits, '.', '_', '-' and one '@'")
+    if name is not None and "@" not in name:
+        name += f"@{socket.gethostname()}"
+    logs.configure(as_json=log_format == "json")
+    problems = all_problems(settings.packs_folder, lambda error: logs.log.warning("%s", error))
+    for pack in map(load_pack, packs):
+        if not pack.can_solve:
+            raise BadProblemError(f"the pack {pack.name} has no solver")
+        problems.append(pack)
+    options = NodeOptions(
+        settings.database_url,
+        settings.broker_url,
+        settings.lease_seconds,
+        concurrency or usable_cores(),
+        [problem for problem in problems if problem.can_solve],
+        grace,
+        name,
+    )
+    Node(options).run()
+
+
+@click.command()
+@flags.as_json
+def workers(as_json: bool) -> None:
+    """List the live workers."""
+    with backend() as store:
+        records = store.workers()
+    if as_json:
+        print_json_array(records)
+    elif records:
+        header = ("WORKER", "SLOTS", "BUSY", "CASES DONE", "LAST SEEN", "WORK")
+        print_table(header, map(_worker_row, records))
+    else:
+        note("No worker is alive. Start one with `casemill worker`.")
+
+
+@click.command()
+@flags.as_json
+def problems(as_json: bool) -> None:
+    """List the problems that can be named."""
+
+    def skipped(error: SolversError) -> None:
+        for line in str(error).split("\n"):
+            note(line)
+
+    settings = Settings.from_env()
+    if settings.server_url:
+        with backend(settings) as store:
+            records = store.problems()
+    else:
+        records = problem_records(settings, skipped)
+    if as_json:
+        print_json_array(records)
+    else:
+        rows = ((each["name"], each["kind"], each["title"]) for each in records)
+        print_table(("PROBLEM", "KIND", "TITLE"), rows)
+
+
+def _worker_row(worker: WorkerRecord) -> tuple[object, ...]:
+    work = ", ".join(
+        f"{held['job']}:{held['first_case']}"
+        + (f"-{held['last_case']}" if held["last_case"] > held["first_case"] else "")
+        for held in worker["work"]
+    )
+    done, seen = f"{worker['cases_done']:,}", f"{worker['last_seen_at'][:19]}Z"
+    return worker["name"], worker["slots"], worker["busy"], done, seen, work or None

@@ -1,0 +1,132 @@
+"""`status`, `cases`, `case` and `jobs`: looking at what is stored."""
+
+import re
+from functools import partial
+from itertools import chain, islice
+from typing import get_args
+
+import click
+
+from casemill.cli import flags
+from casemill.cli.backend import backend
+from casemill.cli.files import note, output_to
+from casemill.cli.text import (
+    duration,
+    print_csv,
+    print_json,
+    print_json_array,
+    print_table,
+    rate,
+)
+from casemill.cli.waiting import has_ended, patiently, wait
+from casemill.errors import UsageError
+from casemill.records import CaseRecord, JobRecord, JobState
+from solvers.errors import printable
+
+_CASE_RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
+
+
+@click.command()
+@click.argument("ref", metavar="JOB")
+@flags.as_json
+@click.option("--watch", is_flag=True, help="Show progress until the job ends, then report.")
+def status(ref: str, as_json: bool, watch: bool) -> None:
+    """Show a job's state, counts, rate, time left and timings."""
+    with backend() as store:
+        job = wait(store, [patiently(partial(store.job, ref))])[0] if watch else store.job(ref)
+    if as_json:
+        print_json(job)
+        return
+    for label, value in _status_lines(job):
+        print(f"{label:<10} {printable(value)}")
+
+
+@click.command()
+@click.argument("ref", metavar="JOB")
+@click.option("--slowest", type=click.IntRange(min=1), metavar="N", help="Only the N slowest.")
+@click.option("--failed", is_flag=True, help="Only cases that failed, or that a check refused.")
+@click.option("--format", "form", type=click.Choice(["table", "json", "csv"]), default="table")
+@flags.as_json
+def cases(ref: str, slowest: int | None, failed: bool, form: str, as_json: bool) -> None:
+    """List a job's cases, with answer and time."""
+    with backend() as store:
+        job = store.job(ref)
+        records = store.cases(job["id"], "bad" if failed else None, slowest)
+        if as_json or form == "json":
+            print_json_array(records)
+        elif form == "csv":
+            print_csv(list(CaseRecord.__annotations__), records)
+        else:
+            state = "VERDICT" if job["kind"] == "check" else "STATE"
+            header = ("CASE", "LINE", state, "TIME", "ATTEMPTS", "WORKER", "ANSWER OR ERROR")
+            print_table(header, map(_case_row, records))
+
+
+@click.command()
+@click.argument("ref", metavar="JOB")
+@click.argument("numbers", metavar="N[-M]")
+@flags.output
+def case(ref: str, numbers: str, out: str | None) -> None:
+    """Print case N, or cases N to M, as an input file of their own."""
+    if not (match := _CASE_RANGE.fullmatch(numbers)):
+        raise UsageError(f"'{numbers}' is neither a case's number nor a range such as 3-7")
+    with backend() as store:
+        pieces = store.case_input(store.job(ref)["id"], int(match[1]), int(match[2] or match[1]))
+        with output_to(out) as stream:
+            stream.writelines(pieces)
+
+
+@click.command()
+@click.option("--state", type=click.Choice(get_args(JobState)), help="Only jobs in this state.")
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the N newest.")
+@flags.as_json
+def jobs(state: str | None, limit: int | None, as_json: bool) -> None:
+    """List jobs, newest first."""
+    with backend() as store:
+        records = islice(store.jobs(state), limit)
+        if as_json:
+            print_json_array(records)
+        elif (first := next(records, None)) is None:
+            note(f"There are no {state + ' ' if state else ''}jobs.")
+        else:
+            header = ("JOB", "STATE", "CASES", "PROBLEM", "CREATED", "NAME")
+            print_table(header, map(_job_row, chain([first], records)))
+
+
+def _status_lines(job: JobRecord) -> list[tuple[str, str]]:
+    counts, times = job["cases"], job["timings"]
+    lines = [
+        ("job", job["id"]),
+        ("name", job["name"]),
+        ("problem", job["problem"] + (" (a check)" if job["kind"] == "check" else "")),
+        ("state", job["state"]),
+        ("cases", f"{counts['done']:,} of {counts['total']:,} done, {counts['failed']:,} failed"),
+        ("rate", rate(job["cases_per_second"])),
+    ]
+    if not has_ended(job):
+        lines.append(("time left", duration(job["seconds_left"])))
+    if times["p50"] is not None:
+        shares = {"p50": times["p50"], "p90": times["p90"], "p99": times["p99"]}
+        lines.append(("per case", ", ".join(f"{p} {duration(s)}" for p, s in shares.items())))
+    if times["slowest_case"]:
+        lines.append(("slowest", f"case {times['slowest_case']}, {duration(times['max'])}"))
+    lines.append(("created", job["created_at"]))
+    if job["finished_at"]:
+        lines.append(("finished", job["finished_at"]))
+    if job["notice"]:
+        lines.append(("waiting", job["notice"]))
+    return lines
+
+
+def _case_row(case: CaseRecord) -> tuple[object, ...]:
+    return (
+        *(case["case"], case["line"], case["verdict"] or case["state"]),
+        *(duration(case["seconds"]), case["attempts"], case["worker"]),
+        case["error"] or case["answer"],
+    )
+
+
+def _job_row(job: JobRecord) -> tuple[object, ...]:
+    counts = f"{job['cases']['done']:,}/{job['cases']['total']:,}"
+    created = f"{job['created_at'][:19]}Z"
+    return job["id"], job["state"], counts, job["problem"], created, job["name"]

@@ -1,0 +1,68 @@
+"""The progress bar. It shows only on a terminal, and only once there is something to wait for."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from casemill.cli.files import note
+from casemill.cli.text import duration, rate
+from casemill.records import ENDED_STATES, JobRecord
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+
+class Bar:
+    def __init__(self) -> None:
+        self._progress: Progress | None = None
+        self._due_at = time.monotonic() + 0.1
+
+    def show(self, jobs: Sequence[JobRecord]) -> None:
+        if not sys.stderr.isatty() or time.monotonic() < self._due_at:
+            return
+        self._due_at = time.monotonic() + 0.08
+        total = sum(job["cases"]["total"] for job in jobs)
+        failed = sum(job["cases"]["failed"] for job in jobs)
+        ended = failed + sum(job["cases"]["done"] for job in jobs)
+        moving = [job for job in jobs if job["state"] not in ENDED_STATES]
+        speed = sum(job["cases_per_second"] or 0 for job in moving)
+        parts = [f"{ended:,}/{total:,} cases"]
+        if failed:
+            parts.append(f"{failed:,} failed")
+        if speed:
+            parts += [rate(speed), f"{duration(max(1, round((total - ended) / speed)))} left"]
+        progress = self._progress = self._progress or _start()
+        text = "  ".join(parts)
+        progress.update(progress.task_ids[0], total=total, completed=ended, description=text)
+        progress.refresh()
+
+    def say(self, text: str) -> None:
+        self.close()
+        note(text)
+
+    def close(self) -> None:
+        if self._progress is not None:
+            self._progress.stop()
+            self._progress = None
+
+
+def _start() -> Progress:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    # No thread of Rich's own, since this process may have to fork.
+    progress = Progress(
+        BarColumn(bar_width=24),
+        TextColumn("{task.description}", markup=False),
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+    progress.add_task("")
+    progress.start()
+    return progress

@@ -1,0 +1,239 @@
+"""`run`, `submit`, `resume` and `result`: from a file to its judge output."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import click
+
+from casemill.cli import flags, last
+from casemill.cli.backend import Backend, backend
+from casemill.cli.files import (
+    Input,
+    check_writable,
+    choose_problem,
+    inputs,
+    is_pack_folder,
+    note,
+    output_to,
+)
+from casemill.cli.finishing import (
+    explain_missing_output,
+    finish,
+    resumable,
+    solver_for,
+    starts_workers,
+    summary,
+)
+from casemill.cli.text import print_json
+from casemill.cli.waiting import FIRST_PATIENCE_SECONDS, has_ended, own_workers, patiently, wait
+from casemill.errors import CasemillError, ConflictError, ExitCode, UsageError
+from casemill.options import JobOptions
+from casemill.records import JobRecord
+from casemill.settings import Settings
+
+
+@click.command()
+@click.argument("problem")
+@click.argument("file")
+@flags.output
+@flags.name
+@flags.cases_per_task
+@flags.time_limit
+@flags.memory_limit
+@flags.concurrency
+def run(
+    problem: str,
+    file: str,
+    out: str | None,
+    name: str | None,
+    cases_per_task: int | None,
+    time_limit: float | None,
+    memory_limit: float | None,
+    concurrency: int | None,
+) -> ExitCode:
+    """Submit FILE, show progress, and print the judge output.
+
+    FILE may be a folder or zip of *.in files; OUT is then a folder, and gets an .ans for each.
+    """
+    settings = Settings.from_env()
+    options = JobOptions("solve", name, cases_per_task, time_limit, memory_limit)
+    files = inputs(file)
+    targets = _targets(files, out)
+    pack = problem if is_pack_folder(problem) else None
+    with ExitStack() as stack:
+        store = stack.enter_context(backend(settings, local=pack is not None))
+        workers = None
+        if starts_workers(settings, local=pack is not None):
+            solvers = [] if problem == "auto" else [choose_problem(problem, settings)]
+            for solver in solvers:
+                solver.prepare()
+            workers = stack.enter_context(own_workers(settings, solvers, concurrency))
+        patiently(store.ping)
+        jobs = _submit_all(store, problem, files, options)
+        with resumable(jobs, pack, None if files[0].relative else out):
+            jobs = wait(store, jobs, workers)
+            if workers:
+                workers.dismiss()
+            return max(_deliver(store, *each) for each in zip(jobs, files, targets, strict=True))
+
+
+@click.command()
+@click.argument("problem")
+@click.argument("file")
+@flags.name
+@click.option(
+    "--idempotency-key",
+    metavar="K",
+    help="Submitting the same again under this key gives the same job.",
+)
+@flags.cases_per_task
+@flags.time_limit
+@flags.memory_limit
+@flags.as_json
+def submit(
+    problem: str,
+    file: str,
+    name: str | None,
+    idempotency_key: str | None,
+    cases_per_task: int | None,
+    time_limit: float | None,
+    memory_limit: float | None,
+    as_json: bool,
+) -> None:
+    """Store FILE as a job, and print its id."""
+    options = JobOptions("solve", name, cases_per_task, time_limit, memory_limit, idempotency_key)
+    files = inputs(file)
+    with backend(local=is_pack_folder(problem)) as store:
+        jobs = _submit_all(store, problem, files, options)
+    if as_json:
+        print_json(jobs if files[0].relative else jobs[0])
+    else:
+        print("\n".join(job["id"] for job in jobs))
+
+
+@click.command()
+@click.argument("ref", metavar="JOB")
+@flags.output
+@flags.pack
+@flags.accept_changed
+@flags.concurrency
+def resume(
+    ref: str, out: str | None, pack: Path | None, accept_changed: bool, concurrency: int | None
+) -> ExitCode:
+    """Finish an interrupted job, then print its output."""
+    check_writable(out)
+    with backend(local=pack is not None) as store:
+        job = patiently(partial(store.job, ref))
+        if job["kind"] == "check" and job["state"] not in ("done", "failed"):
+            raise ConflictError(f"job {job['id']} is a check; run the check again")
+        if not has_ended(job):
+            solver = solver_for(store, job, pack, accept_changed=accept_changed)
+            with resumable([job], pack, out):
+                job = finish(store, job, solver, concurrency)
+        return _deliver(store, job, None, out)
+
+
+@click.command()
+@click.argument("ref", metavar="JOB")
+@click.option(
+    "--wait", "waits", is_flag=True, help="Wait for the end; with no broker, do the work."
+)
+@click.option(
+    "--timeout", type=click.FloatRange(min=0), metavar="S", help="Wait, but at most S seconds."
+)
+@click.option("--partial", "gaps", is_flag=True, help="Print ? for each missing answer.")
+@flags.output
+@flags.pack
+@flags.concurrency
+def result(
+    ref: str,
+    waits: bool,
+    timeout: float | None,
+    gaps: bool,
+    out: str | None,
+    pack: Path | None,
+    concurrency: int | None,
+) -> ExitCode:
+    """Print a job's judge output.
+
+    The exit code tells the job's state, with --partial too: 1 if it failed or was cancelled, and 4
+    if it has not ended.
+    """
+    check_writable(out)
+    waits = waits or timeout is not None
+    patience = FIRST_PATIENCE_SECONDS if timeout is None else timeout
+    with backend(local=pack is not None) as store:
+        job = patiently(partial(store.job, ref), patience if waits else 0)
+        if waits and not has_ended(job):
+            solver = solver_for(store, job, pack, accept_changed=False)
+            with resumable([job], pack, out):
+                job = finish(store, job, solver, concurrency, timeout)
+        if job["state"] == "done" or gaps:
+            _write(store, job, out, gaps=gaps)
+        return explain_missing_output(store, job, brief=gaps)
+
+
+def _submit_all(
+    store: Backend, problem: str, files: Sequence[Input], options: JobOptions
+) -> list[JobRecord]:
+    """One bad file refuses its whole test set."""
+    jobs: list[JobRecord] = []
+    try:
+        for file in files:
+            jobs.append(store.upload(problem, file, _options_for(file, options)))
+    except BaseException:
+        # With a key they stay: they may be from an earlier try, and the next one will reuse them.
+        with suppress(CasemillError):
+            for job in jobs if options.idempotency_key is None else []:
+                store.delete(job["id"])
+        raise
+    last.remember(jobs[-1]["id"], store.settings)
+    return jobs
+
+
+def _options_for(file: Input, options: JobOptions) -> JobOptions:
+    if file.relative is None:
+        return options
+    key = options.idempotency_key
+    if key is not None:
+        key = hashlib.sha256(ascii((key, str(file.relative))).encode()).hexdigest()
+    return replace(
+        options, name=options.name and f"{options.name}/{file.relative}", idempotency_key=key
+    )
+
+
+def _targets(files: Sequence[Input], out: str | None) -> list[str | Path | None]:
+    if files[0].relative is None:
+        check_writable(out)
+    if out is None or out == "-" or files[0].relative is None:
+        return [out] * len(files)
+    nearest = next(path for path in (Path(out), *Path(out).absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise UsageError(f"{nearest}: is a file, but a test set's answers need a folder")
+    check_writable(nearest / ".casemill-probe")
+    return [Path(out, file.relative).with_suffix(".ans") for file in files if file.relative]
+
+
+def _deliver(
+    store: Backend, job: JobRecord, file: Input | None, out: str | Path | None
+) -> ExitCode:
+    of_set = f"{file.relative}: " if file and file.relative else ""
+    if job["state"] != "done":
+        if of_set:
+            note(f"{of_set}no output")
+        return explain_missing_output(store, job)
+    if isinstance(out, Path):
+        out.parent.mkdir(parents=True, exist_ok=True)
+    _write(store, job, out, gaps=False)
+    note(of_set + summary(job))
+    return ExitCode.OK
+
+
+def _write(store: Backend, job: JobRecord, out: str | Path | None, *, gaps: bool) -> None:
+    pieces = store.output(job["id"], gaps)
+    with output_to(out) as stream:
+        stream.writelines(pieces)

@@ -1,0 +1,123 @@
+"""Waiting for jobs to end, through outages, with workers of the command's own where it needs them.
+
+Start the workers before reading the file, so that both get ready at once:
+
+    with own_workers(settings, [problem], concurrency) as workers, Service(settings) as service:
+        job = service.submit(problem, source)
+        [job] = wait(service, [job], workers)
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from casemill.cli.files import note
+from casemill.cli.progress import Bar
+from casemill.errors import CasemillError, UnavailableError
+from casemill.records import ENDED_STATES, JobRecord
+from casemill.settings import Settings
+from solvers.problem import Problem
+
+if TYPE_CHECKING:
+    from worker.embedded import EmbeddedWorkers
+
+Value = TypeVar("Value")
+
+# Short before the first contact, when a mistyped address is likelier than an outage.
+FIRST_PATIENCE_SECONDS = 20
+_PATIENCE_SECONDS = 600
+_NOTICE_SECONDS = 1.5
+
+
+class JobReader(Protocol):
+    def job(self, ref: str) -> JobRecord: ...
+
+
+@contextmanager
+def own_workers(
+    settings: Settings, problems: Sequence[Problem], concurrency: int | None
+) -> Iterator[EmbeddedWorkers]:
+    """Workers that serve only the jobs given to `wait`, and end with the block.
+
+    They find a job's problem among `problems` by name and version, and know the built-in ones.
+    """
+    from worker.embedded import EmbeddedWorkers, WorkersFailedError
+    from worker.options import NodeOptions, usable_cores
+
+    slots = concurrency or usable_cores()
+    options = NodeOptions(settings.database_url, None, settings.lease_seconds, slots, problems)
+    try:
+        with EmbeddedWorkers(options) as workers:
+            yield workers
+    except WorkersFailedError as error:
+        raise CasemillError(str(error)) from error
+
+
+def wait(
+    reader: JobReader,
+    jobs: Sequence[JobRecord],
+    workers: EmbeddedWorkers | None = None,
+    timeout: float | None = None,
+) -> list[JobRecord]:
+    """The jobs once all have ended, or as they are after `timeout` seconds."""
+    latest = list(jobs)
+    started = time.monotonic()
+    deadline = started + (math.inf if timeout is None else timeout)
+    if workers:
+        workers.serve(job["id"] for job in jobs)
+    notices: dict[str, float] = {}
+    asking = 0.0
+    with closing(Bar()) as bar:
+        while not all(map(has_ended, latest)) and (now := time.monotonic()) < deadline:
+            bar.show(latest)
+            if workers:
+                workers.pause(min(max(0.2, 4 * asking), deadline - now))
+            else:
+                notices = _tell_notices(latest, notices, bar)
+                period = min(0.02 + (now - started) / 50, 0.25)
+                time.sleep(min(max(period, 4 * asking), deadline - now))
+            asked_at = time.monotonic()
+            patience = min(_PATIENCE_SECONDS, deadline - asked_at)
+            latest = [
+                job if has_ended(job) else patiently(partial(reader.job, job["id"]), patience, bar)
+                for job in latest
+            ]
+            asking = min(time.monotonic() - asked_at, 0.25)
+    return latest
+
+
+def has_ended(job: JobRecord) -> bool:
+    return job["state"] in ENDED_STATES
+
+
+def patiently(
+    ask: Callable[[], Value], seconds: float = FIRST_PATIENCE_SECONDS, bar: Bar | None = None
+) -> Value:
+    deadline = time.monotonic() + seconds
+    told = False
+    while True:
+        try:
+            return ask()
+        except UnavailableError as error:
+            if time.monotonic() >= deadline:
+                raise
+            if not told:
+                (bar.say if bar else note)(f"{error}; trying again for {seconds:.0f} s")
+                told = True
+            time.sleep(0.25)
+
+
+def _tell_notices(jobs: list[JobRecord], due: dict[str, float], bar: Bar) -> dict[str, float]:
+    """Say once why a job is not moving, if that lasts. Returns when each notice is next due."""
+    now = time.monotonic()
+    current = {n: due.get(n, now + _NOTICE_SECONDS) for job in jobs if (n := job["notice"])}
+    for notice, due_at in current.items():
+        if now >= due_at:
+            bar.say(f"waiting: {notice}")
+            current[notice] = math.inf
+    return current

@@ -1,0 +1,99 @@
+"""The JSON records, alike on the command line and over HTTP. Later releases may add to them."""
+
+from typing import Generic, Literal, TypeVar
+
+from typing_extensions import TypedDict
+
+JobState = Literal["queued", "running", "done", "failed", "cancelled"]
+CaseState = Literal["pending", "done", "failed"]
+#: `bad` is failed, or judged by `check` and not accepted.
+CaseFilter = Literal["pending", "done", "failed", "bad"]
+Item = TypeVar("Item")
+
+ENDED_STATES = ("done", "failed", "cancelled")
+
+
+class CaseCounts(TypedDict):
+    total: int
+    done: int
+    failed: int
+
+
+class Timings(TypedDict):
+    """Seconds. Percentiles are of done cases and within a tenth of the truth; `max` is exact."""
+
+    p50: float | None
+    p90: float | None
+    p99: float | None
+    max: float | None
+    slowest_case: int | None
+
+
+class JobRecord(TypedDict):
+    """`notice` says why a job is not moving, and what to do about it."""
+
+    id: str
+    kind: str
+    problem: str
+    name: str
+    state: JobState
+    cases: CaseCounts
+    cases_per_second: float | None
+    seconds_left: float | None
+    timings: Timings
+    time_limit: float | None
+    memory_limit: float | None
+    notice: str | None
+    created_at: str
+    started_at: str | None
+    finished_at: str | None
+
+
+class CaseRecord(TypedDict):
+    """`memory_mb` and `stderr` are set for commands; `verdict` and `expected` under `check`."""
+
+    case: int
+    line: int
+    state: CaseState
+    answer: str | None
+    seconds: float | None
+    error: str | None
+    attempts: int
+    worker: str | None
+    task_id: str | None
+    memory_mb: float | None
+    stderr: str | None
+    verdict: str | None
+    expected: str | None
+
+
+class HeldCases(TypedDict):
+    job: str
+    first_case: int
+    last_case: int
+
+
+class WorkerRecord(TypedDict):
+    name: str
+    slots: int
+    busy: int
+    work: list[HeldCases]
+    cases_done: int
+    problems: list[str]
+    last_seen_at: str
+
+
+class ProblemRecord(TypedDict):
+    """`kind` is `built-in`, `pack` or `plug-in`."""
+
+    name: str
+    title: str
+    kind: str
+    version: str
+    can_solve: bool
+    families: list[str]
+
+
+class Page(TypedDict, Generic[Item]):
+    items: list[Item]
+    next_cursor: str | None
