@@ -43,7 +43,8 @@ def stored_revision(connection: Connection) -> str | None:
     # A catalog query, since PostgreSQL's name cache can miss a table made while we waited.
     if version_table.name not in inspect(connection).get_table_names():
         return None
-    return connection.scalar(select(version_table.c.version_num))
+    revision: str | None = connection.scalar(select(version_table.c.version_num))
+    return revision
 
 
 def migrate(connection: Connection) -> None:

@@ -4,6 +4,8 @@ import threading
 import pytest
 
 from tests.support.commands import Cli
+from tests.support.needs import missing
+from tests.support.scene import Scene
 from tests.support.servers import MissingServerError, PostgresServer, RedisServer
 
 
@@ -11,7 +13,7 @@ def server(kind):
     try:
         return kind()
     except MissingServerError as error:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+        missing(str(error))
 
 
 @pytest.fixture(autouse=True)
@@ -75,3 +77,17 @@ def fleet(tmp_path, postgres_url, redis_server):
     }
     with Cli(tmp_path, **settings) as runner:
         yield runner
+
+
+@pytest.fixture
+def scene(fleet):
+    with Scene(fleet) as distributed:
+        yield distributed
+
+
+@pytest.fixture
+def local_scene(cli):
+    """On SQLite, with no broker."""
+    cli.env["CASEMILL_LEASE_SECONDS"] = "2"
+    with Scene(cli) as embedded:
+        yield embedded

@@ -42,7 +42,7 @@ def make_app(broker_url: str | None) -> Celery:
     """With no URL, messages stay in this process's memory."""
     for name in _FOREIGN_SETTINGS:
         os.environ.pop(name, None)
-    app = Celery("casemill", fixups=set())
+    app = Celery("casemill", fixups=[])
     app.conf.update(
         broker_url=broker_url or "memory://localhost",
         broker_transport=None if broker_url else "worker.transport:Transport",
@@ -115,7 +115,7 @@ class CeleryWorker:
         class Request(request.Request):
             def on_failure(self, exc_info: Any, *args: Any, **options: Any) -> None:
                 events.send(Crashed(self.id, _cause(exc_info.exception)))
-                self.acknowledge()  # type: ignore[no-untyped-call]
+                self.acknowledge()
                 state.task_ready(self)
 
         @app.task(name=TASK_NAME, bind=True, Request=Request, lazy=False, shared=False)

@@ -172,10 +172,10 @@ class Node:
     def _leave(self, code: int) -> NoReturn:
         """Celery's own shutdown takes seconds, and would restore messages that we do not need."""
         self._leave_by = 0
-        for child in active_children():
+        for pid in filter(None, [child.pid for child in active_children()]):
             with suppress(OSError):
-                os.kill(child.pid, signal.SIGKILL)
-                os.waitpid(child.pid, 0)
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, 0)
         self._watch.release_all()
         # In a thread, since the database may be frozen. Leases then expire by themselves.
         farewell = threading.Thread(target=self._hand_back, daemon=True)

@@ -102,13 +102,12 @@ class Runner:
             raise BuildError(f"worker {self._worker} does not have this version of {job.problem}")
         if problem not in self._prepared:
             # A broken build is not tried again for every task of its job.
-            failed_at, reason = self._broken.get(problem, (-_REBUILD_SECONDS, ""))
-            if time.monotonic() - failed_at < _REBUILD_SECONDS:
-                raise BuildError(reason)
+            if problem in self._broken and time.monotonic() < self._broken[problem][0]:
+                raise BuildError(self._broken[problem][1])
             try:
                 problem.prepare()
             except SolversError as error:
-                self._broken[problem] = time.monotonic(), str(error)
+                self._broken[problem] = time.monotonic() + _REBUILD_SECONDS, str(error)
                 raise
             self._prepared.add(problem)
         return problem

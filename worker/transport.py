@@ -23,7 +23,7 @@ def _wake() -> None:
 
 class Channel(memory.Channel):
     def _put(self, queue: str, message: Any, **options: Any) -> None:
-        super()._put(queue, message, **options)  # type: ignore[misc]
+        super()._put(queue, message, **options)
         _wake()
 
     def basic_ack(self, delivery_tag: Any, multiple: bool = False) -> None:
@@ -47,5 +47,5 @@ class Transport(memory.Transport):
         with suppress(BlockingIOError):
             os.read(_wake_read, 1 << 16)
         with suppress(Empty):
-            while True:
+            while self.cycle is not None:
                 self.cycle.get(self._deliver)

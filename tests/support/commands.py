@@ -26,6 +26,8 @@ def eventually(probe, what, seconds=60):
 class Cli:
     def __init__(self, folder, **env):
         self.folder = folder
+        #: Words that go before the command, such as those of `nsenter`.
+        self.prefix = ()
         outside = {k: v for k, v in os.environ.items() if not k.startswith("CASEMILL_")}
         self.env = {**outside, "CASEMILL_HOME": str(folder / "home"), **env}
         self.started = []
@@ -33,7 +35,7 @@ class Cli:
     def __call__(self, *args, stdin=None, code=0, env=None):
         """Run to the end and check the exit code, unless `code` is None."""
         done = subprocess.run(
-            [CASEMILL, *map(str, args)],
+            [*self.prefix, CASEMILL, *map(str, args)],
             input=stdin.encode() if isinstance(stdin, str) else stdin or b"",
             capture_output=True,
             cwd=self.folder,
@@ -53,7 +55,7 @@ class Cli:
         log = self.folder / f"{args[0]}-{len(self.started)}.log"
         with log.open("wb") as stream:
             process = subprocess.Popen(
-                [*prefix, CASEMILL, *map(str, args)],
+                [*self.prefix, *prefix, CASEMILL, *map(str, args)],
                 **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, **options},
                 stderr=stream,
                 cwd=self.folder,
