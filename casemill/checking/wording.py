@@ -11,10 +11,6 @@ from solvers.judging.rules import Rules
 _WIDTH = 60
 
 
-def duration(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.1f} ms"
-
-
 def difference(expected: str, got: str | None, rules: Rules) -> str:
     """Both answers around the first place where they part."""
     wanted = trimmed(expected).split("\n")

@@ -10,16 +10,24 @@ import time
 import click
 from rich.console import Console
 
-from casemill.checking.options import PROGRAM_SECONDS, finite, judging_options, users_program
+from casemill.checking.flags import (
+    PROGRAM_SECONDS,
+    finite,
+    ignore_case_flag,
+    tolerance_flag,
+    users_program,
+)
 from casemill.checking.search import Fault, Search
 from casemill.checking.shrinking import Shrinker
 from casemill.checking.wording import stderr_lines
+from casemill.cli import flags
 from casemill.cli.files import check_writable, choose_problem, note, output_to
+from casemill.cli.text import counted
 from casemill.errors import BadProblemError, CasemillError, ExitCode
+from casemill.options import check_limits
 from casemill.settings import Settings
 from solvers.errors import printable
 from solvers.judging.judge import Reference
-from solvers.judging.lines import counted
 from solvers.judging.rules import Rules
 from solvers.judging.trial import Trial
 from solvers.judging.verdict import Verdict
@@ -42,7 +50,10 @@ _ANSWER_LINES = 10
 )
 @click.option("--cases", type=click.IntRange(1), metavar="N", help="Stop after about N cases.")
 @click.option("--size", type=click.IntRange(1), metavar="SIDE", help="The largest size to try.")
-@judging_options
+@tolerance_flag
+@ignore_case_flag
+@flags.time_limit
+@flags.memory_limit
 @click.option("-o", "--output", metavar="OUT", help="Write the input to this file.")
 def stress(
     problem: str,
@@ -61,6 +72,7 @@ def stress(
 
     Exits 1 if there is one, and 0 if none was found. The program is not sandboxed.
     """
+    check_limits(time_limit, memory_limit)
     check_writable(output)
     chosen = choose_problem(problem, Settings.from_env())
     if not chosen.can_solve:

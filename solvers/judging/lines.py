@@ -32,7 +32,3 @@ def read_lines(source: Source) -> list[str]:
     while lines and not lines[-1]:
         lines.pop()
     return lines
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")

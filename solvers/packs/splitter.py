@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from solvers.errors import InputError
+from solvers.grid.words import counted
 from solvers.packs.framing import Framing
 from solvers.packs.layout import Block, starts_with_line
 from solvers.packs.scanner import Scanner
@@ -58,7 +59,7 @@ class Splitter:
         for _ in range(count):
             if not self._blanks_are_data and scanner.next_token_at() is None:
                 scanner.case = self._done + 1
-                reason = f"the file ends after {self._cases_done()}, but {promise}"
+                reason = f"the file ends after {counted(self._done, 'case')}, but {promise}"
                 raise scanner.error(reason, None, "It may be cut short, or the count too high.")
             yield self._case()
         self._expect_end(f"the last case ({promise})", "The count may be too low, or two files")
@@ -139,6 +140,3 @@ class Splitter:
         if (token := scanner.token()) is not None:
             reason = f"found {quoted(token)} after {after}"
             raise scanner.error(reason, scanner.at - len(token), f"{cause} may have been joined.")
-
-    def _cases_done(self) -> str:
-        return "1 case" if self._done == 1 else f"{self._done} cases"

@@ -1,0 +1,51 @@
+"""What `check --json` prints. Later releases may add to it."""
+
+from typing import TypedDict
+
+
+class BadCase(TypedDict):
+    """`seconds`, `memory_mb` and `stderr` are the program's, on this case alone."""
+
+    case: int
+    line: int
+    verdict: str
+    expected: str | None
+    got: str | None
+    seconds: float | None
+    memory_mb: float | None
+    remark: str | None
+    stderr: str | None
+
+
+class SlowCase(TypedDict):
+    case: int
+    line: int
+    seconds: float | None
+    memory_mb: float | None
+
+
+class WholeFile(TypedDict):
+    """Of the output file, or of one run on all the cases that passed alone."""
+
+    verdict: str
+    seconds: float | None
+    surplus_lines: int
+    remark: str | None
+
+
+class CheckRecord(TypedDict):
+    """`whole_file` is None if no case passed alone. `leftover_range` is [first, last]."""
+
+    job: str
+    file: str
+    total: int
+    accepted: int
+    whole_file: WholeFile | None
+    bad: list[BadCase]
+    slowest: list[SlowCase]
+    leftover_range: list[int] | None
+
+
+def all_is_well(record: CheckRecord) -> bool:
+    whole = record["whole_file"]
+    return not record["bad"] and (whole is None or whole["verdict"] == "accepted")
