@@ -12,25 +12,10 @@ cdef struct Case:
     const uint8_t *walls
 
 cdef class Kernel:
-    cdef int _marks, _letters, _min_side, _max_side
-    cdef bint _square, _free_corners
-    cdef str _lost
-    cdef dict _texts
-
+    # The 64-bit words of scratch memory that `answer` uses. They come uninitialised.
     cdef int64_t words_needed(self, const Case *case) noexcept nogil
+    # A number from 0 up, or -1 for a lost game.
     cdef int answer(self, const Case *case, uint64_t *scratch) noexcept nogil
-    cdef bint _unpack(self, const uint8_t *data, int64_t size, Case *case) noexcept nogil
-    cdef int64_t _run(
-        self,
-        const uint8_t *data,
-        int64_t size,
-        const int64_t[::1] offsets,
-        int *codes,
-        int64_t *nanoseconds,
-        double max_bytes,
-        double budget,
-    ) noexcept nogil
-    cdef str _text(self, int code)
 
 # A bit for each cell that is not an X, for columns 64 * word onwards. The word must be in the grid.
 cdef inline uint64_t open_cells(const Case *case, int row, int word) noexcept nogil:

@@ -6,6 +6,7 @@ zeros after that. So no token is ever cut by a buffer boundary, and loops need n
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t
@@ -71,7 +72,6 @@ class Scanner:
     cases = cython.declare(cython.int, visibility="readonly")
     lacks_final_zero = cython.declare(cython.bint, visibility="readonly")
 
-    _layout: object
     _counted: cython.bint
     _ends_with_zero: cython.bint
     _square: cython.bint
@@ -90,9 +90,9 @@ class Scanner:
     _cell_cost: cython.double
     _cell_row_cost: cython.double
     _strict: cython.bint
-    _on_breach: object
+    _on_breach: Any
 
-    _chunks: object
+    _chunks: Any
     _chunk: bytes
     _chunk_used: cython.Py_ssize_t
     _drained: cython.bint
@@ -128,7 +128,6 @@ class Scanner:
     ) -> None:
         if layout.sides[0] < 1 or layout.sides[-1] > MAX_SIDE or layout.marks > MAX_MARKS:
             raise ValueError("the layout is past what the scanner's buffers hold")
-        self._layout = layout
         self._counted, self._ends_with_zero = layout.framing == "count", layout.framing == "zero"
         self._square, self._width_first = len(layout.header) == 1, layout.header[0] == "width"
         self._has_trailer, self._free_corners = bool(layout.trailer), layout.free_corners
@@ -530,6 +529,10 @@ class Scanner:
             # CR LF is one line end, and so is the CR CR LF of a file that was converted twice.
             if last == 10 or (last == 13 and at[1] != 10 and not (at[1] == 13 and at[2] == 10)):
                 self._line += 1
+            if last == 32 or last == 10:  # A flood of one blank must not take long to refuse.
+                while at + length < self._refill_at and at[length] == last:
+                    length += 1
+                self._line += (length - 1) * (last == 10)
             self._at += length
             skipped += length
         self._token = self._at

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from solvers.grid.layout import Layout
 from solvers.grid.problem import GridProblem
+from solvers.grid.runner import Runner
 from solvers.hole_of_black.kernel import HoleKernel
 
 if TYPE_CHECKING:
@@ -28,8 +29,8 @@ class HoleOfBlack(GridProblem):
         trailer="hole",
         free_corners=True,
     )
-    kernel = HoleKernel(layout, lost="Wodex lost the game!")
-    cost = (0.5, 0.0)
+    runner = Runner(HoleKernel(), layout, lost="Wodex lost the game!")
+    cost = (1.0, 0.0)
 
     def explain(self, case: bytes) -> Escape:
         from solvers.hole_of_black.witness import explain

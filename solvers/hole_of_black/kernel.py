@@ -14,6 +14,10 @@ from cython.cimports.solvers.grid.native import run_right
 
 NEVER = cython.declare(cython.int, 1 << 29)
 
+Row = cython.struct(
+    unseen_low=uint64_t, unseen_high=uint64_t, seeds_low=uint64_t, seeds_high=uint64_t
+)
+
 
 @cython.cfunc
 @cython.inline
@@ -100,13 +104,135 @@ def _detours_by_words(
     return NEVER
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _detours_by_rows(
+    case: cython.pointer[cython.const[Case]], row: cython.int, col: cython.int, most: cython.int
+) -> cython.int:
+    """As `_detours_by_words`, for sides up to 128, where a row is two words.
+
+    A round sweeps down from each queued row, and so queues the next round's rows in order.
+    """
+    rows = cython.declare(Row[130])
+    queues = cython.declare(cython.uchar[260])
+    side: cython.int = case.rows
+    index: cython.int
+    for index in range(side):
+        at: cython.pointer[Row] = rows + index + 1
+        at.unseen_low = open_cells(case, index, 0)
+        at.unseen_high = open_cells(case, index, 1) if side > 64 else 0
+        at.seeds_low = at.seeds_high = 0
+    memset(rows, 0, cython.sizeof(Row))
+    memset(rows + side + 1, 0, cython.sizeof(Row))
+    goal: uint64_t = cython.cast(uint64_t, 1) << ((side - 1) & 63)
+    start: uint64_t = cython.cast(uint64_t, 1) << (col & 63)
+    at = rows + row + 1
+    at.seeds_low, at.seeds_high = start if col < 64 else 0, 0 if col < 64 else start
+    at.unseen_low |= at.seeds_low
+    at.unseen_high |= at.seeds_high
+    queues[0] = row + 1
+    length: cython.int = 1
+    detours: cython.int = 0
+    while length and detours <= most:
+        queue: cython.p_uchar = queues + 130 * (detours & 1)
+        later: cython.p_uchar = queues + 130 * (~detours & 1)
+        end: cython.p_uchar = later
+        row = 0
+        for index in range(length):
+            if queue[index] <= row:
+                continue
+            row = queue[index]
+            low: uint64_t = 0
+            high: uint64_t = 0
+            while True:
+                at = rows + row
+                low = run_right(at.unseen_low, (low | at.seeds_low) & at.unseen_low)
+                high = run_right(
+                    at.unseen_high, (high | at.seeds_high | low >> 63) & at.unseen_high
+                )
+                at.unseen_low ^= low
+                at.unseen_high ^= high
+                up_low: uint64_t = low & at[-1].unseen_low
+                up_high: uint64_t = high & at[-1].unseen_high
+                end[0] = row - 1
+                end += ((up_low | up_high) != 0) & ((at[-1].seeds_low | at[-1].seeds_high) == 0)
+                at[-1].seeds_low |= up_low
+                at[-1].seeds_high |= up_high
+                at.seeds_low = (low >> 1 | high << 63) & at.unseen_low
+                at.seeds_high = high >> 1 & at.unseen_high
+                end[0] = row
+                end += (at.seeds_low | at.seeds_high) != 0
+                if not (low & at[1].unseen_low | high & at[1].unseen_high):
+                    break
+                row += 1
+        if not (rows[side].unseen_high if side > 64 else rows[side].unseen_low) & goal:
+            return detours
+        length = end - later
+        detours += 1
+    return NEVER
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _answer_small(case: cython.pointer[cython.const[Case]]) -> cython.int:
+    """For sides up to 10, the whole grid is two words, and one plain search runs from the goal.
+
+    A row takes 12 bits, so that a closed cell parts it from the next. A word holds 5 rows.
+    """
+    unseen = cython.declare(uint64_t[2])
+    front = cython.declare(uint64_t[2])
+    hole = cython.declare(uint64_t[2])
+    last: cython.int = case.rows - 1
+    row: cython.int
+    unseen[0] = unseen[1] = front[0] = front[1] = hole[0] = hole[1] = 0
+    for row in range(10):  # A fixed count, because a wrong guess at the end costs more.
+        cells: uint64_t = open_cells(case, min(row, last), 0) * (row <= last)
+        unseen[row // 5] |= cells << row % 5 * 12
+    row = case.mark_rows[0]
+    hole[row // 5] = cython.cast(uint64_t, 1) << (row % 5 * 12 + case.mark_cols[0])
+    front[last // 5] = cython.cast(uint64_t, 1) << (last % 5 * 12 + last)
+    top: uint64_t = front[0]
+    bottom: uint64_t = front[1]
+    unseen[0] |= hole[0]
+    unseen[1] |= hole[1]
+    steps: cython.int = 0
+    while ((top | bottom) != 0) & ((top & (hole[0] | 1) | bottom & hole[1]) == 0):
+        unseen[0] ^= top
+        unseen[1] ^= bottom
+        top, bottom = (
+            (top << 1 | top >> 1 | top << 12 | top >> 12 | bottom << 48) & unseen[0],
+            (bottom << 1 | bottom >> 1 | bottom << 12 | bottom >> 12 | top >> 48) & unseen[1],
+        )
+        steps += 1
+    won: cython.bint = top & 1 & ((top & hole[0] | bottom & hole[1]) == 0)
+    return steps if won else -1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _detours(
+    case: cython.pointer[cython.const[Case]],
+    scratch: cython.pointer[uint64_t],
+    row: cython.int,
+    col: cython.int,
+    most: cython.int,
+) -> cython.int:
+    if case.rows <= 128:
+        return _detours_by_rows(case, row, col, most)
+    return _detours_by_words(case, scratch, row, col, most)
+
+
 @cython.cclass
-class HoleKernel(Kernel):
+class HoleKernel(Kernel):  # type: ignore[misc]
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def words_needed(self, case: cython.pointer[cython.const[Case]]) -> int64_t:
-        return 4 * ((case.cols + 63) // 64 + 1) * (case.rows + 2)
+        return 0 if case.rows <= 128 else 4 * ((case.cols + 63) // 64 + 1) * (case.rows + 2)
 
     @cython.cfunc
     @cython.nogil
@@ -114,12 +240,14 @@ class HoleKernel(Kernel):
     def answer(
         self, case: cython.pointer[cython.const[Case]], scratch: cython.pointer[uint64_t]
     ) -> cython.int:
+        if case.rows <= 10:
+            return _answer_small(case)
         row: cython.int = case.mark_rows[0]
         col: cython.int = case.mark_cols[0]
-        hole: cython.int = _detours_by_words(case, scratch, row, col, NEVER)
+        hole: cython.int = _detours(case, scratch, row, col, NEVER)
         # The hole starts row + col steps ahead, and the walker must beat it by a step.
         most: cython.int = (2 * hole - row - col - 1) >> 1
         if most < 0:
             return -1
-        walker: cython.int = _detours_by_words(case, scratch, 0, 0, most)
+        walker: cython.int = _detours(case, scratch, 0, 0, most)
         return -1 if walker == NEVER else 2 * (case.rows - 1 + walker)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from solvers.grid.layout import Layout
 from solvers.grid.problem import GridProblem
+from solvers.grid.runner import Runner
 from solvers.nightmare_ii.kernel import NightmareKernel
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class NightmareII(GridProblem):
         letters="MGZZ",
         blank_word="empty",
     )
-    kernel = NightmareKernel(layout, lost="-1")
+    runner = Runner(NightmareKernel(), layout, lost="-1")
     cost = (1.0, 0.0)
 
     def explain(self, case: bytes) -> Meeting:

@@ -6,14 +6,15 @@ time is linear in the cells at worst. Ghosts are worked out only for tiles withi
 """
 
 import cython
-from cython.cimports.libc.stdint import int64_t, uint8_t, uint64_t
+from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.libc.stdlib import abs as distance
-from cython.cimports.libc.string import memset
-from cython.cimports.solvers.grid.kernel import Case, Kernel
+from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.solvers.grid.kernel import Case, Kernel, open_cells
 from cython.cimports.solvers.grid.native import low_bits
 
 LEFT_EDGE = cython.declare(uint64_t, 0x0101010101010101)
 RIGHT_EDGE = cython.declare(uint64_t, 0x8080808080808080)
+EVEN_BYTES = cython.declare(uint64_t, 0x00FF00FF00FF00FF)
 ODD_CELLS = cython.declare(uint64_t, 0x55AA55AA55AA55AA)
 
 # A step leads from one colour of the chessboard to the other. So one word, `offered`, holds both
@@ -41,26 +42,41 @@ def _tile_count(case: cython.pointer[cython.const[Case]]) -> cython.int:
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _swap_blocks(words: cython.pointer[uint64_t], size: cython.int, mask: uint64_t) -> cython.void:
+    """One of the three rounds that transpose 8 by 8 bytes, and so turn rows into tiles."""
+    index: cython.int
+    for index in range(8):
+        if not index & size:
+            change: uint64_t = (words[index] >> 8 * size ^ words[index + size]) & mask
+            words[index] ^= change << 8 * size
+            words[index + size] ^= change
+
+
+@cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def _lay_tiles(maze: cython.pointer[Maze], tiles: cython.pointer[Tile]) -> cython.void:
     case: cython.pointer[cython.const[Case]] = maze.case
     stride: cython.int = case.stride
-    last_cols: uint64_t = low_bits(((case.cols - 1) & 7) + 1) * LEFT_EDGE
+    words = cython.declare(uint64_t[8])
     band: cython.int
-    col: cython.int
-    row: cython.int
+    group: cython.int
+    index: cython.int
     memset(tiles, 0, cython.sizeof(Tile) * _tile_count(case))
     for band in range((case.rows + 7) // 8):
-        walls: cython.pointer[cython.const[uint8_t]] = case.walls + 8 * band * stride
         line: cython.pointer[Tile] = tiles + (band + 1) * maze.width
-        rows: cython.int = min(8, case.rows - 8 * band)
-        for col in range(stride):
-            cells: uint64_t = 0
-            for row in range(rows):
-                cells |= cython.cast(uint64_t, walls[row * stride + col]) << 8 * row
-            line[col].unseen = ~cells & low_bits(8 * rows)
-        line[stride - 1].unseen &= last_cols
+        for group in range((stride + 7) // 8):
+            for index in range(8):
+                row: cython.int = 8 * band + index
+                words[index] = open_cells(case, row, group) if row < case.rows else 0
+            _swap_blocks(words, 4, low_bits(32))
+            _swap_blocks(words, 2, low_bits(16) << 32 | low_bits(16))
+            _swap_blocks(words, 1, EVEN_BYTES)
+            for index in range(min(8, stride - 8 * group)):
+                line[8 * group + index].unseen = words[index]
 
 
 @cython.cfunc
@@ -189,7 +205,7 @@ def _begin(
 
 
 @cython.cclass
-class NightmareKernel(Kernel):
+class NightmareKernel(Kernel):  # type: ignore[misc]
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
@@ -215,11 +231,13 @@ class NightmareKernel(Kernel):
             people[person].tiles = cython.cast(cython.pointer[Tile], own)
             people[person].queue = cython.cast(cython.p_int, own + 2 * count)
             people[person].next_queue = people[person].queue + count
-            _lay_tiles(at, people[person].tiles)
-            _begin(at, people + person, person)
-
         boy: cython.pointer[Search] = people
         girl: cython.pointer[Search] = people + 1
+        _lay_tiles(at, boy.tiles)
+        memcpy(girl.tiles, boy.tiles, cython.sizeof(Tile) * count)
+        _begin(at, boy, 0)
+        _begin(at, girl, 1)
+
         _step(at, boy, girl.tiles, 0, 2)
         _step(at, girl, boy.tiles, 0, 2)
         # Once one of them has nowhere new to go, walls and ghosts enclose all their cells.

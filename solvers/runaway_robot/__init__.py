@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from solvers.grid.layout import Layout
 from solvers.grid.problem import GridProblem
+from solvers.grid.runner import Runner
 from solvers.runaway_robot.kernel import RobotKernel
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class RunawayRobot(GridProblem):
         blank_word="safe",
         wall_word="bomb",
     )
-    kernel = RobotKernel(layout, lost="-1")
+    runner = Runner(RobotKernel(), layout, lost="-1")
     cost = (0.2, 0.01)
 
     def explain(self, case: bytes) -> Run:

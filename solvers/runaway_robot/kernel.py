@@ -201,7 +201,7 @@ def _shortest_loop(field: cython.pointer[Field]) -> cython.int:
 
 
 @cython.cclass
-class RobotKernel(Kernel):
+class RobotKernel(Kernel):  # type: ignore[misc]
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
