@@ -1,0 +1,77 @@
+import re
+import shutil
+import subprocess
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from tests.support.commands import CASEMILL, ROOT
+
+needs_cpp = pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
+
+
+def copied(cli, name):
+    return shutil.copytree(ROOT / "examples" / name, cli.folder / name)
+
+
+@needs_cpp
+def test_a_contest_solution_gives_the_same_output_split_as_whole(cli):
+    pack = copied(cli, "route-count")
+    assert cli("run", pack, pack / "sample.in").stdout == (pack / "sample.ans").read_text()
+    text = cli("generate", pack, "--cases", 120, "--size", 30).stdout
+    whole = subprocess.check_output([pack / "solver"], input=text, text=True)
+    assert cli("run", pack, "-", stdin=text).stdout == whole
+    assert whole.count("Case #") == 120
+
+    shutil.rmtree(pack)
+    assert cli("result", "last").stdout == whole
+    assert cli("case", "last", "1-120").stdout == text
+
+
+def test_the_python_example_runs_by_name_from_the_folder_of_packs(cli):
+    pack = copied(cli, "word-ranks")
+    cli.env["CASEMILL_PROBLEMS"] = str(cli.folder)
+    answers = (pack / "sample.ans").read_text()
+    assert cli("run", "word-ranks", pack / "sample.in").stdout == answers
+    assert cli("solve", "word-ranks", pack / "sample.in").stdout == answers
+    assert cli.json("check", "word-ranks", pack)[0]["accepted"] == 2
+
+
+def test_the_plug_in_is_found_through_its_entry_point(cli):
+    folder = copied(cli, "plugin")
+    project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+    ((group, points),) = project["entry-points"].items()
+    # What an installer would write, so that the test needs no network.
+    record = folder / "example-1.0.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text(f"Name: {project['name']}\nVersion: {project['version']}\n")
+    (record / "entry_points.txt").write_text(f"[{group}]\ntree-depth = {points['tree-depth']}\n")
+    cli.env["PYTHONPATH"] = str(folder)
+
+    answers = (folder / "sample.ans").read_text()
+    assert cli("run", "tree-depth", folder / "sample.in").stdout == answers
+    assert cli("case", "last", 3).stdout == "(f\n  (g))\n"
+    assert ":2: case 2: " in cli("solve", "tree-depth", stdin="()\n((", code=2).stderr
+
+
+@needs_cpp
+def test_the_how_to_works_as_written(cli):
+    """A block under a file's name in bold is that file. Shell blocks run in order."""
+    page = (ROOT / "docs" / "own-problem.md").read_text()
+    for name, text in re.findall(r"\*\*`([\w./-]+)`\*\*\n\n```\w*\n(.*?)```", page, re.DOTALL):
+        (cli.folder / name).parent.mkdir(exist_ok=True)
+        (cli.folder / name).write_text(text)
+    script = "\n".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))
+    env = {**cli.env, "PATH": f"{Path(CASEMILL).parent}:{cli.env['PATH']}"}
+    done = subprocess.run(
+        ["sh", "-c", f"exec 2>&1\n{script}"],
+        cwd=cli.folder,
+        env=env,
+        text=True,
+        capture_output=True,
+    )
+    shown = "".join(re.findall(r"```text\n(.*?)```", page, re.DOTALL)).splitlines()
+    assert len(shown) > 5
+    for line in shown:
+        assert line.removesuffix("...") in done.stdout
