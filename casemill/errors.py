@@ -106,10 +106,24 @@ class QueueFullError(UnavailableError):
     status = 429
 
 
+class UploadStalledError(UnavailableError):
+    """The server gave up waiting for the rest of a file."""
+
+    code = "upload-stalled"
+    status = 408
+
+
 class UnauthorizedError(CasemillError):
     code = "unauthorized"
     status = 401
     exit_code = ExitCode.UNREACHABLE
+
+
+class ForbiddenError(UnauthorizedError):
+    """The request names a foreign host, or comes from a page of another site."""
+
+    code = "forbidden"
+    status = 403
 
 
 class StorageError(CasemillError):
