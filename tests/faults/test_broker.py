@@ -17,7 +17,7 @@ FAULTS = {
 
 
 def messages(redis):
-    lists = [key for key in redis.client.keys() if redis.client.type(key) == b"list"]
+    lists = redis.client.scan_iter(_type="list")
     return {key: redis.client.lrange(key, 0, -1) for key in lists}
 
 

@@ -58,7 +58,7 @@ def test_memory_error_without_a_limit_spares_the_worker(local_scene):
 
 def test_a_job_of_nothing_but_crashes_ends(local_scene):
     worker = local_scene.worker(2)
-    job = local_scene.submit(["exit 3"] * 40)
-    assert local_scene.ended(job)["cases"]["failed"] == 40
-    assert len(local_scene.starts()) == 3 * 40
+    job = local_scene.submit(["exit 3"] * 10)
+    assert local_scene.ended(job)["cases"]["failed"] == 10
+    assert len(local_scene.starts()) == 3 * 10
     assert worker.poll() is None

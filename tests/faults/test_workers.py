@@ -4,13 +4,19 @@ import os
 import signal
 import time
 from collections import Counter
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from tests.support.commands import eventually
-from tests.support.needs import program
 from tests.support.scene import QUICK, children, is_gone
+
+SHIFTED_CLOCK = """
+import time
+true_ns = time.time_ns
+time.time_ns = lambda: true_ns() + {seconds} * 10**9
+time.time = lambda: time.time_ns() / 1e9
+"""
 
 
 def test_a_killed_workers_case_goes_to_another(scene):
@@ -77,8 +83,13 @@ def test_a_case_longer_than_the_lease_runs_once(scene):
 
 
 def test_workers_clocks_do_not_matter(scene):
-    for shift in ("+3d", "-3d"):
-        scene.worker(prefix=[program("faketime"), "-m", "--exclude-monotonic", "-f", shift])
+    for days in (3, -3):
+        folder = scene.cli.folder / f"clock{days}"
+        folder.mkdir()
+        (folder / "sitecustomize.py").write_text(SHIFTED_CLOCK.format(seconds=days * 86_400))
+        worker = scene.worker(env={"PYTHONPATH": str(folder)})
+        logged = datetime.fromisoformat(worker.log.read_text().split()[0])
+        assert round((logged - datetime.now(UTC)) / timedelta(days=1)) == days
     job = scene.halfway(slots=2)
     time.sleep(3)
     assert len(scene.alive()) == 2
