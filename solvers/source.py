@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import io
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -61,7 +62,9 @@ class Source:
         self._max_bytes = max_bytes
         self._note = note
         self._peeked: deque[bytes] = deque()
-        raw = self._bounded(iter(lambda: stream.read(_CHUNK_BYTES), b""))
+        # On a terminal, `read` would swallow the first Ctrl-D and wait for another.
+        read = stream.read1 if isinstance(stream, io.BufferedReader) else stream.read
+        raw = self._bounded(iter(lambda: read(_CHUNK_BYTES), b""))
         self._unread = self._without_ctrl_z(self._decoded(self._unpacked(raw)))
 
     def note(self, text: str) -> None:
@@ -153,7 +156,7 @@ class Source:
             if head.startswith(magic):
                 raise InputError(f"the file is {kind}, not text", file=self.name, hint=hint)
         if b"\0" in head:
-            hint = "It holds NUL bytes. Give a plain text file, or one packed with gzip."
+            hint = "It holds NUL bytes. Give plain text in one encoding, or that packed with gzip."
             raise InputError("the file is binary, not text", file=self.name, hint=hint)
 
     def _without_ctrl_z(self, chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -43,7 +43,7 @@ _CAUSES = {
 class _Finding(NamedTuple):
     reason: str
     hint: str | None = None
-    #: Where the fault lies, if not at the spot's token. No excerpt is shown then.
+    #: Where the fault lies, if not at the spot's token.
     line: int | None = None
     in_case: bool = True
     #: How far into the spot's token the fault lies, in characters.
@@ -60,12 +60,18 @@ def diagnose(spot: Spot, problem: GridProblem, file: str, head: bytes) -> InputE
         fitting = best_fits(head, [builtin(name) for name in builtin_names()])
         if len(fitting) == 1 and fitting[0].name != problem.name:
             hint = f"This looks like {fitting[0].name}, not {problem.name}."
+    if finding.line is None:
+        excerpt = _excerpt(spot, finding.offset)
+    elif finding.line == spot.previous_line:
+        excerpt = _excerpt(spot._replace(after=b""), 0)
+    else:
+        excerpt = None
     return InputError(
         finding.reason,
         file=file,
         line=finding.line or (spot.line if spot.after else spot.previous_line),
         case=spot.case if finding.in_case else None,
-        excerpt=None if finding.line else _excerpt(spot, finding.offset),
+        excerpt=excerpt,
         hint=hint,
     )
 
@@ -86,8 +92,11 @@ def _bad_number(spot: Spot, layout: Layout) -> _Finding:
     if is_number(token.encode()):
         return _Finding(f"{name} has more than 64 digits", in_case=in_case)
     hint = _cause(token)
-    if _is_row(token, layout):
-        if spot.subject == "row" or (spot.subject == "first" and spot.case > 1):
+    if token == "O" and spot.cols != 1:
+        hint = "This is the letter O where the digit 0 belongs."
+    elif _is_row(token, layout):
+        follows_rows = "row" if layout.trailer else "first"
+        if spot.subject == follows_rows and spot.rows:
             hint = _surplus_rows(spot, spot.case - (spot.subject == "first"))
         else:
             hint = f"{_opening(layout) if spot.case == 1 else _header(layout)} Is a number missing?"
@@ -108,8 +117,12 @@ def _bad_side(spot: Spot, layout: Layout) -> _Finding:
     name, sides = number_name(spot.subject, layout), layout.sides
     allowed = f"it must be {sides[0]} to {sides[-1]:,}"
     if spot.amount == 0:
-        ending = "This format has no closing 0; remove it." if spot.case > 1 else None
-        return _Finding(f"{name} is 0, but {allowed}", ending, line=spot.line)
+        ending = (
+            "This format has no closing 0." if spot.case > 1 and spot.subject == "first" else None
+        )
+        # A first 0 is refused only once the scanner has seen that more follows.
+        passed = spot.case == 1 and spot.subject == "first" and layout.framing == "eof"
+        return _Finding(f"{name} is 0, but {allowed}", ending, spot.line if passed else None)
     hint = _CUT_SHORT if len(first_tokens(spot.after, 2)) < 2 and spot.amount < sides[0] else None
     if spot.case == 1 and layout.framing != "count" and spot.amount < sides[0]:
         hint = "This format does not start with the number of cases."
@@ -124,17 +137,8 @@ def _bad_row(spot: Spot, layout: Layout) -> _Finding:
     token = _token(spot)
     if not spot.amount and (not token or token.startswith(("```", "~~~"))):
         return _Finding(f"the file ends after {spot.row} of {spot.rows} rows", _CUT_SHORT)
-    if token.isdigit() and (token.strip("0") or layout.blank != "O" or len(token) != spot.cols):
-        if spot.amount and not (token == "0" and layout.blank == "O"):
-            return _wrong_length(spot, layout, spot.amount)
-        if not spot.amount and spot.row and not (token == "0" and spot.subject):
-            return _Finding(
-                f"expected {row} of {spot.rows}, found the number {printable(token, 24)}",
-                f"A row is missing, or the header on line {spot.header_line} is wrong.",
-            )
-        if not spot.amount and not spot.subject:
-            hint = _opening(layout) if spot.case == 1 else _header(layout)
-            return _Finding(f"expected row 1, found the number {printable(token, 24)}", hint)
+    if token.isdigit() and not _zeros_for_letters(token, spot, layout):
+        return _number_for_row(token, spot, layout)
     for offset, cell in enumerate(token):
         if not (cell.isascii() and cell.upper() in layout.alphabet):
             column = spot.amount + offset + 1
@@ -153,6 +157,23 @@ def _bad_row(spot: Spot, layout: Layout) -> _Finding:
         return _split_row(spot)
     cut = _CUT_SHORT if len(spot.after) == len(token) < spot.cols else None
     return _wrong_length(spot, layout, len(token), cut)
+
+
+def _zeros_for_letters(token: str, spot: Spot, layout: Layout) -> bool:
+    if layout.blank != "O" or token.strip("0"):
+        return False
+    cells = b"".join(first_tokens(spot.after, spot.cols - spot.amount))
+    return len(token) == spot.cols or (spot.subject == "spaced" and not cells.strip(b"0OoXx"))
+
+
+def _number_for_row(token: str, spot: Spot, layout: Layout) -> _Finding:
+    if spot.amount:
+        return _wrong_length(spot, layout, spot.amount)
+    hint = f"A row is missing, or the header on line {spot.header_line} is wrong."
+    if spot.row == 0:
+        hint = _opening(layout) if spot.case == 1 else _header(layout)
+    found = f"found the number {printable(token, 24)}"
+    return _Finding(f"expected row {spot.row + 1} of {spot.rows}, {found}", hint)
 
 
 def _split_row(spot: Spot) -> _Finding:
@@ -186,7 +207,7 @@ def _cell_cause(token: str, offset: int, spot: Spot, layout: Layout) -> str | No
         return cause
     if cell.isalpha() and not cell.isascii():
         return "This is not a Latin letter, however much it looks like one."
-    return f"A {layout.blank_word} cell is '{layout.blank}' and a {layout.wall_word} is 'X'."
+    return f"{layout.blank_word.title()} cells are '{layout.blank}', and {layout.wall_word}s 'X'."
 
 
 def _blocked_corner(spot: Spot, layout: Layout) -> _Finding:

@@ -16,11 +16,13 @@ from solvers.grid.tokens import first_tokens, is_number, lines_of
 HEAD_BYTES = 64 << 10
 
 _PLAIN_START = re.compile(rb"\d+(?: \d+)?\r?\n(?:\d+ \d+\r?\n)?[.A-Z]+\r?\n")
+_DIGIT = rb"\d|\xef\xbc[\x90-\x99]"  # Also a full-width one.
 _FENCE = rb"\s*(?:`{3,}|~{3,})\s*[A-Za-z+-]*\s*"
-# Bullets and dashes in UTF-8 (also Word's private one), in Windows-1252 and in ASCII.
+# Bullets and dashes in UTF-8 (also Word's private one), in Windows-1252 and in ASCII; `1.`.
 _BULLET = (
     rb"(?:\s|\xc2\xa0|\xe3\x80\x80)*(?:\xe2\x80[\xa2\xa3\x93\x94]|\xe2[\x96\x97][\x80-\xbf]"
-    rb"|\xe2\x81\x83|\xe2\x88\x99|\xe3\x83\xbb|\xef\x82\xb7|\xc2?\xb7|\x95|`+|[-*+>](?=\s))"
+    rb"|\xe2\x81\x83|\xe2\x88\x99|\xe3\x83\xbb|\xef\x82\xb7|\xc2?\xb7|\x95|`+|[-*+>](?=\s)"
+    rb"|\d[.)](?=[ \t]+\d))"
 )
 
 
@@ -50,7 +52,7 @@ def find_preamble(head: bytes, layout: Layout) -> Preamble:
                 found = Preamble(size + indent, line, titles)
             break
         if tokens and not re.fullmatch(_FENCE, text):
-            if re.search(rb"\d", text):
+            if re.search(_DIGIT, text):
                 numbered = found
             titles += ((line, text.strip()),)
         found = Preamble(size + len(text), line + text.endswith((b"\n", b"\r")), titles)
@@ -69,10 +71,12 @@ def _is_data(tokens: list[bytes], layout: Layout) -> bool:
         return False
     cells = layout.alphabet.encode()
     rows = [token for token in tokens if not token.upper().strip(cells)]
-    if len(rows) == len(tokens) or (rows and any(map(is_number, tokens))):
+    # One lone letter, as in `Problem X 1`, is not yet a row.
+    if len(rows) == len(tokens) or (len(b"".join(rows)) > 1 and any(map(is_number, tokens))):
         return True
     if not is_number(tokens[0]):
         return False
+    # A word is two letters, of any script, that are not cells.
     word = b"[^\\x00-@\\[-`{-\\x7f" + re.escape(cells + cells.lower()) + b"]{2}"
     return len(tokens) == 1 or is_number(tokens[1]) or not re.search(word, b" ".join(tokens))
 

@@ -32,9 +32,21 @@ def the_one_that_fits(source: Source, problems: Sequence[GridProblem]) -> GridPr
 
 
 def best_fits(head: bytes, problems: Sequence[GridProblem]) -> list[GridProblem]:
-    """Those that can read the first case or, if none can, whose first row the file has."""
+    """Those that can read the first case or, if none can, that the file resembles."""
     readable = [problem for problem in problems if _reads_first_case(head, problem)]
-    return readable or [problem for problem in problems if _opens_alike(head, problem)]
+    all_cells = "".join(problem.layout.alphabet for problem in problems).encode()
+    seen = set(b"".join(row for row in head.upper().split() if not row.strip(all_cells)).decode())
+    return readable or [
+        problem
+        for problem in problems
+        if _opens_alike(head, problem) and _has_cells_of(seen, problem, len(head) < HEAD_BYTES)
+    ]
+
+
+def _has_cells_of(seen: set[str], problem: GridProblem, whole_file: bool) -> bool:
+    letters = set(problem.layout.letters)
+    lacks_letters = whole_file and letters and not seen & letters
+    return seen <= set(problem.layout.alphabet) and not lacks_letters
 
 
 def _reads_first_case(head: bytes, problem: GridProblem) -> bool:

@@ -109,9 +109,10 @@ class Runner:
             return self._lost
         if code >= SHARED_ANSWERS:
             return str(code)
-        if self._texts[code] is None:
-            self._texts[code] = str(code)
-        return self._texts[code]
+        text: str | None = self._texts[code]
+        if text is None:
+            text = self._texts[code] = str(code)
+        return text
 
     @cython.cfunc
     @cython.inline

@@ -1,0 +1,58 @@
+"""The fuzzer's loop. It runs in the folder of a sanitized build; each round has its own seed."""
+
+import random
+import sys
+import time
+from itertools import count
+from pathlib import Path
+
+from solvers import Batch
+from solvers.grid import scanner
+from tests.solvers import mangling
+from tests.solvers.reading import PROBLEMS, answers_of, cases_of, generated
+
+# Where a row fills a byte, a vector, a word or the two words of a special path.
+EDGES = [side + step for side in (8, 10, 16, 32, 64, 128, 192) for step in (-1, 0, 1)]
+
+
+def small_round(problem, rng):
+    rows, cols = rng.randint(2, 12), rng.choice([rng.randint(2, 12), rng.choice(EDGES)])
+    text = mangling.random_file(problem, rng, rows, cols, rng.randint(1, 3))
+    mangling.check_answers(problem, text)
+    mangling.check_respelling(problem, text, rng)
+    for _ in range(10):
+        mangling.check_damage(problem, text, rng)
+    for case in cases_of(problem, text):
+        mangling.check_damaged_storage(problem, case, rng)
+
+
+def medium_round(problem, rng):
+    text = generated(problem, 1, rng.choice(EDGES[:-3]), rng.randrange(10**9))
+    mangling.check_answers(problem, text)
+
+
+def large_round(problem, rng):
+    """Too large to simulate. Many refills of the buffer, and scratch memory that is used again."""
+    side = rng.choice([rng.randint(130, 512), problem.layout.sides[-1]])
+    text = generated(problem, 2 if side > 512 else 12, side, rng.randrange(10**9))
+    cases = cases_of(problem, text.replace(b"\n", b"\r\n"), step=rng.randint(1000, 300_000))
+    alone = [problem.solve_batch(Batch.of(1, [(1, case)])).answers[0] for case in cases]
+    assert None not in alone
+    assert alone == answers_of(problem, text)
+
+
+def main(first, seconds):
+    assert Path.cwd() in Path(scanner.__file__).parents, "this is not the sanitized build"
+    deadline = time.monotonic() + seconds
+    for seed in count(first):
+        Path("round").write_text(str(seed))
+        rng = random.Random(seed)
+        (play,) = rng.choices([small_round, medium_round, large_round], [100, 4, 1])
+        play(rng.choice(PROBLEMS), rng)
+        if time.monotonic() > deadline:
+            print(f"  {seed - first + 1:,} rounds, no fault")
+            return
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), float(sys.argv[2]))
