@@ -127,6 +127,7 @@ def _unknown(name: str, known: list[str], broken: list[SolversError]) -> Problem
     lines = [
         f"there is no problem named '{printable(name, 80)}'.{guess}",
         f"  Known problems: {', '.join(dict.fromkeys(known))}",
+        "  On the command line, a pack's folder needs a /, as in ./my-pack",
         *(f"  A pack could not be loaded: {error}" for error in broken),
     ]
     return ProblemError("\n".join(lines))

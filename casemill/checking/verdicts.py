@@ -59,7 +59,9 @@ def judge_program(service: Service, job: JobRecord, trial: Trial) -> CheckRecord
         if case["verdict"] == Verdict.ACCEPTED:
             passed[case["case"]] = case
         else:
-            verdict = Verdict(case["verdict"] or "")
+            # Without an expected answer the program never ran: the solver took its process down.
+            ran = case["expected"] is not None
+            verdict = Verdict(case["verdict"] or "") if ran else Verdict.JUDGE_ERROR
             got = None if verdict is Verdict.MISSING else case["answer"]
             finding = Finding(verdict, case["expected"], got, case["error"])
             bad.append(_bad_case(case["case"], case["line"], finding, case))

@@ -68,7 +68,9 @@ def _by_label(lines: Sequence[str], count: int, rules: Rules) -> Cut | None:
             cut.surplus += _with_text(lines, start, stop)
             continue
         piece = "\n".join(lines[start:stop])
-        cut.pieces[number - 1] = piece.rstrip().removesuffix(f"\n{mark}") if mark else piece
+        if rules.style.separator:
+            piece = piece.rstrip().removesuffix(f"\n{mark}")
+        cut.pieces[number - 1] = piece
     return cut
 
 

@@ -2,7 +2,7 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -27,29 +27,29 @@ def build_once(manifest: Manifest) -> None:
     stamp = manifest.folder / STAMP_NAME
     with _locked(manifest.folder):
         with suppress(OSError, UnicodeError):
-            if stamp.read_text() == _state(manifest):
+            if stamp.read_text() == _state(manifest, manifest.build):
                 return
             stamp.unlink()
         _run(manifest.name, manifest.build)
         # In a folder that cannot be written to, each process builds for itself.
         with suppress(OSError):
-            stamp.write_text(_state(manifest))
+            stamp.write_text(_state(manifest, manifest.build))
 
 
-def fingerprint(*programs: Program | None) -> list[tuple[str, int, int]]:
-    """Size and time of every file that these commands name."""
+def fingerprint(folder: Path, words: Iterable[str]) -> list[tuple[str, int, int]]:
+    """Size and time of every file that these words of a command name."""
     found = []
-    for program in filter(None, programs):
-        for word in program.words:
-            with suppress(OSError):
-                if (path := program.folder / word).is_file():
-                    found.append((word, path.stat().st_size, path.stat().st_mtime_ns))
+    for word in words:
+        with suppress(OSError):
+            if (path := folder / word).is_file():
+                found.append((word, path.stat().st_size, path.stat().st_mtime_ns))
     return found
 
 
-def _state(manifest: Manifest) -> str:
+def _state(manifest: Manifest, build: Program) -> str:
     """More than the version, to notice a deleted binary or a source that `sources` leaves out."""
-    files = fingerprint(manifest.build, manifest.command, manifest.checker, manifest.generator)
+    programs = filter(None, (manifest.command, manifest.checker, manifest.generator))
+    files = fingerprint(manifest.folder, [*build.words, *(each.words[0] for each in programs)])
     return f"{manifest.version} {files!a}\n"
 
 

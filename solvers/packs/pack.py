@@ -71,8 +71,9 @@ class Pack(Problem):
 
     def prepare(self) -> None:
         manifest = self.manifest
+        words = manifest.command.words if manifest.command else ()
         # Checked each time, lest a solver that was edited meanwhile answer for this version.
-        if self._prepared_with == fingerprint(manifest.command):
+        if self._prepared_with == fingerprint(manifest.folder, words):
             return
         self._require_unchanged()
         build_once(manifest)
@@ -80,7 +81,7 @@ class Pack(Problem):
             manifest.command.require()
         if manifest.python:
             self._function = Function(manifest, *manifest.python)
-        self._prepared_with = fingerprint(manifest.command)
+        self._prepared_with = fingerprint(manifest.folder, words)
 
     def solve(self, case: bytes) -> str:
         if self._function is None:

@@ -82,7 +82,7 @@ class Supervision:
             elapsed = (time.monotonic_ns() - self.started) / 1e9
             if elapsed >= next_look:
                 next_look = elapsed + _LOOK_SECONDS
-                self.peak = max(self.peak, _memory_in_use())
+                self.peak = max(self.peak, _memory_in_use(self.pid))
             if elapsed > self.seconds:
                 self.stopped = "time"
             elif self.peak > self.memory:
@@ -161,9 +161,9 @@ def _children(pid: int) -> list[int]:
     return [int(child) for children in lists for child in children.split()]
 
 
-def _memory_in_use() -> int:
+def _memory_in_use(program: int) -> int:
     """Resident bytes of the program and all that it started. Shared pages count once, roughly."""
-    family, private, shared = _children(os.getpid()), 0, 0
+    family, private, shared = _children(os.getpid()) or [program], 0, 0
     for pid in family:
         family.extend(_children(pid))
         if fields := _read_proc(f"{pid}/statm").split():

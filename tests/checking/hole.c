@@ -70,6 +70,11 @@ int main(int argc, char **argv) {
     for (int r = 0; r < m; r++)
       if (scanf("%s", grid[r]) != 1) return 1;
     if (scanf("%d %d", &a, &b) != 2) return 1;
+    if (is("all") && m >= 8) {
+      const char *faults[] = {"segfault", "exit", "flood", "silent", "binary", "memory"};
+      fault = faults[m - 8];
+      misbehave("/dev/null");
+    }
     if (m == 7) misbehave(argc > 2 ? argv[2] : "/dev/null");
     if (is("stale-crash") && before == 7) abort();
     int walker = distance_to_goal(0, 0), hole = distance_to_goal(a, b);

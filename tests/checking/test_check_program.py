@@ -38,7 +38,8 @@ def verdicts(record):
     return {case["case"]: case["verdict"] for case in record["bad"]}
 
 
-def test_a_right_program_gets_one_line_and_its_costs_are_stored(cli, check):
+def test_a_right_program_gets_one_line_and_needs_no_configured_broker(cli, check):
+    cli.env["CASEMILL_BROKER_URL"] = f"redis+socket://{cli.folder}/absent.sock"
     done = check("none", code=0, as_json=False)
     assert done.stdout == ""
     assert re.fullmatch(r"in: 8 cases accepted; whole file .*\n", done.stderr)
@@ -49,25 +50,25 @@ def test_a_right_program_gets_one_line_and_its_costs_are_stored(cli, check):
     assert cli.json("status", "last")["kind"] == "check"
 
 
-@pytest.mark.parametrize(
-    ("fault", "args", "verdict", "remark"),
-    [
-        ("segfault", [], "runtime-error", "SIGSEGV"),
-        ("exit", [], "runtime-error", "exited with code 3"),
-        ("flood", [], "runtime-error", "printed more than"),
-        ("silent", [], "missing", ""),
-        ("binary", [], "wrong-answer", ""),
-        ("memory", ["--memory-limit", "64"], "memory-limit", "64 MB"),
-    ],
-)
-def test_a_planted_fault_costs_exactly_its_cases(check, fault, args, verdict, remark):
-    record = check(fault, *args)
-    assert verdicts(record) == dict.fromkeys(SEVENS, verdict)
-    assert (record["total"], record["accepted"]) == (8, 6)
+def test_each_planted_fault_costs_exactly_its_case(cli, check):
+    (cli.folder / "in").write_text("".join(map(open_maze, [3, 8, 9, 10, 4, 11, 12, 13, 5])) + "0\n")
+    record = check("all", "--memory-limit", 64)
+    assert [(case["case"], case["verdict"], case["remark"]) for case in record["bad"]] == [
+        (2, "runtime-error", "was killed by SIGSEGV (Segmentation fault)"),
+        (3, "runtime-error", "exited with code 3"),
+        (4, "runtime-error", "printed more than 16 MB"),
+        (6, "missing", None),
+        (7, "wrong-answer", None),
+        (8, "memory-limit", "passed the memory limit of 64 MB"),
+    ]
+    assert (record["total"], record["accepted"]) == (9, 3)
     assert record["whole_file"]["verdict"] == "accepted"
-    first = record["bad"][0]
-    assert (first["line"], first["expected"]) == (6, "12")
-    assert remark in (first["remark"] or "")
+    assert (record["bad"][0]["line"], record["bad"][0]["expected"]) == (6, "14")
+
+    report = check("all", as_json=False).stdout
+    assert "| gave up \\x1b[31m" in report
+    assert "got '\\x00\\xff\\x1b[2J22'" in report
+    assert report.replace("\n", "").isprintable()
 
 
 def test_a_hang_is_stopped_with_the_children_that_it_started(cli, check):
@@ -91,13 +92,6 @@ def test_a_wrong_tie_rule_is_named_with_both_answers(cli, check):
     assert "case 2 (line 6): wrong-answer: expected 'Wodex lost the game!', got '4'" in report
     cut_out = cli(*shlex.split(report.split("casemill ")[-1])).stdout
     assert cut_out == open_maze(3, (0, 0)) + "0\n"
-
-
-@pytest.mark.parametrize("fault", ["binary", "exit"])
-def test_what_a_program_prints_cannot_act_on_the_terminal(check, fault):
-    report = check(fault, as_json=False).stdout
-    assert "\\x1b[" in report
-    assert report.replace("\n", "").isprintable()
 
 
 def test_a_forgotten_reset_is_named_with_a_range_that_shows_it(cli, check, hole):
@@ -126,11 +120,6 @@ def test_cases_that_fail_alone_stay_out_of_the_whole_file(check):
 def test_blank_lines_between_right_answers_blame_the_file(check):
     record = check("spaced")
     assert (record["bad"], record["whole_file"]["verdict"]) == ([], "wrong-answer")
-
-
-def test_a_configured_broker_is_not_used(cli, check, tmp_path):
-    cli.env["CASEMILL_BROKER_URL"] = f"redis+socket://{tmp_path}/absent.sock"
-    assert check("none", code=0)["accepted"] == 8
 
 
 def test_an_interrupted_check_leaves_no_process_and_no_waiting_job(cli, check, hole):

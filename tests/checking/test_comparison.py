@@ -116,6 +116,7 @@ def test_lines_do_not_depend_on_how_the_file_arrives():
         ({}, "a\nb\n", ["a", "b"]),
         (LABEL, "Case #1:\na\nb\nCase #2: c\n", ["\na\nb", "c"]),
         (LABEL, "a\nb\n", ["a", "b"]),
+        (LABEL | BLANK, "Case #1: a\n\nCase #2: b\n", ["a", "b"]),
         (BLANK, "a\nb\n\nc\n", ["a\nb", "c"]),
         ({"command": "true"}, "a\nb\nc\n", ["a", "b\nc"]),
     ],
