@@ -1,0 +1,1 @@
+"""The HTTP API, and the server that carries it and the web page."""

@@ -1,0 +1,236 @@
+"""The routes under /v1/jobs."""
+
+import json
+import time
+from collections.abc import AsyncIterator, Iterator
+from typing import Annotated, Literal
+
+from anyio import to_thread
+from fastapi import APIRouter, Header, Path, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, ConfigDict, Field
+
+from casemill.api import failures
+from casemill.api.shared import Server
+from casemill.api.watching import Watcher
+from casemill.errors import CasemillError
+from casemill.options import MOST_KEY_LENGTH, MOST_MEMORY_MB, MOST_SECONDS, JobOptions
+from casemill.records import CaseFilter, CaseRecord, JobRecord, JobState, Page
+
+_LONGEST_WAIT_SECONDS = 60
+_EVENT_SECONDS = 0.25
+_SILENCE_SECONDS = 15
+_CHUNK_BYTES = 256 << 10
+_BINARY = {"type": "string", "format": "binary"}
+_FILE_BODY = {
+    "required": True,
+    "description": "The input file, which may be gzipped. Any type but a form means raw bytes.",
+    "content": {
+        "application/octet-stream": {"schema": _BINARY},
+        "multipart/form-data": {
+            "schema": {
+                "type": "object",
+                "properties": {"file": _BINARY},
+                "required": ["file"],
+                "additionalProperties": False,
+            }
+        },
+    },
+}
+
+JobId = Annotated[str, Path(alias="id", description="A job's id, or a unique prefix of one.")]
+CaseNumber = Annotated[int, Path(description="The case's number, from 1.")]
+Cursor = Annotated[str | None, Query(description="The `next_cursor` of the page before.")]
+
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"], responses=failures.documented(422))
+_UNKNOWN = failures.documented(404)
+
+
+class SubmittedJob(JobRecord):
+    """A job, and `notes` on what was mended while its file was read."""
+
+    notes: list[str]
+
+
+class Limits(BaseModel):
+    # A misspelt limit must not pass for no limit.
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    time_limit: float | None = Field(None, gt=0, le=MOST_SECONDS, description="Seconds per case.")
+    memory_limit: float | None = Field(None, gt=0, le=MOST_MEMORY_MB, description="MB per case.")
+
+
+class Submission(Limits):
+    problem: str = Field(description="A name from /v1/problems, or `auto`.", examples=["auto"])
+    name: str | None = Field(None, description="The job's name; by default the file's.")
+    filename: str | None = Field(None, description="What messages call the file.")
+    cases_per_task: int | None = Field(None, ge=1, description="By default, chosen by cost.")
+
+
+class Text(StreamingResponse):
+    media_type = "text/plain"
+
+
+class Events(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+@router.post(
+    "",
+    status_code=202,
+    response_model=SubmittedJob,
+    responses={
+        202: {"headers": {"Location": {"required": True, "schema": {"type": "string"}}}},
+        **failures.documented(408, 413, 429),
+    },
+    openapi_extra={"requestBody": _FILE_BODY},
+)
+async def submit_job(
+    server: Server,
+    request: Request,
+    response: Response,
+    asked: Annotated[Submission, Query()],
+    key: Annotated[
+        str | None,
+        Header(
+            alias="Idempotency-Key",
+            min_length=1,
+            max_length=MOST_KEY_LENGTH,
+            description="The same request under the same key gives the same job.",
+        ),
+    ] = None,
+) -> SubmittedJob | Response:
+    """Read, check and store a file. Once this answers 202, the job will end."""
+    options = JobOptions(
+        "solve", asked.name, asked.cases_per_task, asked.time_limit, asked.memory_limit, key
+    )
+    notes: list[str] = []
+    try:
+        job = await server.uploads.accept(
+            request, asked.problem, asked.filename, options, notes.append
+        )
+    except CasemillError as error:
+        return failures.as_json(error, notes)
+    response.headers["Location"] = f"{router.prefix}/{job['id']}"
+    return {**job, "notes": notes}
+
+
+@router.get("")
+def list_jobs(
+    server: Server,
+    state: JobState | None = None,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
+    cursor: Cursor = None,
+) -> Page[JobRecord]:
+    """Newest first."""
+    return server.service.jobs_page(state, cursor, limit)
+
+
+@router.get("/{id}", responses=_UNKNOWN)
+async def get_job(
+    server: Server,
+    ref: JobId,
+    wait: Annotated[
+        float, Query(ge=0, allow_inf_nan=False, description="Seconds; more than 60 means 60.")
+    ] = 0,
+) -> JobRecord:
+    """With `wait`, the answer comes as soon as the job ends, or when the time is up."""
+    job = await to_thread.run_sync(server.service.job, ref)
+    if not wait:
+        return job
+    with server.watcher.watch(job) as watch:
+        await watch.is_over_within(min(wait, _LONGEST_WAIT_SECONDS))
+    return watch.job if watch.ended else await to_thread.run_sync(server.service.job, job["id"])
+
+
+@router.get("/{id}/events", response_class=Events, responses=_UNKNOWN)
+async def watch_job(server: Server, ref: JobId) -> Events:
+    """Server-sent events with the job as data: `progress`, and at last `end` or `deleted`."""
+    job = await to_thread.run_sync(server.service.job, ref)
+    return Events(_events(server.watcher, job), headers={"X-Accel-Buffering": "no"})
+
+
+@router.get("/{id}/output", response_class=Text, responses=failures.documented(404, 409))
+def get_output(
+    server: Server,
+    ref: JobId,
+    partial: Annotated[bool, Query(description="Give `?` for each missing answer.")] = False,
+) -> Text:
+    """The judge output."""
+    return Text(server.service.output(ref, partial))
+
+
+@router.get("/{id}/cases", responses=_UNKNOWN)
+def list_cases(
+    server: Server,
+    ref: JobId,
+    state: Annotated[
+        CaseFilter | None, Query(description="`bad` is failed, or refused by a check.")
+    ] = None,
+    order: Literal["case", "slowest"] = "case",
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
+    cursor: Cursor = None,
+) -> Page[CaseRecord]:
+    """In case order, or the ended cases with the slowest first."""
+    return server.service.cases_page(ref, state, order == "slowest", cursor, limit)
+
+
+@router.get("/{id}/cases/{n}", responses=_UNKNOWN)
+def get_case(server: Server, ref: JobId, n: CaseNumber) -> CaseRecord:
+    return server.service.case(ref, n)
+
+
+@router.get("/{id}/cases/{n}/input", response_class=Text, responses=_UNKNOWN)
+def get_case_input(
+    server: Server,
+    ref: JobId,
+    n: CaseNumber,
+    last: Annotated[int | None, Query(description="Also the cases up to this one.")] = None,
+) -> Text:
+    """The case as a valid input file of its own."""
+    return Text(_in_chunks(server.service.case_input(ref, n, n if last is None else last)))
+
+
+@router.post("/{id}/cancel", responses=_UNKNOWN)
+def cancel_job(server: Server, ref: JobId) -> JobRecord:
+    """Finished cases are kept. A job that has ended stays as it is."""
+    return server.service.cancel(ref)
+
+
+@router.post("/{id}/retry", responses=failures.documented(404, 409))
+def retry_job(server: Server, ref: JobId, limits: Annotated[Limits, Query()]) -> JobRecord:
+    """Queue the cases that have no answer. A limit that is not given stays as it was."""
+    return server.service.retry(ref, limits.time_limit, limits.memory_limit)
+
+
+@router.delete("/{id}", status_code=204, responses=_UNKNOWN)
+def delete_job(server: Server, ref: JobId) -> None:
+    """Remove the job, with its inputs and answers. If it is running, it stops."""
+    server.service.delete(ref)
+
+
+async def _events(watcher: Watcher, job: JobRecord) -> AsyncIterator[str]:
+    sent, sent_at = None, time.monotonic()
+    with watcher.watch(job) as watch:
+        while not await watch.is_over_within(_EVENT_SECONDS if sent else 0):
+            # Repeated now and then, so that proxies keep the connection open.
+            if watch.job != sent or time.monotonic() - sent_at > _SILENCE_SECONDS:
+                sent, sent_at = watch.job, time.monotonic()
+                yield _event("progress", sent)
+    if watch.deleted or watch.ended:
+        yield _event("deleted" if watch.deleted else "end", watch.job)
+
+
+def _event(name: str, job: JobRecord) -> str:
+    return f"event: {name}\ndata: {json.dumps(job)}\n\n"
+
+
+def _in_chunks(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Each chunk costs a trip to a thread, which is too much for one row of a grid."""
+    chunk = bytearray()
+    for piece in pieces:
+        chunk += piece
+        if len(chunk) >= _CHUNK_BYTES:
+            yield bytes(chunk)
+            chunk.clear()
+    yield bytes(chunk)

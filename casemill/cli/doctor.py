@@ -1,0 +1,28 @@
+"""`doctor`: what works, and how to mend what does not."""
+
+import click
+
+from casemill.cli import flags
+from casemill.cli.text import print_json_array
+from casemill.errors import ExitCode
+from casemill.settings import Settings
+from solvers.errors import printable
+
+
+@click.command()
+@flags.as_json
+def doctor(as_json: bool) -> ExitCode:
+    """Check the solvers, database, schema, broker and workers, and say how to mend each."""
+    from casemill.diagnosis import findings
+
+    found = []
+    for finding in findings(Settings.from_env()):
+        found.append(finding)
+        if not as_json:
+            first, *more = [*finding.detail.split("\n"), *filter(None, [finding.remedy])]
+            print(f"{finding.state:<8}{finding.check:<10}{printable(first)}", flush=True)
+            for line in more:
+                print(f"{'':<18}{printable(line.strip())}")
+    if as_json:
+        print_json_array(finding.record() for finding in found)
+    return max(finding.exit_code for finding in found)

@@ -1,0 +1,62 @@
+"""`serve`: the HTTP API and the web page."""
+
+from contextlib import ExitStack
+
+import click
+
+from casemill.cli import flags
+from casemill.errors import UnavailableError
+from casemill.settings import Settings
+
+
+@click.command()
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    metavar="H",
+    help="The address to listen on. Any but loopback needs CASEMILL_TOKEN.",
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8640,
+    show_default=True,
+    metavar="P",
+    help="0 takes any free one.",
+)
+@flags.concurrency
+@click.option(
+    "--stall-timeout",
+    type=click.FloatRange(0, 86_400, min_open=True),
+    default=30,
+    show_default=True,
+    metavar="SECONDS",
+    help="Drop an upload that is silent for this long.",
+)
+@flags.log_format
+def serve(
+    host: str, port: int, concurrency: int | None, stall_timeout: float, log_format: str
+) -> None:
+    """Serve the HTTP API and the web page. With no broker, also run a worker."""
+    from casemill.api import server
+    from casemill.api.queries import ServerService
+    from casemill.api.supervising import supervised_worker
+    from worker import logs
+
+    settings = Settings.from_env()
+    server.check_exposure(host, settings.token)
+    logs.configure(as_json=log_format == "json")
+    with ExitStack() as stack:
+        service = stack.enter_context(ServerService(settings))
+        listener = stack.enter_context(server.listen(host, port))
+        try:
+            service.ping()
+        except UnavailableError as error:
+            logs.log.warning("%s; answering 503 until it is back", error)
+        if not settings.broker_url:
+            slots = ["--concurrency", str(concurrency)] if concurrency else []
+            stack.enter_context(supervised_worker([*slots, "--log-format", log_format]))
+        elif concurrency:
+            logs.log.warning("--concurrency is ignored: with a broker, start `casemill worker`")
+        server.run(service, listener, stall_timeout)

@@ -1,0 +1,204 @@
+"""HTTP to one server: the token, retries, and answers turned back into casemill's errors."""
+
+import random
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from typing import Any, TypeVar
+
+import httpx
+
+from casemill import __version__, errors
+from casemill.client.replay import Replay
+from casemill.tokens import check_token
+
+Value = TypeVar("Value")
+Parameters = Mapping[str, str | float | None]
+
+_CONNECT_SECONDS = 5
+_FIRST_PAUSE_SECONDS = 0.25
+_LONGEST_PAUSE_SECONDS = 30
+_ERROR_WITH_CODE = {
+    kind.code: kind
+    for kind in vars(errors).values()
+    if isinstance(kind, type) and issubclass(kind, errors.CasemillError)
+}
+# For answers that come from a proxy, or from a later release.
+_ERROR_WITH_STATUS: dict[int, type[errors.CasemillError]] = {
+    401: errors.UnauthorizedError,
+    403: errors.ForbiddenError,
+    413: errors.TooLargeError,
+    **dict.fromkeys((408, 429, 502, 503, 504), errors.UnavailableError),
+}
+
+
+class Connection:
+    """Safe to share between threads. Every request must be safe to repeat."""
+
+    def __init__(self, url: str, token: str | None, timeout: float, retries: int) -> None:
+        check_token(token)
+        base = _parsed(url)
+        #: For messages, so without a password.
+        self.place = f"{base.scheme}://{base.netloc.decode()}{base.path.rstrip('/')}"
+        self.retries = retries
+        self._timeout = timeout
+        headers = {"User-Agent": f"casemill/{__version__}"}
+        if token is not None:
+            headers["Authorization"] = f"Bearer {token}"
+            # httpx would put a URL's user and password in the same header.
+            base = base.copy_with(userinfo=b"")
+        self._http = httpx.Client(
+            base_url=base,
+            headers=headers,
+            limits=httpx.Limits(max_connections=None),
+            # A proxy from the environment has another loopback than ours.
+            mounts=dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::1]")),
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def retrying(self, attempt: Callable[[], Value], retries: int | None = None) -> Value:
+        for tried in range(self.retries if retries is None else retries):
+            try:
+                return attempt()
+            except errors.UnavailableError as error:
+                _pause(tried, error)
+        return attempt()
+
+    def ask(self, method: str, path: str, parameters: Parameters | None = None) -> Any:
+        return self.retrying(lambda: self.ask_once(method, path, parameters))
+
+    def ask_once(
+        self,
+        method: str,
+        path: str,
+        parameters: Parameters | None = None,
+        *,
+        body: Replay | None = None,
+        headers: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> Any:
+        """The answer's JSON, or None if it has no body."""
+        with closing(self._open(method, path, parameters, body, headers, timeout)) as response:
+            with self._reaching():
+                response.read()
+            try:
+                return None if response.status_code == 204 else response.json()
+            except ValueError:
+                raise self._strange(response) from None
+
+    def download(self, path: str, parameters: Parameters, *, stable: bool) -> Iterator[bytes]:
+        """Refuses at once, not at the first piece. A `stable` text is taken up where it broke."""
+
+        def start() -> httpx.Response:
+            return self.retrying(lambda: self._open("GET", path, parameters))
+
+        def pieces(response: httpx.Response) -> Iterator[bytes]:
+            given = breaks = 0
+            while True:
+                seen = 0
+                try:
+                    with closing(response), self._reaching():
+                        for piece in response.iter_bytes():
+                            seen += len(piece)
+                            if seen > given:
+                                fresh, given = piece[len(piece) - (seen - given) :], seen
+                                yield fresh
+                    return
+                except errors.UnavailableError as error:
+                    if not stable or breaks >= self.retries:
+                        raise
+                    _pause(breaks, error)
+                breaks += 1
+                response = start()
+
+        return pieces(start())
+
+    def _open(
+        self,
+        method: str,
+        path: str,
+        parameters: Parameters | None,
+        body: Replay | None = None,
+        headers: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> httpx.Response:
+        seconds = timeout or self._timeout
+        request = self._http.build_request(
+            method,
+            path,
+            # A file's name need not be Unicode.
+            params={
+                name: str(value).encode(errors="backslashreplace").decode()
+                for name, value in (parameters or {}).items()
+                if value is not None
+            },
+            content=None if body is None else body.pieces(),
+            headers=headers,
+            timeout=httpx.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
+        )
+        with self._reaching():
+            response = self._http.send(request, stream=True)
+            if response.is_success:
+                return response
+            with closing(response):
+                response.read()
+        raise self._refusal(response) from _HttpError(response)
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx.RequestError as error:
+            cause = str(error).rpartition("] ")[2] or type(error).__name__
+            raise errors.UnavailableError(
+                f"cannot reach the server {self.place}: {cause}"
+            ) from error
+
+    def _refusal(self, response: httpx.Response) -> errors.CasemillError:
+        try:
+            failure = response.json()
+            code, detail = str(failure["code"]), str(failure["detail"])
+        except (ValueError, KeyError, TypeError):
+            return self._strange(response)
+        fallback = _ERROR_WITH_STATUS.get(response.status_code, errors.CasemillError)
+        error = _ERROR_WITH_CODE.get(code, fallback)(detail)
+        if isinstance(error, errors.BadInputError):
+            error.line, error.case = failure.get("line"), failure.get("case")
+        for note in failure.get("notes", ()):
+            error.add_note(note)
+        return error
+
+    def _strange(self, response: httpx.Response) -> errors.CasemillError:
+        answer = f"{self.place} answered {response.status_code} {response.reason_phrase}"
+        if kind := _ERROR_WITH_STATUS.get(response.status_code):
+            return kind(answer)
+        return errors.UnavailableError(f"{answer}, which is not casemill's way; check the URL")
+
+
+class _HttpError(Exception):
+    """The HTTP side of a refusal: its status, and the pause that it asks for."""
+
+    def __init__(self, response: httpx.Response) -> None:
+        super().__init__(f"{response.status_code} {response.reason_phrase}")
+        self.seconds = 0.0
+        with suppress(KeyError, ValueError):
+            self.seconds = int(response.headers["retry-after"])
+
+
+def _pause(tried: int, error: errors.UnavailableError) -> None:
+    asked = error.__cause__.seconds if isinstance(error.__cause__, _HttpError) else 0
+    seconds = max(asked, _FIRST_PAUSE_SECONDS * 2 ** min(tried, 10))
+    # Spread out, so that clients which failed together do not return together.
+    time.sleep(min(seconds, _LONGEST_PAUSE_SECONDS) * random.uniform(1, 1.25))
+
+
+def _parsed(url: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL, UnicodeError):
+        base = httpx.URL(url)
+        # A password with a slash in it turns into a path.
+        usable = base.scheme in ("http", "https") and base.host and "@" not in base.path
+        if usable and not (base.query or base.fragment) and (base.port or 0) < 2**16:
+            return base
+    raise errors.UsageError("the server's URL must look like http://HOST:PORT")

@@ -1,0 +1,203 @@
+"""`Client` and `Job`: the public face of the client."""
+
+from __future__ import annotations
+
+import io
+import math
+import os
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import IO, Self
+
+from casemill.client.connection import Connection
+from casemill.client.routes import Routes
+from casemill.errors import UnavailableError, WaitTimeoutError
+from casemill.options import JobOptions
+from casemill.records import (
+    ENDED_STATES,
+    CaseFilter,
+    CaseRecord,
+    JobRecord,
+    JobState,
+    ProblemRecord,
+    WorkerRecord,
+)
+
+_DEFAULT_URL = "http://127.0.0.1:8640"
+# Below the minute after which many proxies drop a silent request.
+_POLL_SECONDS = 30
+_OUTAGE_PAUSE_SECONDS = 0.5
+
+
+class Client:
+    """A casemill server. Safe to share between threads.
+
+    `url` and `token` default to CASEMILL_URL and CASEMILL_TOKEN. `timeout` is the seconds that the
+    server may stay silent. A request that finds it away or full is tried `retries` more times.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        timeout: float = 60,
+        retries: int = 5,
+    ) -> None:
+        url = url or os.environ.get("CASEMILL_URL") or _DEFAULT_URL
+        token = token or os.environ.get("CASEMILL_TOKEN") or None
+        self._routes = Routes(Connection(url, token, timeout, retries))
+
+    def __repr__(self) -> str:
+        return f"Client({self._routes.connection.place!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._routes.close()
+
+    def submit(
+        self,
+        problem: str,
+        file: str | os.PathLike[str] | bytes | IO[bytes],
+        *,
+        name: str | None = None,
+        cases_per_task: int | None = None,
+        time_limit: float | None = None,
+        memory_limit: float | None = None,
+        idempotency_key: str | None = None,
+    ) -> Job:
+        """Upload a file, given as a path, as bytes or as a binary stream.
+
+        `problem` may be "auto". Limits are per case, in seconds and MB. Raises BadInputError, with
+        `line` and `case`, if the file is refused.
+        """
+        options = JobOptions(
+            "solve", name, cases_per_task, time_limit, memory_limit, idempotency_key
+        )
+        with _opened(file) as stream:
+            path = getattr(stream, "name", None)
+            filename = path if isinstance(path, str) else None
+            return Job(self._routes, *self._routes.submit(problem, stream, filename, options))
+
+    def job(self, id: str) -> Job:
+        """The job with this id, or with a unique prefix of it."""
+        return Job(self._routes, self._routes.job(id))
+
+    def jobs(self, state: JobState | None = None) -> Iterator[Job]:
+        """Newest first, fetched page by page."""
+        return (Job(self._routes, record) for record in self._routes.jobs(state))
+
+    def workers(self) -> list[WorkerRecord]:
+        return self._routes.workers()
+
+    def problems(self) -> list[ProblemRecord]:
+        return self._routes.problems()
+
+
+class Job:
+    """A job, from `Client`. `record` is as last seen; `refresh` and `wait` bring it up to date."""
+
+    def __init__(self, routes: Routes, record: JobRecord, notes: Sequence[str] = ()) -> None:
+        self._routes = routes
+        self.record = record
+        #: What was mended while the file was read. Only `Client.submit` fills it.
+        self.notes = list(notes)
+
+    def __repr__(self) -> str:
+        return f"<Job {self.id} {self.state}>"
+
+    @property
+    def id(self) -> str:
+        return self.record["id"]
+
+    @property
+    def state(self) -> JobState:
+        return self.record["state"]
+
+    def refresh(self) -> Self:
+        self.record = self._routes.job(self.id)
+        return self
+
+    def wait(self, timeout: float | None = None) -> Self:
+        """Wait, through outages, until the job is done, failed or cancelled; see `state`.
+
+        Raises WaitTimeoutError, a TimeoutError, after `timeout` seconds. The job goes on.
+        """
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+
+        def left(most: float) -> float:
+            return max(0, min(most, deadline - time.monotonic()))
+
+        while True:
+            try:
+                self.record = self._routes.job_once_ended(self.id, left(_POLL_SECONDS))
+            except UnavailableError as error:
+                reason: str | None = str(error)
+                time.sleep(left(_OUTAGE_PAUSE_SECONDS))
+            else:
+                if self.state in ENDED_STATES:
+                    return self
+                reason = self.record["notice"]
+            if time.monotonic() >= deadline:
+                message = f"job {self.id} has not ended after {timeout:g} s"
+                raise WaitTimeoutError(f"{message}: {reason}" if reason else message)
+
+    def output(self, *, partial: bool = False) -> str:
+        """The judge output. Unless `partial`, raises JobNotEndedError or JobFailedError."""
+        return b"".join(self._routes.output(self.id, partial)).decode()
+
+    def download(self, path: str | os.PathLike[str], *, partial: bool = False) -> None:
+        """Stream the judge output into a file, which appears whole or not at all."""
+        target = Path(path).resolve()
+        if target.exists() and not target.is_file():
+            # Renaming over /dev/null or a named pipe would destroy it.
+            with target.open("wb") as stream:
+                stream.writelines(self._routes.output(self.id, partial))
+            return
+        draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
+        try:
+            with draft.open("wb") as stream:
+                stream.writelines(self._routes.output(self.id, partial))
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def cases(
+        self, state: CaseFilter | None = None, *, slowest: int | None = None
+    ) -> Iterator[CaseRecord]:
+        """In case order or, with `slowest`, that many of the slowest. Fetched page by page."""
+        return self._routes.cases(self.id, state, slowest)
+
+    def case(self, number: int) -> CaseRecord:
+        """Cases count from 1."""
+        return self._routes.case(self.id, number)
+
+    def case_input(self, first: int, last: int | None = None) -> bytes:
+        """Case `first`, or the cases up to `last`, as an input file of their own."""
+        return b"".join(self._routes.case_input(self.id, first, first if last is None else last))
+
+    def cancel(self) -> Self:
+        self.record = self._routes.cancel(self.id)
+        return self
+
+    def retry(self, *, time_limit: float | None = None, memory_limit: float | None = None) -> Self:
+        """Queue the cases that have no answer. A limit that is not given stays as it was."""
+        self.record = self._routes.retry(self.id, time_limit, memory_limit)
+        return self
+
+    def delete(self) -> None:
+        self._routes.delete(self.id)
+
+
+def _opened(file: str | os.PathLike[str] | bytes | IO[bytes]) -> AbstractContextManager[IO[bytes]]:
+    if isinstance(file, str | os.PathLike):
+        return Path(file).open("rb")
+    return io.BytesIO(file) if isinstance(file, bytes | bytearray) else nullcontext(file)

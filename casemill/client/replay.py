@@ -1,0 +1,40 @@
+"""A file that can be sent again from its start, even if it is a pipe."""
+
+import io
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from casemill.errors import UsageError
+
+_PIECE_BYTES = 256 << 10
+_IN_MEMORY_BYTES = 8 << 20
+
+
+class Replay:
+    """`copy` keeps what has been read of a stream that cannot be read twice."""
+
+    def __init__(self, stream: IO[bytes], copy: IO[bytes] | None) -> None:
+        self._stream = stream
+        self._copy = copy
+        self._start = 0 if copy else stream.tell()
+
+    def pieces(self) -> Iterator[bytes]:
+        again = self._copy or self._stream
+        again.seek(self._start)
+        yield from iter(lambda: again.read(_PIECE_BYTES), b"")
+        while self._copy and (piece := self._stream.read(_PIECE_BYTES)):
+            self._copy.write(piece)
+            yield piece
+
+
+@contextmanager
+def replayable(stream: IO[bytes]) -> Iterator[Replay]:
+    if isinstance(stream, io.TextIOBase):
+        raise UsageError("the file is open as text; open it with mode 'rb'")
+    if hasattr(stream, "seekable") and stream.seekable():
+        yield Replay(stream, None)
+        return
+    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as copy:
+        yield Replay(stream, copy)

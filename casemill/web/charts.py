@@ -1,0 +1,96 @@
+"""The geometry of the charts. Lengths are percentages, so that they fit any width."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from casemill.cli.text import counted, duration
+from db.workers import Activity
+
+_LEAST_HEIGHT = 2.0
+_MOST_TICKS = 5
+_MOST_LANES = 8
+
+
+class Bar(NamedTuple):
+    left: float
+    width: float
+    height: float
+    label: str
+
+
+class Tick(NamedTuple):
+    left: float
+    label: str
+
+
+class Histogram(NamedTuple):
+    bars: list[Bar]
+    ticks: list[Tick]
+    tallest: int
+
+
+class Lane(NamedTuple):
+    worker: str
+    cases: int
+    bars: list[Bar]
+
+
+class Timeline(NamedTuple):
+    lanes: list[Lane]
+    ticks: list[Tick]
+
+
+def histogram(counts: Sequence[tuple[float, float, int]]) -> Histogram | None:
+    """`counts` holds (from seconds, to seconds, cases) in order. The axis is logarithmic."""
+    if not counts:
+        return None
+    low, high = math.floor(math.log10(counts[0][0])), math.ceil(math.log10(counts[-1][1]))
+
+    def place(seconds: float) -> float:
+        return 100 * (math.log10(seconds) - low) / (high - low)
+
+    tallest = max(cases for _, _, cases in counts)
+    bars = [
+        Bar(
+            place(start),
+            place(stop) - place(start),
+            _height(cases, tallest),
+            f"{counted(cases, 'case')}: {duration(start)} to {duration(stop)}",
+        )
+        for start, stop, cases in counts
+    ]
+    powers = range(low, high + 1, math.ceil((high - low + 1) / _MOST_TICKS))
+    marked = [10.0**power for power in powers]
+    if high - low == 1:
+        marked[1:1] = 2 * marked[0], 5 * marked[0]
+    return Histogram(bars, [Tick(place(at), duration(at)) for at in marked], tallest)
+
+
+def timeline(seconds: float, periods: int, activity: Sequence[Activity]) -> Timeline | None:
+    """A lane for each worker, in the order that they joined, and all to one scale."""
+    if not activity:
+        return None
+    lanes: dict[str, Counter[int]] = defaultdict(Counter)
+    for worker, period, cases in sorted(activity, key=lambda each: each.period):
+        lanes[worker or "no worker"][min(max(period, 0), periods - 1)] += int(cases)
+    if len(lanes) > _MOST_LANES:
+        rest = sorted(lanes, key=lambda name: -lanes[name].total())[_MOST_LANES - 1 :]
+        lanes[f"{len(rest)} other workers"] = sum(map(lanes.pop, rest), Counter())
+    tallest, width = max(max(lane.values()) for lane in lanes.values()), 100 / periods
+
+    def bar(period: int, cases: int) -> Bar:
+        label = f"{counted(cases, 'case')} by {duration((period + 1) * seconds)}"
+        return Bar(period * width, width, _height(cases, tallest), label)
+
+    end = seconds * periods
+    return Timeline(
+        [Lane(name, lane.total(), [bar(*b) for b in lane.items()]) for name, lane in lanes.items()],
+        [Tick(0, "start"), Tick(50, duration(end / 2)), Tick(100, duration(end))],
+    )
+
+
+def _height(cases: int, tallest: int) -> float:
+    """One slow case among a million must still show."""
+    return max(100 * cases / tallest, _LEAST_HEIGHT)
