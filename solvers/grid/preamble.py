@@ -14,6 +14,7 @@ from solvers.grid.tokens import first_tokens, is_number, lines_of
 
 #: Titles are looked for this far into a file.
 HEAD_BYTES = 64 << 10
+_HEAD_LINES = 500
 
 _PLAIN_START = re.compile(rb"\d+(?: \d+)?\r?\n(?:\d+ \d+\r?\n)?[.A-Z]+\r?\n")
 _DIGIT = rb"\d|\xef\xbc[\x90-\x99]"  # Also a full-width one.
@@ -40,7 +41,7 @@ def find_preamble(head: bytes, layout: Layout) -> Preamble:
         return Preamble()
     found = Preamble()
     numbered: Preamble | None = None
-    for text in lines_of(head):
+    for text in lines_of(head)[:_HEAD_LINES]:
         size, line, titles = found
         if size + len(text) == HEAD_BYTES and not first_tokens(text, 1):
             break  # The line, and even its last character, may go on past the head.

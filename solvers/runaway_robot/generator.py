@@ -11,14 +11,22 @@ def random_grid(rng: Random, rows: int, cols: int, family: str) -> Grid:
     route, loop_length = _loop_route(rng, rows, cols)
     if family == "last-lap":
         # The loop works until a bomb in its last lap. Whether a way round exists is left to chance.
-        grid = scattered(rng, rows, cols, rng.randint(4, 20)).opened(route)
+        grid = scattered(rng, rows, cols, rng.randint(6, 26)).opened(route)
         if last_lap := route[max(1, len(route) - loop_length) : -1]:
             grid = grid.closed([rng.choice(last_lap)])
     else:
         grid = random_walls(rng, rows, cols, family)
-        if family != "open" and rng.random() < 0.5:
+        if rng.random() < 0.6:
+            grid = grid.closed(_diagonal(rng, grid))
+        if rng.random() < 0.5:
             grid = grid.opened(route)
     return grid.opened([(0, 0), grid.goal])
+
+
+def _diagonal(rng: Random, grid: Grid) -> list[Cell]:
+    """All cells at one distance from the start. Every route needs one of them."""
+    moves = rng.randint(1, sum(grid.goal) - 1)
+    return [(row, moves - row) for row in range(grid.rows) if 0 <= moves - row < grid.cols]
 
 
 def _loop_route(rng: Random, rows: int, cols: int) -> tuple[list[Cell], int]:
