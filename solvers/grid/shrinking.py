@@ -9,7 +9,9 @@ from solvers.grid.layout import Layout
 
 def smaller_grids(grid: Grid, layout: Layout) -> Iterator[Grid]:
     """Each has fewer cells, or as many and fewer walls, and fits the layout."""
-    for candidate in chain(_cropped(grid, layout), _opened(grid)):
+    for candidate in chain(
+        _cropped(grid, layout), _opened(grid), _cropped_and_nudged(grid, layout)
+    ):
         mended = candidate.opened([(0, 0), candidate.goal]) if layout.free_corners else candidate
         if mended.fits(layout):
             yield mended
@@ -27,6 +29,18 @@ def _cropped(grid: Grid, layout: Layout) -> Iterator[Grid]:
         if len(layout.header) > 1:
             yield from (_without(grid, row, range(0)) for row in rows)
             yield from (_without(grid, range(0), col) for col in cols)
+
+
+def _cropped_and_nudged(grid: Grid, layout: Layout) -> Iterator[Grid]:
+    """A fault that needs two equal distances is lost by every cut, unless a mark moves too."""
+    if max(grid.rows, grid.cols) <= 200:
+        for cropped in _cropped(grid, layout):
+            if grid.rows - cropped.rows > 2 or grid.cols - cropped.cols > 2:
+                continue
+            for index, mark in enumerate(cropped.marks):
+                for cell in cropped.neighbours(mark):
+                    marks = (*cropped.marks[:index], cell, *cropped.marks[index + 1 :])
+                    yield cropped._replace(marks=marks)
 
 
 def _opened(grid: Grid) -> Iterator[Grid]:

@@ -37,7 +37,7 @@ def sanitized_environment(folder):
     return os.environ | {
         "LD_PRELOAD": runtime.strip(),
         # Filled memory shows a kernel that counts on zeros. Python itself never frees everything.
-        "ASAN_OPTIONS": "detect_leaks=0:max_malloc_fill_size=100000000",
+        "ASAN_OPTIONS": "detect_leaks=0:max_malloc_fill_size=65536:malloc_context_size=0",
         "PYTHONMALLOC": "malloc",
         "PYTHONPATH": os.pathsep.join([str(folder), str(ROOT)]),
     }

@@ -3,11 +3,13 @@
 import random
 import sys
 import time
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from solvers import Batch
 from solvers.grid import scanner
+from solvers.grid.faults import ScanError
 from tests.solvers import mangling
 from tests.solvers.reading import PROBLEMS, answers_of, cases_of, generated
 
@@ -16,7 +18,7 @@ EDGES = [side + step for side in (8, 10, 16, 32, 64, 128, 192) for step in (-1, 
 
 
 def small_round(problem, rng):
-    rows, cols = rng.randint(2, 12), rng.choice([rng.randint(2, 12), rng.choice(EDGES)])
+    rows, cols = rng.randint(2, 12), rng.choice([rng.randint(2, 12)] * 5 + [rng.choice(EDGES)])
     text = mangling.random_file(problem, rng, rows, cols, rng.randint(1, 3))
     mangling.check_answers(problem, text)
     mangling.check_respelling(problem, text, rng)
@@ -26,6 +28,24 @@ def small_round(problem, rng):
         mangling.check_damaged_storage(problem, case, rng)
 
 
+def raw_round(problem, rng):
+    """Many inputs straight into the compiled code, with only the sanitizers to judge them."""
+    text = mangling.random_file(problem, rng, rng.randint(2, 9), rng.choice([3, 8, *EDGES[:12]]), 3)
+    cases = cases_of(problem, text)
+    for _ in range(200):
+        data = mangling.damaged(text, rng)
+        cut = rng.randint(1, len(data) + 1)
+        chunks = filter(None, [data[:cut], data[cut:]])
+        on_breach = rng.choice([None, bool])
+        with suppress(ScanError):
+            scanner.Scanner(problem.layout, chunks, 1, problem.cost, on_breach).next_batch()
+        case = bytearray(rng.choice(cases))
+        for _ in range(rng.randint(1, 9)):
+            case[rng.randrange(len(case))] ^= 1 << rng.randrange(8)
+        stored = [mangling.damaged(rng.choice(cases), rng), bytes(case)]
+        problem.solve_batch(Batch.of(1, enumerate(stored)))
+
+
 def medium_round(problem, rng):
     text = generated(problem, 1, rng.choice(EDGES[:-3]), rng.randrange(10**9))
     mangling.check_answers(problem, text)
@@ -33,7 +53,7 @@ def medium_round(problem, rng):
 
 def large_round(problem, rng):
     """Too large to simulate. Many refills of the buffer, and scratch memory that is used again."""
-    side = rng.choice([rng.randint(130, 512), problem.layout.sides[-1]])
+    side = rng.choice([rng.randint(130, 512)] * 4 + [problem.layout.sides[-1]])
     text = generated(problem, 2 if side > 512 else 12, side, rng.randrange(10**9))
     cases = cases_of(problem, text.replace(b"\n", b"\r\n"), step=rng.randint(1000, 300_000))
     alone = [problem.solve_batch(Batch.of(1, [(1, case)])).answers[0] for case in cases]
@@ -47,7 +67,7 @@ def main(first, seconds):
     for seed in count(first):
         Path("round").write_text(str(seed))
         rng = random.Random(seed)
-        (play,) = rng.choices([small_round, medium_round, large_round], [100, 4, 1])
+        (play,) = rng.choices([raw_round, small_round, medium_round, large_round], [100, 100, 3, 1])
         play(rng.choice(PROBLEMS), rng)
         if time.monotonic() > deadline:
             print(f"  {seed - first + 1:,} rounds, no fault")

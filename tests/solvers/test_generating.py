@@ -104,3 +104,19 @@ def test_shrinking_a_won_case_ends_on_a_tiny_one(problem):
     while smaller := next(filter(is_won, problem.smaller(case)), None):
         case = smaller
     assert problem.grid(case).rows * problem.grid(case).cols <= 16
+
+
+def test_a_tie_can_be_shrunk_to_a_side_of_three():
+    def is_tie(case):
+        escape = HOLE.explain(case)
+        grid = escape.grid
+        walker = HOLE.explain(grid._replace(marks=((0, 0),)).pack()).hole
+        steps = walker.steps_to(grid.goal)
+        return grid.marks != ((0, 0),) and steps and steps == escape.hole.steps_to(grid.goal)
+
+    ties = list(filter(is_tie, cases_of(HOLE, generated(HOLE, 16, 12, family="ties"))))
+    assert len(ties) >= 3
+    for case in ties:
+        while smaller := next(filter(is_tie, HOLE.smaller(case)), None):
+            case = smaller
+        assert HOLE.grid(case).rows == 3
