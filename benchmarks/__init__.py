@@ -1,0 +1,1 @@
+"""casemill beside the programs that it replaces. See `python -m benchmarks --help`."""

@@ -1,0 +1,1 @@
+"""A seeded run of random faults. See `python -m tests.soak --help`."""

@@ -1,0 +1,117 @@
+"""Strikes running jobs with random faults, on real Redis and PostgreSQL, and checks each output."""
+
+import argparse
+import io
+import random
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import psycopg
+
+from benchmarks.workloads import WORKLOADS, make
+from casemill.options import JobOptions
+from casemill.records import ENDED_STATES
+from solvers.builtin import builtin
+from solvers.source import Source
+from tests.soak.faults import Faults
+from tests.support.commands import Cli, eventually
+from tests.support.scene import Scene, tags
+from tests.support.servers import PostgresServer, RedisServer
+
+LEASE_SECONDS = 2
+# Apart from the job's own counters: the rows, and the cases that ended tasks say they stored.
+COUNTS = """
+SELECT (SELECT count(*) FROM cases WHERE job = key),
+       (SELECT coalesce(sum(last_case - first_case + 1), 0) FROM tasks
+        WHERE job = key AND state = 'ended'),
+       done + failed
+FROM jobs WHERE id = %s
+"""
+
+
+def submit_some(scene, rng):
+    """{job id: its right output} for a slow job, a built-in one, and a second slow one."""
+    count = rng.choice([50, 100, 300])
+    naps = [f"sleep {rng.uniform(0, 4 / count):.4f}" for _ in range(count)]
+    name, cases = rng.choice([("swarm", 20_000), ("hole", 150), ("robot", 60), ("nightmare", 3)])
+    problem, file = builtin(WORKLOADS[name][0]), make(name, rng.randrange(10**9), cases)
+    answers = [problem.solve(c) for batch in problem.read(Source(io.BytesIO(file))) for c in batch]
+    options = JobOptions(cases_per_task=rng.choice([None, 1 + cases // 40]))
+    return {
+        scene.submit(naps): tags(count),
+        scene.service.submit(problem, Source(io.BytesIO(file)), options)["id"]: problem.join(
+            answers
+        ),
+        scene.submit(["sleep 0.5"] * 3): tags(3),
+    }
+
+
+def wait_for(scene, jobs, seconds=60):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        if all(job["state"] in ENDED_STATES for job in scene.service.jobs_with_ids(jobs)):
+            return
+        time.sleep(0.05)
+
+
+def audit(scene, job, expected, tally):
+    got = b"".join(scene.service.output(job, partial=True)).decode().splitlines()
+    right = expected.splitlines()
+    with psycopg.connect(scene.service.settings.database_url) as connection:
+        counts = connection.execute(COUNTS, [job]).fetchone()
+    tally["jobs"] += 1
+    tally["cases"] += len(right)
+    tally["stuck jobs"] += scene.service.job(job)["state"] not in ENDED_STATES
+    tally["lost"] += max(got.count("?"), len(right) - min(counts))
+    tally["doubled"] += max(0, max(counts) - len(right))
+    tally["wrong"] += sum(a not in (b, "?") for a, b in zip(got, right, strict=True))
+    scene.service.delete(job)
+
+
+def soak(scene, faults, rng, seconds):
+    tally, waits = Counter(), defaultdict(list)
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        jobs = submit_some(scene, rng)
+        time.sleep(rng.uniform(0.1, 0.5))
+        fault = rng.choice(faults.all)
+        fault()
+        mended_at = time.monotonic()
+        wait_for(scene, list(jobs))
+        waits[fault.__name__.removeprefix("strike_")].append(time.monotonic() - mended_at)
+        for job, expected in jobs.items():
+            audit(scene, job, expected, tally)
+    tally["workers that ended"] = sum(worker.poll() is not None for worker in faults.workers)
+    return tally, waits
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.soak", description=__doc__)
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    rng = random.Random(options.seed)
+    with tempfile.TemporaryDirectory() as folder, PostgresServer() as pg, RedisServer() as redis:
+        settings = {
+            "CASEMILL_DATABASE_URL": pg.new_database(),
+            "CASEMILL_BROKER_URL": redis.url,
+            "CASEMILL_LEASE_SECONDS": str(LEASE_SECONDS),
+        }
+        with Cli(Path(folder), **settings) as cli, Scene(cli) as scene:
+            tally, waits = soak(scene, Faults(scene, redis, pg, rng, 2), rng, options.seconds)
+            with psycopg.connect(settings["CASEMILL_DATABASE_URL"], autocommit=True) as connection:
+                left = "SELECT FROM jobs"
+                eventually(lambda: not connection.execute(left).rowcount, "half uploads to go")
+
+    print(f"{'fault':<20} {'times':>5}  longest time from its end to the end of its jobs")
+    for name, seconds in sorted(waits.items()):
+        print(f"{name.replace('_', ' '):<20} {len(seconds):>5}  {max(seconds):.1f} s")
+    print(f"seed {options.seed}, lease {LEASE_SECONDS} s:", end=" ")
+    print(", ".join(f"{count:,} {what}" for what, count in tally.items()))
+    return any(count for what, count in tally.items() if what not in ("jobs", "cases"))
+
+
+sys.exit(main())
