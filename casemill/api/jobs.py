@@ -37,6 +37,18 @@ _FILE_BODY = {
         },
     },
 }
+_EVENT = {
+    "type": "object",
+    "required": ["event", "data"],
+    "properties": {
+        "event": {"enum": ["progress", "end", "deleted"]},
+        "data": {
+            "type": "string",
+            "contentMediaType": "application/json",
+            "contentSchema": {"$ref": "#/components/schemas/JobRecord"},
+        },
+    },
+}
 
 JobId = Annotated[str, Path(alias="id", description="A job's id, or a unique prefix of one.")]
 CaseNumber = Annotated[int, Path(description="The case's number, from 1.")]
@@ -143,7 +155,11 @@ async def get_job(
     return watch.job if watch.ended else await to_thread.run_sync(server.service.job, job["id"])
 
 
-@router.get("/{id}/events", response_class=Events, responses=_UNKNOWN)
+@router.get(
+    "/{id}/events",
+    response_class=Events,
+    responses={200: {"content": {Events.media_type: {"schema": _EVENT}}}, **_UNKNOWN},
+)
 async def watch_job(server: Server, ref: JobId) -> Events:
     """Server-sent events with the job as data: `progress`, and at last `end` or `deleted`."""
     job = await to_thread.run_sync(server.service.job, ref)
