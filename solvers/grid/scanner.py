@@ -10,7 +10,7 @@ from typing import Any
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t
-from cython.cimports.libc.stdlib import free, malloc
+from cython.cimports.libc.stdlib import free, malloc, realloc
 from cython.cimports.libc.string import memcpy, memmove, memset
 from cython.cimports.solvers.grid.native import pack_row
 
@@ -114,6 +114,7 @@ class Scanner:
     _letters_seen: cython.int
 
     _data: cython.pointer[uint8_t]
+    _capacity: int64_t
     _offsets: cython.pointer[int64_t]
     _lines: cython.pointer[int64_t]
     _held: cython.int
@@ -142,16 +143,12 @@ class Scanner:
         self._strict, self._on_breach = on_breach is not None, on_breach
         self._chunks, self._chunk, self._line = chunks, b"", line
 
-        largest_case = 4 + 4 * MAX_MARKS + self._max_side * ((self._max_side + 7) // 8)
         self._buffer = cython.cast(
             cython.pointer[uint8_t], malloc(HISTORY + LOOKAHEAD + PIECE + PADDING)
         )
-        self._data = cython.cast(
-            cython.pointer[uint8_t], malloc(BATCH_BYTES + largest_case + PADDING)
-        )
         self._offsets = cython.cast(cython.pointer[int64_t], malloc(8 * (BATCH_CASES + 1)))
         self._lines = cython.cast(cython.pointer[int64_t], malloc(8 * BATCH_CASES))
-        if not (self._buffer and self._data and self._offsets and self._lines):
+        if not (self._buffer and self._offsets and self._lines):
             raise MemoryError
         self._at = self._end = self._refill_at = self._token = self._buffer
         self._offsets[0] = 0
@@ -296,8 +293,13 @@ class Scanner:
     def _read_body(self) -> cython.int:
         rows: cython.int = self._rows
         cols: cython.int = self._cols
+        header: cython.int = 4 + 4 * (self._letter_count + self._has_trailer)
+        # `pack_row` writes whole words, and so up to 7 bytes past the case.
+        needed: int64_t = self._offsets[self._held] + header + rows * ((cols + 7) >> 3) + 7
+        if needed > self._capacity:
+            self._grow(max(needed, min(2 * self._capacity, BATCH_BYTES + PIECE)))
         case: cython.pointer[uint8_t] = self._data + self._offsets[self._held]
-        bits: cython.pointer[uint8_t] = case + 4 + 4 * (self._letter_count + self._has_trailer)
+        bits: cython.pointer[uint8_t] = case + header
         flowing: cython.bint = False
         _store_pair(case, rows, cols)
         self._letters_seen = 0
@@ -566,6 +568,16 @@ class Scanner:
             self._chunk_used += size
         memset(self._end, 0, PADDING)
         self._refill_at = self._end if self._drained else self._end - LOOKAHEAD
+        return 0
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(-1, check=False)
+    def _grow(self, capacity: int64_t) -> cython.int:
+        data: cython.p_void = realloc(self._data, capacity)
+        if not data:
+            raise MemoryError
+        self._data, self._capacity = cython.cast(cython.pointer[uint8_t], data), capacity
         return 0
 
     @cython.cfunc

@@ -70,7 +70,8 @@ def main(first, seconds):
         (play,) = rng.choices([raw_round, small_round, medium_round, large_round], [100, 100, 3, 1])
         play(rng.choice(PROBLEMS), rng)
         if time.monotonic() > deadline:
-            print(f"  {seed - first + 1:,} rounds, no fault")
+            used = time.process_time()
+            print(f"  {seed - first + 1:,} rounds in {used:.0f} s of processor time, no fault")
             return
 
 
