@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, select, update
+from sqlalchemy import ColumnElement, Connection, Select, Text, bindparam, func, select, update
 
 from db import inputs
 from db.database import Database
@@ -122,12 +122,18 @@ def overrule(
     database: Database, job: int, verdicts: Mapping[int, tuple[str, str | None, str | None]]
 ) -> None:
     """Give done cases another (verdict, answer, expected). An answer of None keeps the old one."""
-    with database.writing() as connection:
-        for number, (verdict, answer, expected) in verdicts.items():
-            statement = update(cases).where(cases.c.job == job, cases.c.number == number, ~FAILED)
-            if answer is not None:
-                statement = statement.values(answer=answer)
-            connection.execute(statement.values(verdict=verdict, expected=expected))
+    statement = (
+        update(cases)
+        .where(cases.c.job == job, cases.c.number == bindparam("case"), ~FAILED)
+        .values(answer=func.coalesce(bindparam("got", type_=Text), cases.c.answer))
+    )
+    rows = [
+        {"case": number, "verdict": verdict, "got": answer, "expected": expected}
+        for number, (verdict, answer, expected) in verdicts.items()
+    ]
+    if rows:
+        with database.writing() as connection:
+            connection.execute(statement, rows)
 
 
 def _by_time(query: Select[*tuple[Any, ...]], limit: int) -> Select[*tuple[Any, ...]]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Protocol
+from typing import Any, Protocol
 
 from sqlalchemy import Connection, Engine, exc, make_url
 
@@ -30,9 +30,13 @@ class Backend(Protocol):
     def make_durable(self, connection: Connection) -> None: ...
 
     def insert_cases(
-        self, connection: Connection, job: int, task: int, values: Sequence[object]
+        self,
+        connection: Connection,
+        shared: Mapping[str, int],
+        names: Sequence[str],
+        values: list[Any],
     ) -> None:
-        """`values` is flat: number, line, nanoseconds and answer of each case in turn."""
+        """`values` is flat: the `names` of each case in turn, numbers first and the answer last."""
 
     def end_stalled_sessions(self) -> None: ...
 
@@ -47,6 +51,7 @@ class Database:
     def __init__(self, url: str, lease_seconds: float = 15.0, *, for_worker: bool = False) -> None:
         self.lease_seconds = lease_seconds
         self.backend = _backend(url, lease_seconds, for_worker)
+        self.is_sqlite = isinstance(self.backend, Sqlite)
         self._ready = False
         self._users = 0
         self._gate = threading.Condition()
@@ -54,6 +59,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
+        """Each statement is a transaction of its own."""
         with self._in_use(), self.backend.engine.begin() as connection:
             yield connection
 
@@ -97,7 +103,7 @@ class Database:
 
     def _before_fork(self) -> None:
         self._gate.acquire()
-        if isinstance(self.backend, Sqlite):
+        if self.is_sqlite:
             # A child that inherits an open SQLite file believes that it holds the parent's locks.
             self._gate.wait_for(lambda: self._users == 0)
             self.close()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Double, Table, literal_column
+from sqlalchemy import ColumnElement, Double, FromClause, literal_column
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
@@ -32,5 +32,5 @@ def is_in(state: ColumnElement[Any], *states: str) -> ColumnElement[bool]:
     return state.in_([literal_column(f"'{name}'") for name in states])
 
 
-def columns(table: Table, names: Iterable[str]) -> list[Column[Any]]:
+def columns(table: FromClause, names: Iterable[str]) -> list[ColumnElement[Any]]:
     return [table.c[name] for name in names]

@@ -35,8 +35,9 @@ def count(ascending: Sequence[int]) -> Histogram:
     return histogram
 
 
-def added(left: Mapping[str, Count], right: Mapping[str, Count]) -> dict[str, Count]:
-    return {**left, **{key: left.get(key, 0) + value for key, value in right.items()}}
+def add(counts: dict[str, Count], more: Mapping[str, Count]) -> None:
+    for key, value in more.items():
+        counts[key] = counts.get(key, 0) + value
 
 
 def percentile(histogram: Histogram, share: float) -> float | None:

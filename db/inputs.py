@@ -31,11 +31,7 @@ _LINES = _HOLDING.with_only_columns(inputs.c.first_case, inputs.c.lines)
 def holding(database: Database, job: int, case: int) -> Input | None:
     """The input that holds this case; None once the job is deleted."""
     with database.reading() as connection:
-        return read(connection, job, case)
-
-
-def read(connection: Connection, job: int, case: int) -> Input | None:
-    row = connection.execute(_HOLDING, {"job": job, "case": case}).first()
+        row = connection.execute(_HOLDING, {"job": job, "case": case}).first()
     return Input._make(row) if row and row.last_case >= case else None
 
 

@@ -1,6 +1,6 @@
 """PostgreSQL's side of the store."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -38,7 +38,10 @@ class Postgres:
         query["application_name"] = _WORKER if for_worker else "casemill"
         self.engine = create_engine(
             url.set(drivername="postgresql+psycopg", query=query),
-            pool_pre_ping=True,
+            # `writing` begins its own transactions, so that a lone statement is one round trip.
+            isolation_level="AUTOCOMMIT",
+            # Workers try again anyway, and would pay for the ping with every task.
+            pool_pre_ping=not for_worker,
             pool_size=10,
             max_overflow=10,
             pool_use_lifo=True,
@@ -48,6 +51,7 @@ class Postgres:
     @contextmanager
     def writing(self, *, durable: bool) -> Iterator[Connection]:
         with self.engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN")
             if durable:
                 self.make_durable(connection)
             yield connection
@@ -60,15 +64,20 @@ class Postgres:
         connection.exec_driver_sql("SET LOCAL synchronous_commit = on")
 
     def insert_cases(
-        self, connection: Connection, job: int, task: int, values: Sequence[object]
+        self,
+        connection: Connection,
+        shared: Mapping[str, int],
+        names: Sequence[str],
+        values: list[Any],
     ) -> None:
-        flat: list[Any] = list(values)
-        answers = "".join(flat[3::4])
-        if any(chr(special) in answers for special in _COPY_ESCAPES):
-            flat[3::4] = [answer.translate(_COPY_ESCAPES) for answer in flat[3::4]]
-        rows = f"{job:d}\t{task:d}\t%d\t%d\t%d\t%s\n" * (len(flat) // 4) % tuple(flat)
+        width = len(names)
+        answers = values[width - 1 :: width]
+        if any(map("".join(answers).__contains__, map(chr, _COPY_ESCAPES))):
+            values[width - 1 :: width] = [answer.translate(_COPY_ESCAPES) for answer in answers]
+        row = "\t".join([*map("{:d}".format, shared.values()), *["%d"] * (width - 1), "%s\n"])
+        rows = row * len(answers) % tuple(values)
         driver: Any = connection.connection.driver_connection
-        statement = "COPY cases (job, task, number, line, nanoseconds, answer) FROM STDIN"
+        statement = f"COPY cases ({','.join([*shared, *names])}) FROM STDIN"
         with driver.cursor() as cursor, cursor.copy(statement) as copy:
             copy.write(rows)
 
@@ -108,4 +117,3 @@ class Postgres:
         if self._for_worker:
             # A result that a crash takes back is solved again, so workers need not wait for disk.
             driver.execute("SET synchronous_commit = off")
-        driver.commit()

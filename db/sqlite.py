@@ -4,7 +4,7 @@ import fcntl
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -53,17 +53,21 @@ class Sqlite:
         """SQLite cannot change its mind inside a transaction; what is lost is solved again."""
 
     def insert_cases(
-        self, connection: Connection, job: int, task: int, values: Sequence[object]
+        self,
+        connection: Connection,
+        shared: Mapping[str, int],
+        names: Sequence[str],
+        values: list[Any],
     ) -> None:
-        row = f"({job:d},{task:d},?,?,?,?)"
-        head = "INSERT INTO cases (job, task, number, line, nanoseconds, answer) VALUES "
-        step = 4 * _ROWS_PER_INSERT
+        row = f"({','.join([*map('{:d}'.format, shared.values()), *'?' * len(names)])})"
+        head = f"INSERT INTO cases ({','.join([*shared, *names])}) VALUES "
+        step = len(names) * _ROWS_PER_INSERT
         whole = len(values) - len(values) % step
         if whole:
             groups = [tuple(values[at : at + step]) for at in range(0, whole, step)]
             connection.exec_driver_sql(head + ",".join([row] * _ROWS_PER_INSERT), groups)
         if rest := tuple(values[whole:]):
-            connection.exec_driver_sql(head + ",".join([row] * (len(rest) // 4)), rest)
+            connection.exec_driver_sql(head + ",".join([row] * (len(rest) // len(names))), rest)
 
     def end_stalled_sessions(self) -> None:
         """A file lock cannot be taken from a frozen process."""

@@ -7,11 +7,14 @@ Each step is one conditional UPDATE. A transaction that locks both locks the tas
 
 import secrets
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    FromClause,
+    Select,
     bindparam,
     case,
     delete,
@@ -23,10 +26,10 @@ from sqlalchemy import (
     update,
 )
 
-from db import inputs
 from db.database import Database
 from db.expressions import NOW, columns, is_in
-from db.schema import ACTIVE, JobState, TaskState, jobs, tasks
+from db.inputs import Input
+from db.schema import ACTIVE, JobState, TaskState, inputs, jobs, tasks
 
 
 class Scope(NamedTuple):
@@ -76,13 +79,13 @@ class Terms(NamedTuple):
 class Work(NamedTuple):
     lease: Lease
     job: Terms
-    input: inputs.Input
+    input: Input
 
 
 _BACK_TO_WAITING = {"state": TaskState.WAITING, "claim": None, "due_at": None}
 _DEADLINE = NOW + bindparam("lease")
 _JOB_IS_ACTIVE = exists().where(jobs.c.key == tasks.c.job, is_in(jobs.c.state, *ACTIVE))
-HELD = (tasks.c.id == bindparam("held_id")) & (tasks.c.claim == bindparam("held_claim"))
+_HELD = (tasks.c.id == bindparam("held_id")) & (tasks.c.claim == bindparam("held_claim"))
 
 _IN_SCOPE = is_in(jobs.c.state, *ACTIVE) & or_(
     jobs.c.queue.in_(bindparam("queues", expanding=True)),
@@ -115,9 +118,28 @@ _CLAIM = (
     .where(tasks.c.id == bindparam("task"), _JOB_IS_ACTIVE)
     .where(is_in(tasks.c.state, TaskState.WAITING, TaskState.PUBLISHED))
     .values(state=TaskState.LEASED, attempts=tasks.c.attempts + 1, started_at=NOW, due_at=_DEADLINE)
-    .returning(*columns(tasks, Lease._fields))
+    .values(claim=bindparam("token"), worker=bindparam("name"), celery_id=bindparam("message"))
 )
-_TERMS = select(*columns(jobs, Terms._fields)).where(jobs.c.key == bindparam("job"))
+
+
+def _work_of(task: FromClause) -> Select[*tuple[Any, ...]]:
+    earlier = inputs.alias()
+    holding = select(func.max(earlier.c.first_case)).where(
+        earlier.c.job == task.c.job, earlier.c.first_case <= task.c.first_case
+    )
+    return select(
+        *columns(task, Lease._fields),
+        *columns(jobs, Terms._fields),
+        *columns(inputs, Input._fields),
+    ).where(
+        jobs.c.key == task.c.job,
+        inputs.c.job == task.c.job,
+        inputs.c.first_case == holding.scalar_subquery(),
+    )
+
+
+_WORK = _work_of(tasks).where(tasks.c.id == bindparam("task"))
+_CLAIM_WORK = _work_of(_CLAIM.returning(*columns(tasks, Lease._fields)).cte())
 _START = (
     update(jobs)
     .where(jobs.c.key == bindparam("job"), is_in(jobs.c.state, JobState.QUEUED))
@@ -125,8 +147,7 @@ _START = (
 )
 
 
-def held(lease: Lease) -> dict[str, object]:
-    """The parameters of HELD."""
+def _held(lease: Lease) -> dict[str, object]:
     return {"held_id": lease.id, "held_claim": lease.claim}
 
 
@@ -174,47 +195,49 @@ def unsend(database: Database, ids: Collection[int]) -> None:
 
 def claim(database: Database, task: int, worker: str, celery_id: str) -> Work | None:
     """None if the task is taken, ended or gone, or its job is not to run."""
-    values = {
-        "task": task,
-        "lease": database.lease_seconds,
-        "claim": secrets.token_hex(8),
-        "worker": worker,
-        "celery_id": celery_id,
-    }
-    with database.writing() as connection:
-        row = connection.execute(_CLAIM, values).first()
-        if row is None:
-            return None
-        lease = Lease._make(row)
-        job = Terms._make(connection.execute(_TERMS, {"job": lease.job}).one())
-        stored = inputs.read(connection, lease.job, lease.first_case)
-        if job.state == JobState.QUEUED:
-            connection.execute(_START, {"job": lease.job})
-    return Work(lease, job, stored) if stored else None
+    values = {"task": task, "token": secrets.token_hex(8), "name": worker, "message": celery_id}
+    values["lease"] = database.lease_seconds
+    if database.is_sqlite:
+        with database.writing() as connection:
+            claimed = connection.execute(_CLAIM, values).rowcount
+            row = connection.execute(_WORK, {"task": task}).first() if claimed else None
+    else:
+        # One round trip, which is much of what a small task costs.
+        with database.reading() as connection:
+            row = connection.execute(_CLAIM_WORK, values).first()
+    if row is None:
+        return None
+    fields = iter(row)
+    lease, job, stored = (list(islice(fields, len(k._fields))) for k in (Lease, Terms, Input))
+    work = Work(Lease._make(lease), Terms._make(job), Input._make(stored))
+    if work.job.state == JobState.QUEUED:
+        with database.writing() as connection:
+            connection.execute(_START, {"job": work.lease.job})
+    return work
 
 
 def renew(database: Database, leases: Collection[Lease]) -> list[Lease]:
     """Extend the leases. Returns those that are lost, or whose job is no longer to run."""
-    statement = update(tasks).where(HELD, _JOB_IS_ACTIVE).values(due_at=_DEADLINE)
+    statement = update(tasks).where(_HELD, _JOB_IS_ACTIVE).values(due_at=_DEADLINE)
     period = {"lease": database.lease_seconds}
     with database.writing() as connection:
         return [
             lease
             for lease in sorted(leases)
-            if not connection.execute(statement, held(lease) | period).rowcount
+            if not connection.execute(statement, _held(lease) | period).rowcount
         ]
 
 
 def hand_back(database: Database, lease: Lease, *, strike: bool = False) -> None:
-    statement = update(tasks).where(HELD).values(strikes=tasks.c.strikes + int(strike))
+    statement = update(tasks).where(_HELD).values(strikes=tasks.c.strikes + int(strike))
     with database.writing() as connection:
-        connection.execute(statement.values(_BACK_TO_WAITING), held(lease))
+        connection.execute(statement.values(_BACK_TO_WAITING), _held(lease))
 
 
 def split(database: Database, lease: Lease, size: int) -> None:
     """Replace the task by waiting ones of `size` cases each."""
     with database.writing() as connection:
-        if connection.execute(delete(tasks).where(HELD), held(lease)).rowcount:
+        if connection.execute(delete(tasks).where(_HELD), _held(lease)).rowcount:
             ranges = cut(lease.first_case, lease.last_case, size, lease.attempts)
             add_tasks(connection, lease.job, ranges)
 

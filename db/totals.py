@@ -7,8 +7,6 @@ Names: `done`, `failed`, `retries`, and for `solve` and `wait` both `NAME_second
 `NAME:BUCKET` per bucket of db.histogram.
 """
 
-from collections.abc import Mapping
-
 from sqlalchemy import ColumnElement, Connection, select, text, update
 
 from db import histogram
@@ -49,7 +47,7 @@ def read(database: Database) -> dict[str, float]:
     counts: dict[str, float] = {}
     with database.reading() as connection:
         for tally, name, value in connection.execute(both.union_all(moved)):
-            _add(counts, tally or {name: value})
+            histogram.add(counts, tally or {name: value})
     return counts
 
 
@@ -64,14 +62,9 @@ def take_from(connection: Connection, which: ColumnElement[bool]) -> int:
     ).all()
     counts: dict[str, float] = {}
     for row in rows:
-        _add(counts, row.tally)
+        histogram.add(counts, row.tally)
     if rows:
         connection.execute(_ADD, [{"name": n, "value": counts[n]} for n in sorted(counts)])
         keys = [row.key for row in rows]
         connection.execute(update(jobs).where(jobs.c.key.in_(keys)).values(tally=None))
     return len(rows)
-
-
-def _add(counts: dict[str, float], more: Mapping[str, float]) -> None:
-    for name, value in more.items():
-        counts[name] = counts.get(name, 0) + value

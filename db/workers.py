@@ -50,7 +50,7 @@ def activity(database: Database, job: int, start: float, seconds: float) -> list
     """How many of the job's cases each worker ended in each period of `seconds` from `start`."""
     periods = (tasks.c.ended_at - start) / seconds
     # SQLite may lack floor(), and PostgreSQL's cast rounds.
-    whole = periods if database.backend.engine.name == "sqlite" else func.floor(periods)
+    whole = periods if database.is_sqlite else func.floor(periods)
     ended = (
         select(
             tasks.c.worker,

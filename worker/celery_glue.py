@@ -5,6 +5,7 @@ import signal
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
+from uuid import uuid4
 
 from celery import Celery, signals
 from celery.app import trace
@@ -53,7 +54,6 @@ def make_app(broker_url: str | None) -> Celery:
         accept_content=["json"],
         task_default_queue=SHARED,
         task_ignore_result=True,
-        task_publish_retry=False,
         # Together, these two give a worker no more messages than it has free slots.
         task_acks_late=True,
         worker_prefetch_multiplier=1,
@@ -82,9 +82,15 @@ class CeleryBroker:
         return int(self._connected().channel.queue_declare(queue).message_count)
 
     def send(self, queue: str, task: int) -> None:
-        producer = self._connected()
-        self._app.send_task(
-            TASK_NAME, (task,), queue=queue, producer=producer, ignore_result=True, declare=[]
+        """Celery's message protocol 2, spelled out: `send_task` takes three times as long."""
+        headers = {"lang": "py", "task": TASK_NAME, "id": str(uuid4()), "argsrepr": f"({task},)"}
+        self._connected().publish(
+            f"[[{task:d}], {{}}, {{}}]",
+            routing_key=queue,
+            headers=headers,
+            correlation_id=headers["id"],
+            content_type="application/json",
+            content_encoding="utf-8",
         )
 
     def reset(self) -> None:

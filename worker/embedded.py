@@ -18,7 +18,6 @@ from typing import NoReturn, Self
 
 from db.errors import StoreError
 from worker import logs
-from worker.events import Ended, Trouble
 from worker.options import NodeOptions
 
 _MOST_STARTS = 4
@@ -105,11 +104,10 @@ def _host(options: NodeOptions, line: socket.socket) -> NoReturn:
         logs.configure(quiet=True)
         from worker.node import Node
 
-        def tell(event: Ended | Trouble) -> None:
-            news = event.message if isinstance(event, Trouble) else ""
-            if news or (isinstance(event, Ended) and event.job_ended):
-                with suppress(OSError):
-                    line.send(f"{news}\n".encode(), socket.MSG_DONTWAIT)
+        def tell(trouble: str = "") -> None:
+            """An empty line says that a job has ended."""
+            with suppress(OSError):
+                line.send(f"{trouble}\n".encode(), socket.MSG_DONTWAIT)
 
         def listen() -> None:
             unread = b""
@@ -119,7 +117,7 @@ def _host(options: NodeOptions, line: socket.socket) -> NoReturn:
                     node.adopt(whole.decode().split())
             signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
-        node = Node(options, embedded=True, tell=tell)
+        node = Node(options, embedded=True, on_job_end=tell, on_trouble=tell)
         node.run(also=listen)
     except Exception:
         logs.log.exception("the workers could not start")

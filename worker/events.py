@@ -8,6 +8,7 @@ import select
 import socket
 from typing import NamedTuple
 
+from db.results import Outcome, Stored
 from db.tasks import Lease, Terms
 
 
@@ -28,8 +29,14 @@ class Countdown(NamedTuple):
 
 class Ended(NamedTuple):
     pid: int
-    cases: int
-    job_ended: bool
+    stored: Stored
+
+
+class Solved(NamedTuple):
+    """A quick task's outcome, for the main process to store with others in one transaction."""
+
+    pid: int
+    outcome: Outcome
 
 
 class Crashed(NamedTuple):
@@ -43,7 +50,7 @@ class Trouble(NamedTuple):
     message: str
 
 
-Event = Claimed | Countdown | Ended | Crashed | Trouble
+Event = Claimed | Countdown | Ended | Solved | Crashed | Trouble
 
 
 class Events:

@@ -21,17 +21,17 @@ _EXPIRIES_OF_A_GROUP = 3
 _PIECES = 64
 
 
-def after_crash(database: Database, claimed: Claimed, cause: str, seconds: float) -> Stored | None:
+def after_crash(database: Database, claimed: Claimed, cause: str, seconds: float) -> Stored:
     lease = claimed.lease
     if lease.size == 1 and lease.strikes + 1 < MOST_STRIKES:
         log.warning("its process %s; trying again", cause, extra=place(claimed))
         tasks.hand_back(database, lease, strike=True)
-        return None
+        return Stored()
     error = f"crashed its process {MOST_STRIKES} times: it {cause}"
     return _blame(database, claimed, Detail(error, "runtime-error"), seconds)
 
 
-def after_overrun(database: Database, claimed: Claimed, seconds: float) -> Stored | None:
+def after_overrun(database: Database, claimed: Claimed, seconds: float) -> Stored:
     return _blame(database, claimed, Limits(claimed.job.time_limit).out_of_time(), seconds)
 
 
@@ -39,18 +39,18 @@ def keeps_losing_workers(lease: tasks.Lease) -> bool:
     return lease.expiries >= (MOST_EXPIRIES if lease.size == 1 else _EXPIRIES_OF_A_GROUP)
 
 
-def after_lost_workers(database: Database, claimed: Claimed) -> Stored | None:
+def after_lost_workers(database: Database, claimed: Claimed) -> Stored:
     error = f"{MOST_EXPIRIES} workers in a row went silent while they held this case"
     return _blame(database, claimed, Detail(error, "runtime-error"), 0)
 
 
-def _blame(database: Database, claimed: Claimed, detail: Detail, seconds: float) -> Stored | None:
+def _blame(database: Database, claimed: Claimed, detail: Detail, seconds: float) -> Stored:
     lease = claimed.lease
     if lease.size > 1:
         log.warning("splitting the task to find the case at fault", extra=place(claimed))
         tasks.split(database, lease, math.ceil(lease.size / _PIECES))
-        return None
+        return Stored()
     log.warning("failed: %s", detail.error, extra=place(claimed))
     remarks = {0: Remarks(detail.error, detail.verdict)}
-    outcome = Outcome([claimed.first_line], [round(seconds * 1e9)], [None], remarks)
-    return results.store(database, lease, outcome)
+    outcome = Outcome(lease, [claimed.first_line], [round(seconds * 1e9)], [None], remarks)
+    return results.store(database, [outcome])

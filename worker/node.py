@@ -20,9 +20,10 @@ from billiard.process import active_children
 from db import tasks, workers
 from db.database import Database
 from db.errors import StoreError, UnreachableError
+from db.results import Stored
 from db.tasks import Scope
 from worker.celery_glue import CeleryBroker, CeleryWorker, make_app
-from worker.events import Claimed, Ended, Event, Events, Trouble
+from worker.events import Claimed, Ended, Event, Events, Solved, Trouble
 from worker.logs import Outage, log
 from worker.options import NodeOptions
 from worker.publisher import Publisher
@@ -44,11 +45,13 @@ class Node:
         options: NodeOptions,
         *,
         embedded: bool = False,
-        tell: Callable[[Ended | Trouble], None] = lambda event: None,
+        on_job_end: Callable[[], None] = lambda: None,
+        on_trouble: Callable[[str], None] = lambda message: None,
     ) -> None:
         self.name = options.name or f"worker-{os.getpid()}@{socket.gethostname()}"
         self._options = options
-        self._tell = tell
+        self._on_job_end = on_job_end
+        self._on_trouble = on_trouble
         self._pid = os.getpid()
         self._cases_done = 0
         self._leave_by: float | None = None
@@ -65,7 +68,7 @@ class Node:
         self._watch = Watch(events, options.lease_seconds, self._note)
         self._publisher = Publisher(self._database, self._broker, options.slots, self.scope)
         self._reconciler = Reconciler(
-            self._database, self._watch, self._describe, self.scope, self._note
+            self._database, self._watch, self._describe, self.scope, self._count
         )
         runner = Runner(self._database, events, self.name, options.problems)
         listened = [SHARED] if in_memory else queues
@@ -123,24 +126,30 @@ class Node:
         except Exception as error:
             outage.goes_on(error)
             if isinstance(error, StoreError) and not isinstance(error, UnreachableError):
-                self._tell(Trouble(str(error)))
+                self._on_trouble(str(error))
             return False
         outage.is_over()
         return True
 
-    def _note(self, event: Event | Interruption | None) -> None:
+    def _note(self, event: Event | Interruption) -> None:
         match event:
             case Interruption():
                 self._reconciler.take(event)
+            case Solved():
+                self._reconciler.take(event.outcome)
+            case Ended():
+                self._count(event.stored)
+            case Claimed():
+                self._publisher.wake()
             case Trouble():
                 log.error("%s", event.message)
-                self._tell(event)
-            case Ended():
-                self._cases_done += event.cases
-                self._tell(event)
-                self._publisher.wake()
-            case Claimed() | None:
-                self._publisher.wake()
+                self._on_trouble(event.message)
+
+    def _count(self, stored: Stored) -> None:
+        self._cases_done += stored.cases
+        self._publisher.wake()
+        if stored.job_ended:
+            self._on_job_end()
 
     def _describe(self) -> workers.Worker:
         held = [slot.claimed for slot in self._watch.slots()]

@@ -15,7 +15,7 @@ from db.tasks import Demand, Scope
 _POLL_SECONDS = 0.1
 # Turns are equal in time, not in tasks, so a small job gets past a huge one.
 _TURN_SECONDS = 0.06
-_MOST_PER_SLOT = 16
+_MOST_PER_SLOT = 32
 
 
 class Broker(Protocol):
@@ -35,7 +35,7 @@ class Publisher:
         self._slots = slots
         self._scope = scope
         self._wake = threading.Event()
-        self._busy_queues: list[str] = []
+        self._low_marks: dict[str, int] = {}
         self._polled_at = 0.0
 
     def wake(self) -> None:
@@ -48,19 +48,24 @@ class Publisher:
     def step(self) -> None:
         # While the lines are long enough, asking the broker spares the database.
         fresh = time.monotonic() - self._polled_at < _POLL_SECONDS
-        queues = self._busy_queues
-        if fresh and queues and all(self._broker.length(q) >= self._slots for q in queues):
+        lows = self._low_marks.items()
+        if fresh and lows and all(self._broker.length(queue) >= low for queue, low in lows):
             return
         by_queue: dict[str, list[Demand]] = {}
         for job in tasks.demand(self._database, self._scope()):
             by_queue.setdefault(self._broker.queue_for(job.queue), []).append(job)
-        self._busy_queues, self._polled_at = list(by_queue), time.monotonic()
+        self._polled_at = time.monotonic()
+        # Half a turn lasts long enough to refill in, however short the tasks are.
+        self._low_marks = {
+            queue: max(self._slots, min(map(self._turn, jobs)) // 2)
+            for queue, jobs in by_queue.items()
+        }
         for queue, jobs in by_queue.items():
-            self._refill(queue, jobs)
+            self._refill(queue, jobs, self._low_marks[queue])
 
-    def _refill(self, queue: str, jobs: list[Demand]) -> None:
+    def _refill(self, queue: str, jobs: list[Demand], low_mark: int) -> None:
         length = self._broker.length(queue)
-        if length >= self._slots:
+        if length >= low_mark:
             return
         for job in jobs:
             ids = tasks.mark_published(self._database, job.key, self._turn(job))
@@ -71,7 +76,7 @@ class Publisher:
                     tasks.unsend(self._database, ids[sent:])
                     raise
             length += len(ids)
-            if length >= 2 * self._slots:
+            if length >= 2 * low_mark:
                 return
 
     def _turn(self, job: Demand) -> int:

@@ -1,19 +1,22 @@
 """Keeps the database true to what this worker holds, and recovers what others dropped."""
 
+import math
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 
-from db import jobs, removal, tasks, workers
+from db import jobs, removal, results, tasks, workers
 from db.database import Database
-from db.results import Stored
+from db.results import Outcome, Stored
 from db.tasks import Scope
 from worker import failing
-from worker.events import Ended
 from worker.watch import Interruption, Watch
 
 _REPORT_SECONDS = 0.2
+# Outcomes that arrive within this time share a commit.
+_GATHER_SECONDS = 0.03
+_MOST_AT_ONCE = 2000
 
 
 class Reconciler:
@@ -23,7 +26,7 @@ class Reconciler:
         watch: Watch,
         describe: Callable[[], workers.Worker],
         scope: Callable[[], Scope],
-        on_change: Callable[[Ended | None], None],
+        on_change: Callable[[Stored], None],
     ) -> None:
         self._database = database
         self._watch = watch
@@ -32,15 +35,20 @@ class Reconciler:
         self._on_change = on_change
         self._period = min(database.lease_seconds / 4, 1.0)
         self._interruptions: deque[Interruption] = deque()
+        self._outcomes: deque[Outcome] = deque()
         self._wake = threading.Event()
         self._reported: workers.Worker | None = None
-        self._round_at = 0.0
+        self._reported_at = self._round_at = -math.inf
 
-    def take(self, interruption: Interruption) -> None:
-        self._interruptions.append(interruption)
+    def take(self, news: Interruption | Outcome) -> None:
+        if isinstance(news, Interruption):
+            self._interruptions.append(news)
+        else:
+            self._outcomes.append(news)
         self._wake.set()
 
     def pause(self) -> None:
+        time.sleep(_GATHER_SECONDS)
         self._wake.wait(min(_REPORT_SECONDS, self._period))
         self._wake.clear()
 
@@ -49,28 +57,37 @@ class Reconciler:
         due = time.monotonic() - self._round_at >= self._period
         if due:
             self._renew()
-        if (worker := self._describe()) != self._reported or due:
+        worker = self._describe()
+        may_report = time.monotonic() - self._reported_at >= _REPORT_SECONDS
+        if due or (may_report and worker != self._reported):
             workers.report(self._database, worker)
-            self._reported = worker
+            self._reported, self._reported_at = worker, time.monotonic()
         if due:
             if tasks.recover_overdue(self._database):
-                self._on_change(None)
+                self._on_change(Stored())
             self._round_at = time.monotonic()
             removal.sweep(self._database)
 
     def settle(self) -> None:
+        """Each item leaves its list only once it is in the database."""
         while self._interruptions:
-            stored = self._settle(self._interruptions[0])
+            self._on_change(self._settle(self._interruptions[0]))
             self._interruptions.popleft()
-            self._on_change(Ended(0, *stored) if stored else None)
+        gathered = [self._outcomes[at] for at in range(min(len(self._outcomes), _MOST_AT_ONCE))]
+        for job in dict.fromkeys(outcome.lease.job for outcome in gathered):
+            of_job = [outcome for outcome in gathered if outcome.lease.job == job]
+            self._on_change(results.store(self._database, of_job))
+        # After a failure above, those that were stored come again, and count as lost.
+        for _ in gathered:
+            self._outcomes.popleft()
 
-    def _settle(self, stop: Interruption) -> Stored | None:
+    def _settle(self, stop: Interruption) -> Stored:
         if stop.fate == "crashed":
             return failing.after_crash(self._database, stop.claimed, stop.cause, stop.seconds)
         if stop.fate == "overran":
             return failing.after_overrun(self._database, stop.claimed, stop.seconds)
         tasks.hand_back(self._database, stop.claimed.lease)
-        return None
+        return Stored()
 
     def _renew(self) -> None:
         old = time.monotonic() - self._period / 2

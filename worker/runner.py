@@ -11,14 +11,14 @@ from typing import TypeVar
 from db import results, tasks
 from db.database import Database
 from db.errors import StoreError, UnreachableError
-from db.results import Outcome, Remarks, Stored
+from db.results import Outcome, Remarks
 from solvers.batch import Batch, Detail, Results
 from solvers.builtin import builtin, builtin_names
 from solvers.errors import BuildError, SolversError, printable
 from solvers.limits import Limits
 from solvers.problem import Problem
 from worker import failing
-from worker.events import Claimed, Countdown, Ended, Events, Trouble
+from worker.events import Claimed, Countdown, Ended, Events, Solved, Trouble
 from worker.logs import log, place
 from worker.splitting import unpacked
 
@@ -31,6 +31,9 @@ _TASK_SECONDS = 0.04
 # The limit itself is judged on measured time. The kill is for a case that never returns.
 _KILL_MARGIN_SECONDS = 0.5
 _REBUILD_SECONDS = 10
+# Below this, a commit of its own would be much of what the task costs.
+_QUICK_SECONDS = 0.02
+_SLIGHT_CHARACTERS = 300
 
 
 class Runner:
@@ -45,6 +48,7 @@ class Runner:
         self._broken: dict[Problem, tuple[float, str]] = {}
 
     def run(self, task: int, celery_id: str) -> None:
+        began = time.monotonic()
         work = self._patiently(partial(tasks.claim, self._database, task, self._worker, celery_id))
         if work is None:
             return
@@ -54,34 +58,36 @@ class Runner:
         self._events.send(claimed)
         if failing.keeps_losing_workers(lease):
             stored = self._patiently(partial(failing.after_lost_workers, self._database, claimed))
-        else:
-            stored = self._solve_and_store(claimed, batch)
-        self._events.send(Ended(claimed.pid, *(stored or Stored(0, False))))
+            self._events.send(Ended(claimed.pid, stored))
+            return
+        outcome = self._outcome(claimed, batch)
+        seconds = time.monotonic() - began
+        if seconds < _QUICK_SECONDS and _is_slight(outcome):
+            self._events.send(Solved(claimed.pid, outcome._replace(seconds=seconds)))
+            return
+        stored = self._patiently(partial(results.store, self._database, [outcome]))
+        self._events.send(Ended(claimed.pid, stored))
+        if stored.lost:
+            log.warning("the lease was lost, so this result is dropped", extra=place(claimed))
 
-    def _solve_and_store(self, claimed: Claimed, batch: Batch) -> Stored | None:
+    def _outcome(self, claimed: Claimed, batch: Batch) -> Outcome:
         try:
             problem = self._ready(claimed.job)
         except SolversError as error:
-            started = time.monotonic()
             found = _all_failed(len(batch), f"the solver cannot be used: {error}")
         else:
-            started = time.monotonic()
             found = self._solve(problem, claimed, batch)
-        seconds = time.monotonic() - started
-        outcome = _outcome(batch, found)
-        rest_size = max(1, int(len(found) * _TASK_SECONDS / max(seconds, 1e-6)))
-        stored = self._patiently(
-            partial(results.store, self._database, claimed.lease, outcome, rest_size)
-        )
-        if stored is None:
-            log.warning("the lease was lost, so this result is dropped", extra=place(claimed))
-            return None
-        log.info("ended in %.3f s", seconds, extra=place(claimed, stored.cases))
-        for index, detail in found.details.items():
-            if detail.error is not None:
+        remarks = _remarks(found)
+        seconds = sum(found.nanoseconds) / 1e9
+        log.info("solved in %.6f s", seconds, extra=place(claimed, len(found)))
+        for index, remark in remarks.items():
+            if remark.error is not None:
                 where = {"job": claimed.job.id, "case": batch.first + index}
-                log.warning("failed: %s", detail.error, extra=where)
-        return stored
+                log.warning("failed: %s", remark.error, extra=where)
+        # Cases are left only when the slice is used up.
+        rest_size = max(1, int(len(found) * _TASK_SECONDS / max(seconds, SLICE_SECONDS)))
+        times = found.nanoseconds
+        return Outcome(claimed.lease, batch.lines, times, found.answers, remarks, rest_size)
 
     def _solve(self, problem: Problem, claimed: Claimed, batch: Batch) -> Results:
         limits = Limits(claimed.job.time_limit, claimed.job.memory_limit)
@@ -129,18 +135,26 @@ def _all_failed(cases: int, error: str) -> Results:
     return Results([None] * cases, array("q", [0]) * cases, dict.fromkeys(range(cases), detail))
 
 
-def _outcome(batch: Batch, found: Results) -> Outcome:
+def _is_slight(outcome: Outcome) -> bool:
+    """One case, with little enough text to fit a datagram."""
+    if outcome.lease.size > 1:
+        return False
+    texts = [*outcome.answers, *outcome.remarks.get(0, ())]
+    return sum(len(text) for text in texts if isinstance(text, str)) <= _SLIGHT_CHARACTERS
+
+
+def _remarks(found: Results) -> dict[int, Remarks]:
+    """Also fails every case whose answer cannot be stored."""
     if found.details or not _storable(found.answers):
         for index, answer in enumerate(found.answers):
             detail = found.details.get(index)
             if (detail is None or detail.error is None) and not _storable([answer]):
                 error = f"the answer is not text, or holds NUL: {printable(repr(answer), 80)}"
                 found.answers[index], found.details[index] = None, Detail(error, "runtime-error")
-    remarks = {
+    return {
         index: Remarks(each.error, each.verdict, each.expected, each.memory_mb, each.stderr)
         for index, each in found.details.items()
     }
-    return Outcome(batch.lines, found.nanoseconds, found.answers, remarks)
 
 
 def _storable(answers: list[str | None]) -> bool:

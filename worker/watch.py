@@ -14,9 +14,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from db.tasks import Lease
-from worker.events import Claimed, Countdown, Crashed, Ended, Event, Events
+from worker.events import Claimed, Countdown, Crashed, Ended, Event, Events, Solved
 
 _LOOK_SECONDS = 0.05
+# Waking for every event would take the interpreter from Celery twice a task.
+_GATHER_SECONDS = 0.004
 # Time for a child to end by itself, or for Celery to say why it died.
 _GRACE_SECONDS = 0.5
 
@@ -81,6 +83,7 @@ class Watch:
                     looked_at = now
                     for slot in self.slots():
                         self._look_at(slot, now)
+            time.sleep(_GATHER_SECONDS)
 
     def _note(self, event: Event) -> None:
         match event:
@@ -93,7 +96,7 @@ class Watch:
                 else:
                     slot.since = time.monotonic()
                     slot.overrun_at = slot.since + seconds
-            case Ended():
+            case Ended() | Solved():
                 self._slots.pop(event.pid, None)
             case Crashed(celery_id, cause):
                 for slot in self.slots():

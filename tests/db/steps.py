@@ -28,12 +28,15 @@ def claim_next(database, job, worker="w"):
 def end(database, lease, count=None, failing=(), time=lambda number: number, rest_size=1):
     numbers = range(lease.first_case, lease.last_case + 1)[:count]
     outcome = Outcome(
+        lease,
         [10 * number for number in numbers],
         [time(number) for number in numbers],
         [None if number in failing else f"a{number}" for number in numbers],
         {index: Remarks("broke") for index, number in enumerate(numbers) if number in failing},
+        rest_size,
     )
-    return results.store(database, lease, outcome, rest_size)
+    stored = results.store(database, [outcome])
+    return None if stored.lost else (stored.cases, stored.job_ended)
 
 
 def end_all(database, job, **how):

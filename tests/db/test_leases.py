@@ -3,8 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import func, select
 
-from db import cases, jobs, removal, schema, tasks, totals
+from db import cases, jobs, removal, results, schema, tasks, totals
 from db.errors import KeyTakenError, UploadLostError
+from db.results import Outcome, Remarks
 from db.tasks import Scope
 from db.uploads import Upload
 from solvers.batch import Batch
@@ -67,6 +68,26 @@ def test_a_result_is_stored_only_under_the_claim_that_produced_it(database):
     assert end(database, current) is None
     [case] = cases.in_order(database, job.key, None, 0, 10)
     assert (case.worker, case.attempts, current.expiries) == ("other", 2, 1)
+
+
+def test_outcomes_that_share_a_commit_stand_or_fall_each_by_its_own_lease(database):
+    job = add_job(database, 4, 1)
+    leases = [claim_next(database, job) for _ in range(4)]
+    tasks.hand_back(database, leases[1])
+    outcomes = [Outcome(lease, [1], [5], [f"a{lease.first_case}"], {}) for lease in leases[:3]]
+    outcomes.append(Outcome(leases[3], [1], [9], [None], {0: Remarks("broke")}))
+    assert results.store(database, outcomes) == (3, False, (leases[1],))
+    assert cases.answers(database, job.key, 1, 4) == ["a1", None, "a3", None]
+    job = fresh(database, job.id)
+    assert (job.done, job.failed, job.slowest_case) == (2, 1, 4)
+
+
+def test_a_transaction_that_fails_leaves_nothing(database):
+    job = add_job(database, 1, 1)
+    with pytest.raises(ZeroDivisionError), database.writing() as connection:
+        connection.execute(schema.jobs.update().values(name="changed"))
+        raise ZeroDivisionError
+    assert fresh(database, job.id).name == job.name
 
 
 def test_a_lost_message_is_published_again_and_counts_against_nobody(database):

@@ -37,15 +37,16 @@ def test_any_text_survives_the_bulk_path(database, count):
     odd = ["", "\\N", "a\tb\r\nc\\", "%s %d ?", "'); DROP TABLE cases; --", "é😀", "\\.", "007"]
     answers = (odd * count)[:count]
     job = add_job(database, count, count)
-    outcome = Outcome([2**40] * count, [2**50] * count, answers, {})
-    results.store(database, claim_next(database, job), outcome)
+    outcome = Outcome(claim_next(database, job), [2**40] * count, [2**50] * count, answers, {})
+    results.store(database, [outcome])
     assert cases.answers(database, job.key, 1, count) == answers
 
 
 def test_percentiles_are_within_a_tenth():
     rng = random.Random(1)
     times = sorted(int(rng.lognormvariate(10, 3)) for _ in range(10_001))
-    counts = histogram.added(histogram.count(times[::2]), histogram.count(times[1::2]))
+    counts = histogram.count(times[::2])
+    histogram.add(counts, histogram.count(times[1::2]))
     assert sum(counts.values()) == len(times)
     for share in (0.5, 0.9, 0.99):
         exact = times[round(share * 10_000)] / 1e9
