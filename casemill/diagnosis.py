@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal
+from urllib.parse import urlsplit
 
 from casemill.cli.text import counted
 from casemill.errors import (
@@ -86,10 +87,10 @@ def _server(settings: Settings) -> Iterator[Finding]:
 
 
 def _installation(settings: Settings) -> Iterator[Finding]:
-    workers, waiting = None, 0
     from casemill.service import Service
     from db import inspection
 
+    workers, waiting = None, 0
     try:
         with public_errors():
             place, revision = inspection.look(settings.database_url)
@@ -126,15 +127,11 @@ def _broker(url: str) -> Finding:
 
     from worker.celery_glue import make_app
 
-    try:
-        connection = make_app(url).connection_for_write()
-        place = f"Redis at {connection.hostname}:{connection.port or 6379}"
-    except ValueError:
-        # Its own message would quote a piece of the password.
+    if (place := _redis_place(url)) is None:
         remedy = "Write it as redis://:PASSWORD@HOST:PORT/0, with the password percent-encoded."
         return Finding("broker", "CASEMILL_BROKER_URL is not a URL", remedy, ExitCode.BAD_USAGE)
     try:
-        with connection:
+        with make_app(url).connection_for_write() as connection:
             client = connection.default_channel.client  # type: ignore[attr-defined]
             # A write, because a full Redis and a replica both answer a ping.
             client.set("casemill.doctor", "", px=1)
@@ -149,6 +146,19 @@ def _broker(url: str) -> Finding:
         remedy = "Set `maxmemory-policy noeviction`: each evicted message delays its task."
         return Finding("broker", f"{place} may evict messages ({policy})", remedy)
     return Finding("broker", place)
+
+
+def _redis_place(url: str) -> str | None:
+    """None for a malformed URL, of which kombu's errors would quote a piece of the password."""
+    try:
+        parts = urlsplit(url)
+        if "@" in parts.path + parts.query + parts.fragment:
+            return None
+        if parts.scheme == "redis+socket":
+            return f"Redis at {parts.path}"
+        return f"Redis at {parts.hostname or 'localhost'}:{parts.port or 6379}"
+    except ValueError:
+        return None
 
 
 def _workers(workers: list[WorkerRecord], *, needed: bool, waiting: int = 0) -> Finding:

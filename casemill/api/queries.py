@@ -1,7 +1,7 @@
 """The service, with the readings that only the server needs."""
 
 from casemill.errors import NotFoundError
-from casemill.records import CaseRecord
+from casemill.records import CaseRecord, JobRecord
 from casemill.service import Service
 from casemill.translation import public_errors
 from db import verdicts
@@ -17,6 +17,6 @@ class ServerService(Service):
         return found[0]
 
     @public_errors()
-    def refusals(self, ref: str) -> dict[str, int]:
+    def refusals(self, job: JobRecord) -> dict[str, int]:
         """How many of a check's cases have each verdict other than `accepted`."""
-        return verdicts.count(self._database, self._find(ref).key)
+        return verdicts.count(self._database, job["id"]) if job["kind"] == "check" else {}

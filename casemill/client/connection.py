@@ -135,7 +135,7 @@ class Connection:
                 if value is not None
             },
             content=None if body is None else body.pieces(),
-            headers=headers,
+            headers={**(headers or {}), **(body.headers() if body else {})},
             timeout=httpx.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
         )
         with self._reaching():

@@ -3,7 +3,7 @@
 import io
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO
 
 from casemill.errors import UsageError
@@ -19,6 +19,14 @@ class Replay:
         self._stream = stream
         self._copy = copy
         self._start = 0 if copy else stream.tell()
+
+    def headers(self) -> dict[str, str]:
+        """A plain file's length, which lets the server refuse one that is too large at once."""
+        if self._copy is None and isinstance(self._stream, io.BufferedReader | io.BytesIO):
+            with suppress(OSError):
+                if (length := self._stream.seek(0, io.SEEK_END) - self._start) > 0:
+                    return {"Content-Length": str(length)}
+        return {}
 
     def pieces(self) -> Iterator[bytes]:
         again = self._copy or self._stream

@@ -46,7 +46,9 @@ def histogram(counts: Sequence[tuple[float, float, int]]) -> Histogram | None:
     """`counts` holds (from seconds, to seconds, cases) in order. The axis is logarithmic."""
     if not counts:
         return None
-    low, high = math.floor(math.log10(counts[0][0])), math.ceil(math.log10(counts[-1][1]))
+    low, high = math.log10(counts[0][0]), math.log10(counts[-1][1])
+    margin = max(0.2, (1.4 - (high - low)) / 2)
+    low, high = low - margin, high + margin
 
     def place(seconds: float) -> float:
         return 100 * (math.log10(seconds) - low) / (high - low)
@@ -61,10 +63,10 @@ def histogram(counts: Sequence[tuple[float, float, int]]) -> Histogram | None:
         )
         for start, stop, cases in counts
     ]
-    powers = range(low, high + 1, math.ceil((high - low + 1) / _MOST_TICKS))
-    marked = [10.0**power for power in powers]
-    if high - low == 1:
-        marked[1:1] = 2 * marked[0], 5 * marked[0]
+    powers = range(math.floor(low), math.ceil(high), math.ceil((high - low) / _MOST_TICKS))
+    factors = (1, 2, 5) if high - low < 1.7 else (1, 3) if high - low < 2.5 else (1,)
+    marks = (factor * 10.0**power for power in powers for factor in factors)
+    marked = [at for at in marks if 0 <= place(at) <= 100]
     return Histogram(bars, [Tick(place(at), duration(at)) for at in marked], tallest)
 
 

@@ -37,10 +37,12 @@ def jobs_page(
     server: Server, request: Request, state: JobState | None = None, cursor: str | None = None
 ) -> Response:
     service = server.service
+    jobs = service.jobs_page(state, cursor, _JOBS_PER_PAGE)
     return page(
         request,
         "jobs.html",
-        jobs=service.jobs_page(state, cursor, _JOBS_PER_PAGE),
+        jobs=jobs,
+        refused={job["id"]: sum(service.refusals(job).values()) for job in jobs["items"]},
         state=state,
         states=get_args(JobState),
         cursor=cursor,
@@ -119,7 +121,7 @@ def workers_page(server: Server, request: Request) -> Response:
 def _verdicts(service: ServerService, job: JobRecord) -> dict[str, int]:
     if job["kind"] != "check":
         return {}
-    refusals = service.refusals(job["id"])
+    refusals = service.refusals(job)
     accepted = job["cases"]["done"] + job["cases"]["failed"] - sum(refusals.values())
     return {"accepted": max(accepted, 0), **dict(sorted(refusals.items()))}
 

@@ -47,7 +47,8 @@ function upload(file, options) {
     request = null;
     $("sending").hidden = true;
   };
-  sent.onerror = () => refuse({ detail: "The upload broke off. Try again." });
+  sent.onerror = () =>
+    refuse({ detail: "The upload broke off.\nTry again. If the file has changed, choose it anew." });
   sent.onload = () => {
     const answer = sent.response ?? { detail: `The server answered ${sent.status}.` };
     if (sent.status !== 202) return refuse(answer, file);
