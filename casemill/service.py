@@ -194,10 +194,6 @@ class Service:
         removal.delete(self._database, self._find(ref).key)
 
     @public_errors()
-    def clear_abandoned(self) -> None:
-        submitting.clear_abandoned(self._database)
-
-    @public_errors()
     def solver_version(self, ref: str) -> str:
         return self._find(ref).version
 

@@ -112,7 +112,8 @@ class Postgres:
 
     def _configure(self, driver: psycopg.Connection[Any], _record: object) -> None:
         # A process frozen inside a transaction must not keep its locks past its lease.
-        idle = max(1000, round(self._lease_seconds * 1000))
+        # Other processes cannot try again, so they get more time.
+        idle = round(1000 * max(self._lease_seconds, 1 if self._for_worker else 10))
         driver.execute(f"SET idle_in_transaction_session_timeout = {idle}")
         if self._for_worker:
             # A result that a crash takes back is solved again, so workers need not wait for disk.

@@ -1,16 +1,20 @@
 """Counting a check's verdicts."""
 
-from sqlalchemy import func, select
+from sqlalchemy import text
 
-from db.cases import FAILED
 from db.database import Database
-from db.schema import cases, jobs
+
+_COUNT = (
+    "SELECT verdict, count(*) FROM cases {hint}"
+    " WHERE job = (SELECT key FROM jobs WHERE id = :id)"
+    " AND (error IS NOT NULL OR verdict IS NOT NULL) GROUP BY verdict"
+)
 
 
 def count(database: Database, job_id: str) -> dict[str, int]:
     """Accepted cases go unread. One that failed with no verdict counts as `failed`."""
-    key = select(jobs.c.key).where(jobs.c.id == job_id).scalar_subquery()
-    bad = cases.c.job == key, FAILED | cases.c.verdict.is_not(None)
-    query = select(cases.c.verdict, func.count()).where(*bad).group_by(cases.c.verdict)
+    # With no statistics, SQLite prefers the primary key, and reads the whole job.
+    hint = "INDEXED BY cases_bad" if database.backend.engine.name == "sqlite" else ""
     with database.reading() as connection:
-        return {verdict or "failed": number for verdict, number in connection.execute(query)}
+        rows = connection.execute(text(_COUNT.format(hint=hint)), {"id": job_id})
+        return {verdict or "failed": number for verdict, number in rows}

@@ -152,6 +152,10 @@ class CeleryWorker:
         self._controller.start()
         return int(self._controller.exitcode or 0)
 
+    def reconnect(self) -> None:
+        """From any thread. Running tasks go on."""
+        self._controller.hub.call_soon(_drop_connection)
+
 
 class _Pool(prefork.TaskPool):
     on_started: Callable[[], None]
@@ -177,6 +181,10 @@ class _Consumer(consumer.Consumer):
         outage.is_over()
         self.first_connection_attempt = False
         return conn
+
+
+def _drop_connection() -> None:
+    raise ConnectionResetError("the connection made no progress")
 
 
 def _carry_on(*_: object, **__: object) -> None:

@@ -24,6 +24,7 @@ from db.results import Stored
 from db.tasks import Scope
 from worker.celery_glue import CeleryBroker, CeleryWorker, make_app
 from worker.events import Claimed, Ended, Event, Events, Solved, Trouble
+from worker.intake import Intake
 from worker.logs import Outage, log
 from worker.options import NodeOptions
 from worker.publisher import Publisher
@@ -71,8 +72,9 @@ class Node:
             self._database, self._watch, self._describe, self.scope, self._count
         )
         runner = Runner(self._database, events, self.name, options.problems)
-        listened = [SHARED] if in_memory else queues
-        self._celery = CeleryWorker(app, self.name, listened, options.slots, runner.run, events)
+        self._queues = (SHARED,) if in_memory else queues
+        self._celery = CeleryWorker(app, self.name, self._queues, options.slots, runner.run, events)
+        self._intake = Intake(options.lease_seconds, self._could_take, self._celery.reconnect)
 
     def scope(self) -> Scope:
         return self._scope
@@ -107,11 +109,20 @@ class Node:
         outage = Outage("publishing")
         while True:
             with self._publishing:
-                worked = self._leave_by is not None or self._tried(self._publisher.step, outage)
+                worked = self._leave_by is not None or self._tried(self._feed, outage)
             if not worked:
                 self._broker.reset()
                 time.sleep(_RETRY_SECONDS)
             self._publisher.pause()
+
+    def _feed(self) -> None:
+        self._publisher.step()
+        if self._options.broker_url is not None:
+            self._intake.look()
+
+    def _could_take(self) -> bool:
+        has_room = len(self._watch.slots()) < self._options.slots
+        return has_room and any(map(self._broker.length, self._queues))
 
     def _reconcile(self) -> None:
         outage = Outage("reporting to the database")
@@ -140,6 +151,7 @@ class Node:
             case Ended():
                 self._count(event.stored)
             case Claimed():
+                self._intake.took()
                 self._publisher.wake()
             case Trouble():
                 log.error("%s", event.message)

@@ -66,7 +66,9 @@ class Reconciler:
             if tasks.recover_overdue(self._database):
                 self._on_change(Stored())
             self._round_at = time.monotonic()
-            removal.sweep(self._database)
+            while removal.sweep(self._database):
+                if time.monotonic() - self._round_at > self._period / 4:
+                    break
 
     def settle(self) -> None:
         """Each item leaves its list only once it is in the database."""

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from db import jobs, removal
+from db import jobs
 from db.database import Database
 from db.errors import KeyTakenError, StoreError
 from db.inputs import Input
@@ -43,12 +43,6 @@ def submit(
                 return earlier.id
         raise
     return upload.id
-
-
-def clear_abandoned(database: Database) -> None:
-    """Workers do this as they go, but an embedded one may not live long enough."""
-    while removal.sweep(database):
-        pass
 
 
 def _store_most(upload: Upload, pieces: Iterable[Input]) -> list[Input]:

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from tests.support.commands import eventually
+from tests.support.relay import Relay
 from tests.support.scene import PROBE, QUICK, probe_file
 
 FAULTS = {
@@ -14,6 +15,14 @@ FAULTS = {
     "frozen": (lambda redis: redis.freeze(), lambda redis: redis.thaw(), 7),
     "full": (lambda redis: redis.fill(), lambda redis: redis.make_room(), 3),
 }
+
+LOSE_THE_FIRST_ACK = """
+from kombu.transport.redis import Channel
+ack = Channel.basic_ack
+def lose(*_):
+    Channel.basic_ack = ack
+Channel.basic_ack = lose
+"""
 
 
 def messages(redis):
@@ -38,6 +47,22 @@ def test_the_job_ends_and_no_slot_is_lost(scene, redis_server, fault):
     eventually(lambda: len(scene.starts()) == 42, "both workers to take a case again")
     assert {case["worker"] for case in scene.ends_whole(second)} == {w.name for w in workers}
     assert not any("Traceback" in worker.log.read_text() for worker in workers)
+
+
+def test_a_connection_that_is_dropped_in_silence_is_replaced(scene, redis_server):
+    with Relay(redis_server.port) as relay:
+        worker = scene.worker(2, env={"CASEMILL_BROKER_URL": f"redis://127.0.0.1:{relay.port}"})
+        job = scene.halfway(slots=2)
+        relay.forget_connections()
+        scene.ends_whole(job)
+        assert worker.poll() is None
+
+
+def test_a_slot_that_a_lost_ack_keeps_is_won_back(scene):
+    (scene.cli.folder / "sitecustomize.py").write_text(LOSE_THE_FIRST_ACK)
+    worker = scene.worker(env={"PYTHONPATH": str(scene.cli.folder)})
+    scene.ends_whole(scene.submit([QUICK] * 5))
+    assert "none arrives" in worker.log.read_text()
 
 
 def test_a_job_is_accepted_and_a_worker_starts_while_redis_is_down(scene, redis_server):
