@@ -61,6 +61,7 @@ def job_page(
     ref, slowest = job["id"], view == "slowest"
     seconds, activity = service.activity(ref, _PERIODS)
     cases = service.cases_page(ref, _FILTER_OF.get(view), slowest, cursor, _CASES_PER_PAGE)
+    may_be_bad = job["cases"]["failed"] or job["kind"] == "check"
     in_full = view == "all" and cursor
     return page(
         request,
@@ -69,7 +70,7 @@ def job_page(
         histogram=charts.histogram(service.solve_times(ref)),
         timeline=charts.timeline(seconds, _PERIODS, activity),
         slowest=service.cases_page(ref, None, True, None, _SINGLED_OUT)["items"],
-        bad=service.cases_page(ref, "bad", False, None, _SINGLED_OUT),
+        bad=service.cases_page(ref, "bad", False, None, _SINGLED_OUT) if may_be_bad else None,
         verdicts=_verdicts(service, job),
         cases=cases,
         view=view,
