@@ -168,6 +168,11 @@ class _Pool(prefork.TaskPool):
 
 
 class _Consumer(consumer.Consumer):
+    def start(self) -> None:
+        # Whatever goes wrong while receiving, connecting anew is better than ending the worker.
+        self.channel_errors = (Exception,)
+        super().start()
+
     def ensure_connected(self, conn: Any) -> Any:
         """Celery's own pauses grow to 30 s, which would outlast the fault."""
         outage = Outage("receiving from the broker")

@@ -19,7 +19,7 @@ FAULTS = {
 LOSE_THE_FIRST_ACK = """
 from kombu.transport.redis import Channel
 ack = Channel.basic_ack
-def lose(*_):
+def lose(*_, **__):
     Channel.basic_ack = ack
 Channel.basic_ack = lose
 """
@@ -83,6 +83,16 @@ def test_a_message_delivered_twice_runs_once(scene, redis_server):
         redis_server.client.rpush(queue, *copies)
     assert {case["attempts"] for case in scene.ends_whole(job)} == {1}
     assert sorted(tag for tag, _ in scene.starts()) == list(range(1, 41))
+
+
+def test_rubbish_in_the_queue_ends_no_worker(scene, redis_server):
+    worker = scene.worker()
+    job = scene.halfway(slots=1)
+    for queue, waiting in eventually(lambda: messages(redis_server), "messages").items():
+        foreign = waiting[0].replace(b"casemill.solve", b"another.task")
+        redis_server.client.rpush(queue, b"not json", b"{}", foreign)
+    scene.ends_whole(job)
+    assert worker.poll() is None
 
 
 def test_redis_holds_few_messages_however_large_the_jobs(scene, redis_server):
