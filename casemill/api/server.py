@@ -58,11 +58,12 @@ def run(service: ServerService, listener: socket.socket, stall_seconds: float) -
         access_log=False,
         server_header=False,
         timeout_keep_alive=_IDLE_SECONDS,
-        timeout_graceful_shutdown=_GRACE_SECONDS,
+        # Later than the uploads' own deadline, so that they can still be answered.
+        timeout_graceful_shutdown=_GRACE_SECONDS + 5,
     )
     # It logs every damaged form, which the client is told about anyway.
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
-    server = _Server(config, shared.watcher)
+    server = _Server(config, shared)
     # uvicorn raises the signal again as it leaves, which must not cut our own stop short.
     signal.signal(signal.SIGTERM, server.handle_exit)
     gc.freeze()
@@ -70,9 +71,9 @@ def run(service: ServerService, listener: socket.socket, stall_seconds: float) -
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, watcher: Watcher) -> None:
+    def __init__(self, config: uvicorn.Config, shared: Shared) -> None:
         super().__init__(config)
-        self._watcher = watcher
+        self._shared = shared
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
@@ -82,5 +83,6 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         log.info("stopping; requests under way get %d s to end", _GRACE_SECONDS)
-        self._watcher.close()
+        self._shared.watcher.close()
+        self._shared.uploads.close_in(_GRACE_SECONDS)
         await super().shutdown(sockets)

@@ -6,14 +6,15 @@ hold up nothing but other large uploads.
 """
 
 import io
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Coroutine
 from typing import BinaryIO, cast
 
-from anyio import CapacityLimiter, from_thread, to_thread
+from anyio import CancelScope, CapacityLimiter, current_time, from_thread, to_thread
 from starlette.requests import Request
 
 from casemill.api.bodies import BodyTooLargeError, UploadedFile
-from casemill.errors import QueueFullError, TooLargeError
+from casemill.errors import QueueFullError, TooLargeError, UnavailableError
 from casemill.options import JobOptions
 from casemill.records import JobRecord
 from casemill.service import Service
@@ -36,6 +37,14 @@ class Uploads:
         self._small = CapacityLimiter(_SMALL_AT_ONCE)
         self._large = CapacityLimiter(_LARGE_AT_ONCE)
         self._under_way = 0
+        self._deadline = math.inf
+        self._receiving: set[CancelScope] = set()
+
+    def close_in(self, seconds: float) -> None:
+        """Uploads that are not whole by then are cleared away, and told to come again."""
+        self._deadline = current_time() + seconds
+        for scope in self._receiving:
+            scope.deadline = self._deadline
 
     async def accept(
         self,
@@ -51,7 +60,7 @@ class Uploads:
             return filename or file.name or options.name or "<upload>"
 
         def store(head: bytes) -> JobRecord:
-            stream = cast("BinaryIO", _Pulled(file, head))
+            stream = cast("BinaryIO", _Pulled(file, head, self._take))
             source = Source(stream, name(), max_bytes=self._settings.max_bytes, note=note)
             with public_errors():
                 folder = self._settings.packs_folder
@@ -59,7 +68,7 @@ class Uploads:
             return self._service.submit(chosen, source, options)
 
         try:
-            head = await file.take(_PIECE_BYTES)
+            head = await self._take(file)
             return await self._in_turn(lambda: store(head), options, small=file.ended)
         except BodyTooLargeError:
             raise TooLargeError(
@@ -67,6 +76,15 @@ class Uploads:
                 f"{self._settings.max_bytes:,} bytes\n"
                 "  Split the file, or raise the limit (CASEMILL_MAX_BYTES)."
             ) from None
+
+    async def _take(self, file: UploadedFile) -> bytes:
+        with CancelScope(deadline=self._deadline) as scope:
+            self._receiving.add(scope)
+            try:
+                return await file.take(_PIECE_BYTES)
+            finally:
+                self._receiving.discard(scope)
+        raise UnavailableError("the server stopped before the upload was whole; send it again")
 
     async def _in_turn(
         self, store: Callable[[], JobRecord], options: JobOptions, *, small: bool
@@ -94,12 +112,18 @@ class Uploads:
 class _Pulled:
     """A file that a thread reads while it still arrives."""
 
-    def __init__(self, file: UploadedFile, head: bytes) -> None:
+    def __init__(
+        self,
+        file: UploadedFile,
+        head: bytes,
+        take: Callable[[UploadedFile], Coroutine[None, None, bytes]],
+    ) -> None:
         self._file = file
+        self._take = take
         self._held = io.BytesIO(head)
 
     def read(self, size: int) -> bytes:
         if (data := self._held.read(size)) or self._file.ended:
             return data
-        self._held = io.BytesIO(from_thread.run(self._file.take, _PIECE_BYTES))
+        self._held = io.BytesIO(from_thread.run(self._take, self._file))
         return self._held.read(size)

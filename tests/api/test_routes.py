@@ -1,5 +1,6 @@
 import json
 
+import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -107,6 +108,15 @@ def test_those_who_wait_learn_that_the_job_was_deleted(server, gate):
         job.delete()
         assert list(events(response.iter_lines()))[-1][0] == "deleted"
     assert answer(poll)[0] == 404
+
+
+def test_a_download_that_cannot_go_on_breaks_instead_of_ending(server):
+    # More output than the sockets between server and client can hold.
+    job = server.client.submit("probe", (b"x" * 500_000 + b" echo 0\n") * 60).wait()
+    with server.http.stream("GET", f"/v1/jobs/{job.id}/output") as response:
+        job.delete()
+        with pytest.raises(httpx.RemoteProtocolError):
+            response.read()
 
 
 def test_more_waiters_than_threads_all_wait_at_once(server, gate):

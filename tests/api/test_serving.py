@@ -84,6 +84,7 @@ def test_a_stop_answers_those_who_wait_and_the_next_server_finishes_the_job(cli,
         job = server.probe([f"gate {gate}"] * 8)
         eventually(lambda: job.refresh().state == "running", "the job to start")
         family = children(server.process)
+        upload = server.begin("POST /v1/jobs?problem=auto", b"1", Content_Length=99)
         poll = server.begin(f"GET /v1/jobs/{job.id}?wait=60")
         waiting = stack.enter_context(ThreadPoolExecutor()).submit(job.wait, 100)
         eventually(lambda: server.metric("casemill_waiting_requests") == 2, "both to wait")
@@ -91,6 +92,7 @@ def test_a_stop_answers_those_who_wait_and_the_next_server_finishes_the_job(cli,
         status, seen = answer(poll)
         assert (status, seen["state"]) == (200, "running")
         gate.touch()
+        assert answer(upload)[1]["code"] == "unavailable"
         assert server.process.wait(60) == 0
         assert all(map(is_gone, family))
         stack.enter_context(Server(cli, port=server.port))
