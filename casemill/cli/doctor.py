@@ -25,4 +25,5 @@ def doctor(as_json: bool) -> ExitCode:
                 print(f"{'':<18}{printable(line.strip())}")
     if as_json:
         print_json_array(finding.record() for finding in found)
-    return max(finding.exit_code for finding in found)
+    # The first failure is the likeliest cause of the others.
+    return next((finding.exit_code for finding in found if finding.exit_code), ExitCode.OK)
