@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal
-from urllib.parse import urlsplit
 
 from casemill.cli.text import counted
 from casemill.errors import (
@@ -16,7 +15,7 @@ from casemill.errors import (
     UnavailableError,
 )
 from casemill.records import WorkerRecord
-from casemill.settings import Settings
+from casemill.settings import Settings, redis_place
 from casemill.translation import public_errors
 from solvers.builtin import builtin, builtin_names
 from solvers.errors import SolversError
@@ -127,7 +126,7 @@ def _broker(url: str) -> Finding:
 
     from worker.celery_glue import make_app
 
-    if (place := _redis_place(url)) is None:
+    if (place := redis_place(url)) is None:
         remedy = "Write it as redis://:PASSWORD@HOST:PORT/0, with the password percent-encoded."
         return Finding("broker", "CASEMILL_BROKER_URL is not a URL", remedy, ExitCode.BAD_USAGE)
     try:
@@ -146,19 +145,6 @@ def _broker(url: str) -> Finding:
         remedy = "Set `maxmemory-policy noeviction`: each evicted message delays its task."
         return Finding("broker", f"{place} may evict messages ({policy})", remedy)
     return Finding("broker", place)
-
-
-def _redis_place(url: str) -> str | None:
-    """None for a malformed URL, of which kombu's errors would quote a piece of the password."""
-    try:
-        parts = urlsplit(url)
-        if "@" in parts.path + parts.query + parts.fragment:
-            return None
-        if parts.scheme == "redis+socket":
-            return f"Redis at {parts.path}"
-        return f"Redis at {parts.hostname or 'localhost'}:{parts.port or 6379}"
-    except ValueError:
-        return None
 
 
 def _workers(workers: list[WorkerRecord], *, needed: bool, waiting: int = 0) -> Finding:

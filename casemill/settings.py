@@ -59,6 +59,22 @@ class Settings:
         return self.chosen_database_url or f"sqlite:///{path}"
 
 
+def redis_place(url: str) -> str | None:
+    """None for a malformed URL, of which kombu's errors would quote a piece of the password."""
+    from urllib.parse import urlsplit
+
+    try:
+        parts = urlsplit(url)
+        if parts.scheme == "redis+socket":
+            return None if "@" in parts.path else f"Redis at {parts.path}"
+        database = parts.path.strip("/") or "0"
+        if "@" in parts.query + parts.fragment or not database.isdecimal():
+            return None
+        return f"Redis at {parts.hostname or 'localhost'}:{parts.port or 6379}"
+    except ValueError:
+        return None
+
+
 def _folder(env: Mapping[str, str], name: str) -> Path | None:
     return Path(env[name]).expanduser().absolute() if env.get(name) else None
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, Text, bindparam, func, select, update
+from sqlalchemy import Connection, Select, Text, bindparam, func, select, update
 
 from db import inputs
 from db.database import Database
@@ -12,6 +12,7 @@ from db.schema import TaskState, cases, tasks
 
 #: `bad` is failed, or judged and not accepted.
 Filter = Literal["pending", "done", "failed", "bad"]
+Query = Select[*tuple[Any, ...]]
 
 
 class Case(NamedTuple):
@@ -32,16 +33,9 @@ class Case(NamedTuple):
 
 
 FAILED = cases.c.error.is_not(None)
-_CONDITIONS: dict[Filter | None, list[ColumnElement[bool]]] = {
-    None: [],
-    "done": [cases.c.error.is_(None)],
-    "failed": [FAILED],
-    "bad": [FAILED | cases.c.verdict.is_not(None)],
-}
+BAD = FAILED | cases.c.verdict.is_not(None)
 _OF_TASK = ("attempts", "worker", "celery_id")
-_ENDED = select(*((tasks if name in _OF_TASK else cases).c[name] for name in Case._fields)).join(
-    tasks, tasks.c.id == cases.c.task
-)
+_OWN = ("number", "line", "task", *Case._fields[2 + len(_OF_TASK) :])
 _ANSWERS = (
     select(cases.c.answer)
     .where(cases.c.job == bindparam("job"))
@@ -60,9 +54,8 @@ def in_order(
         if which in (None, "pending"):
             found |= {case.number: case for case in _pending(connection, job, after, limit)}
         if which != "pending":
-            numbers = select(cases.c.number).where(cases.c.job == job, cases.c.number > after)
-            numbers = numbers.where(*_CONDITIONS[which]).order_by(cases.c.number).limit(limit)
-            found |= {case.number: case for case in _ended(connection, job, numbers)}
+            query = _rows(job, which).where(cases.c.number > after).order_by(cases.c.number)
+            found |= {case.number: case for case in _ended(connection, query.limit(limit))}
     return [found[number] for number in sorted(found)[:limit]]
 
 
@@ -72,38 +65,40 @@ def slowest(
     """Ended cases, slowest first. `after` is the (nanoseconds, number) of the last one seen."""
     if which == "pending":
         return []
-    conditions = list(_CONDITIONS[which])
-    if after is not None:
-        tied = (cases.c.nanoseconds == after[0]) & (cases.c.number > after[1])
-        conditions.append((cases.c.nanoseconds < after[0]) | tied)
     with database.reading() as connection:
-        return slowest_ended(connection, job, *conditions, limit=limit)
+        if which is None and after is None and limit <= _FEW_SLOWEST:
+            return few_slowest(connection, job, limit)
+        query = _rows(job, which)
+        if after is not None:
+            tied = (cases.c.nanoseconds == after[0]) & (cases.c.number > after[1])
+            query = query.where((cases.c.nanoseconds < after[0]) | tied)
+        return _ended(connection, _by_time(query, limit))
 
 
-def slowest_ended(
-    connection: Connection, job: int, *conditions: ColumnElement[bool], limit: int
-) -> list[Case]:
-    numbers = select(cases.c.number).where(cases.c.job == job, *conditions)
-    if not conditions and limit <= _FEW_SLOWEST:
-        # The n slowest cases are in the n tasks with the slowest ones, so the rest go unread.
-        top = (
-            select(tasks.c.first_case, tasks.c.last_case)
-            .where(tasks.c.job == job, tasks.c.slowest_nanoseconds.is_not(None))
-            .order_by(tasks.c.slowest_nanoseconds.desc(), tasks.c.first_case)
-            .limit(limit)
+def few_slowest(connection: Connection, job: int, limit: int) -> list[Case]:
+    """The n slowest cases are in the n tasks with the slowest ones, so the rest go unread."""
+    top = (
+        select(tasks.c.first_case, tasks.c.last_case)
+        .where(tasks.c.job == job, tasks.c.slowest_nanoseconds.is_not(None))
+        .order_by(tasks.c.slowest_nanoseconds.desc(), tasks.c.first_case)
+        .limit(limit)
+    )
+    best: set[tuple[int, int]] = set()
+    floor = 0
+    for first, last in connection.execute(top).all():
+        times = select(cases.c.number, cases.c.nanoseconds).where(
+            cases.c.job == job, cases.c.number.between(first, last), cases.c.nanoseconds >= floor
         )
-        best: set[tuple[int, int]] = set()
-        floor = 0
-        for first, last in connection.execute(top).all():
-            within = cases.c.number.between(first, last), cases.c.nanoseconds >= floor
-            query = _by_time(numbers.add_columns(cases.c.nanoseconds).where(*within), limit)
-            best |= {(-time, number) for number, time in connection.execute(query)}
-            best = set(sorted(best)[:limit])
-            floor = -max(best)[0] if len(best) == limit else 0
-        found = _ended(connection, job, [number for _, number in best])
-    else:
-        found = _ended(connection, job, _by_time(numbers, limit))
-    return sorted(found, key=lambda case: (-(case.nanoseconds or 0), case.number))
+        best |= {(-time, number) for number, time in connection.execute(_by_time(times, limit))}
+        best = set(sorted(best)[:limit])
+        floor = -max(best)[0] if len(best) == limit else 0
+    chosen = _rows(job, None).where(cases.c.number.in_([number for _, number in best]))
+    return _ended(connection, _by_time(chosen, limit))
+
+
+def among_bad(query: Query) -> Query:
+    """With no statistics, SQLite would prefer the primary key, and read the whole job."""
+    return query.where(BAD).with_hint(cases, "INDEXED BY cases_bad", "sqlite")
 
 
 def answers(database: Database, job: int, first: int, last: int) -> list[str | None]:
@@ -136,16 +131,30 @@ def overrule(
             connection.execute(statement, rows)
 
 
-def _by_time(query: Select[*tuple[Any, ...]], limit: int) -> Select[*tuple[Any, ...]]:
+def _rows(job: int, which: Filter | None) -> Query:
+    query = select(*columns(cases, _OWN)).where(cases.c.job == job)
+    if which == "done":
+        return query.where(~FAILED)
+    if which == "failed":
+        return among_bad(query).where(FAILED)
+    return among_bad(query) if which == "bad" else query
+
+
+def _by_time(query: Query, limit: int) -> Query:
     return query.order_by(cases.c.nanoseconds.desc(), cases.c.number).limit(limit)
 
 
-def _ended(
-    connection: Connection, job: int, numbers: Select[*tuple[Any, ...]] | list[int]
-) -> list[Case]:
-    chosen = numbers if isinstance(numbers, list) else numbers.correlate(None)
-    query = _ENDED.where(cases.c.job == job, cases.c.number.in_(chosen))
-    return list(map(Case._make, connection.execute(query)))
+def _ended(connection: Connection, query: Query) -> list[Case]:
+    """Two queries, since a join's plan would hang on statistics that a new job does not have."""
+    rows = connection.execute(query).all()
+    wanted = tasks.c.id.in_({row.task for row in rows})
+    found = connection.execute(select(tasks.c.id, *columns(tasks, _OF_TASK)).where(wanted))
+    of_task = {task: fields for task, *fields in found}
+    return [
+        Case._make((number, line, *of_task[task], *rest))
+        for number, line, task, *rest in rows
+        if task in of_task
+    ]
 
 
 def _pending(connection: Connection, job: int, after: int, limit: int) -> list[Case]:

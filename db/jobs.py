@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, Select, delete, func, select, update
 
 from db import removal
-from db.cases import FAILED, slowest_ended
+from db.cases import FAILED, among_bad, few_slowest
 from db.database import Database
 from db.expressions import NOW, columns, is_in
 from db.histogram import Histogram
@@ -119,7 +119,7 @@ def retry(
         values: dict[str, object] = {k: v for k, v in limits.items() if v is not None}
         if row.failed:
             _requeue_failed(connection, job)
-            slowest = next(iter(slowest_ended(connection, job, limit=1)), None)
+            slowest = next(iter(few_slowest(connection, job, 1)), None)
             values["slowest_case"] = slowest and slowest.number
             values["slowest_nanoseconds"] = slowest and slowest.nanoseconds
         if row.done == row.total:
@@ -130,11 +130,10 @@ def retry(
 
 
 def _requeue_failed(connection: Connection, job: int) -> None:
-    failed = cases.c.job == job, FAILED
+    attempts = select(tasks.c.attempts).where(tasks.c.id == cases.c.task).scalar_subquery()
     some = (
-        select(cases.c.number, tasks.c.attempts, tasks.c.id)
-        .join(tasks, tasks.c.id == cases.c.task)
-        .where(*failed)
+        among_bad(select(cases.c.number, attempts.label("attempts"), cases.c.task))
+        .where(cases.c.job == job, FAILED)
         .order_by(cases.c.number)
         .limit(_RETRIES_PER_STEP)
     )
@@ -146,8 +145,9 @@ def _requeue_failed(connection: Connection, job: int) -> None:
     )
     while rows := connection.execute(some).all():
         add_tasks(connection, job, [(row.number, row.number, row.attempts) for row in rows])
-        connection.execute(delete(cases).where(*failed, cases.c.number <= rows[-1].number))
-        emptied = update(tasks).where(tasks.c.id.in_({row.id for row in rows}))
+        these = cases.c.number.in_([row.number for row in rows])
+        connection.execute(delete(cases).where(cases.c.job == job, these))
+        emptied = update(tasks).where(tasks.c.id.in_({row.task for row in rows}))
         connection.execute(emptied.values(slowest_nanoseconds=slowest_left))
 
 

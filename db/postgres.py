@@ -115,6 +115,9 @@ class Postgres:
         # Other processes cannot try again, so they get more time.
         idle = round(1000 * max(self._lease_seconds, 1 if self._for_worker else 10))
         driver.execute(f"SET idle_in_transaction_session_timeout = {idle}")
+        # Every query has an index that gives its order. Statistics know nothing of a new job, so
+        # left to itself the planner would read and sort a million rows to return ten.
+        driver.execute("SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off")
         if self._for_worker:
             # A result that a crash takes back is solved again, so workers need not wait for disk.
             driver.execute("SET synchronous_commit = off")

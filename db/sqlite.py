@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.dialects.sqlite.base import SQLiteCompiler
 
 from db.errors import BadUrlError, StoreError, UnreachableError
 
@@ -17,6 +18,13 @@ _BUSY_SECONDS = 30
 # Far below the 32,766 bound variables that every supported SQLite takes.
 _ROWS_PER_INSERT = 500
 _PASSING = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL}
+
+
+class _HintingCompiler(SQLiteCompiler):
+    """Lets `with_hint` write INDEXED BY."""
+
+    def get_from_hint_text(self, table: object, text: str | None) -> str | None:
+        return text
 
 
 class Sqlite:
@@ -34,6 +42,7 @@ class Sqlite:
             connect_args={"isolation_level": None, "timeout": _BUSY_SECONDS},
             max_overflow=-1,
         )
+        self.engine.dialect.statement_compiler = _HintingCompiler
         event.listen(self.engine, "connect", self._configure)
 
     @contextmanager

@@ -1,20 +1,16 @@
 """Counting a check's verdicts."""
 
-from sqlalchemy import text
+from sqlalchemy import func, select
 
+from db.cases import among_bad
 from db.database import Database
-
-_COUNT = (
-    "SELECT verdict, count(*) FROM cases {hint}"
-    " WHERE job = (SELECT key FROM jobs WHERE id = :id)"
-    " AND (error IS NOT NULL OR verdict IS NOT NULL) GROUP BY verdict"
-)
+from db.schema import cases, jobs
 
 
 def count(database: Database, job_id: str) -> dict[str, int]:
     """Accepted cases go unread. One that failed with no verdict counts as `failed`."""
-    # With no statistics, SQLite prefers the primary key, and reads the whole job.
-    hint = "INDEXED BY cases_bad" if database.backend.engine.name == "sqlite" else ""
+    job = select(jobs.c.key).where(jobs.c.id == job_id).scalar_subquery()
+    query = among_bad(select(cases.c.verdict, func.count())).where(cases.c.job == job)
     with database.reading() as connection:
-        rows = connection.execute(text(_COUNT.format(hint=hint)), {"id": job_id})
+        rows = connection.execute(query.group_by(cases.c.verdict))
         return {verdict or "failed": number for verdict, number in rows}

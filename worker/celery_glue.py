@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from celery import Celery, signals
 from celery.app import trace
-from celery.concurrency import prefork
+from celery.concurrency import asynpool, prefork
 from celery.exceptions import WorkerLostError
 from celery.worker import WorkController, consumer, request, state
 
@@ -157,7 +157,15 @@ class CeleryWorker:
         self._controller.hub.call_soon(_drop_connection)
 
 
+class _Processes(asynpool.AsynPool):
+    @property
+    def timers(self) -> dict[Callable[..., Any], float]:
+        # Celery often looks at a dying child a moment too early, and next only 5 s later.
+        return {self.maintain_pool: 0.1}
+
+
 class _Pool(prefork.TaskPool):
+    Pool = _Processes
     on_started: Callable[[], None]
 
     def on_start(self) -> None:

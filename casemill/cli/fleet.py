@@ -13,7 +13,7 @@ from casemill.cli.files import note
 from casemill.cli.text import print_json_array, print_table
 from casemill.errors import BadProblemError, UsageError
 from casemill.records import WorkerRecord
-from casemill.settings import Settings
+from casemill.settings import Settings, redis_place
 from solvers.errors import SolversError
 from solvers.registry import all_problems, load_pack
 
@@ -53,6 +53,11 @@ def worker(
     from worker.options import NodeOptions, usable_cores
 
     settings = Settings.from_env()
+    if settings.broker_url and redis_place(settings.broker_url) is None:
+        raise UsageError(
+            "CASEMILL_BROKER_URL must read redis://:PASSWORD@HOST:PORT/0, "
+            "with the password percent-encoded"
+        )
     if name is not None and not _WORKER_NAME.fullmatch(name):
         raise UsageError("a worker's name may hold letters, digits, '.', '_', '-' and one '@'")
     if name is not None and "@" not in name:

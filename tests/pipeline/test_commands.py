@@ -123,6 +123,7 @@ def test_only_a_worker_with_the_same_pack_version_takes_a_job(scene):
         (["run", "auto", "absent.in"], {}, 2, "absent.in: No such file"),
         (["run", "auto", SAMPLE, "-o", "absent/out"], {}, 2, "does not exist"),
         (["run", "auto", SAMPLE, "--time-limit", "nan"], {}, 2, "time limit must be above 0"),
+        (["worker"], {"CASEMILL_BROKER_URL": "redis://:a/@127.0.0.1"}, 2, "percent-encoded"),
         (["jobs"], {"CASEMILL_LEASE_SECONDS": "soon"}, 2, "CASEMILL_LEASE_SECONDS"),
         (["jobs"], {"CASEMILL_DATABASE_URL": "mysql://"}, 2, "CASEMILL_DATABASE_URL"),
         (["jobs"], {"CASEMILL_DATABASE_URL": "postgresql://127.0.0.1:{}/x"}, 3, "cannot reach"),
