@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, Select, Text, bindparam, func, select, update
+from sqlalchemy import JSON, Connection, Select, Text, bindparam, func, select, update
 
 from db import inputs
 from db.database import Database
@@ -36,12 +36,17 @@ FAILED = cases.c.error.is_not(None)
 BAD = FAILED | cases.c.verdict.is_not(None)
 _OF_TASK = ("attempts", "worker", "celery_id")
 _OWN = ("number", "line", "task", *Case._fields[2 + len(_OF_TASK) :])
-_ANSWERS = (
-    select(cases.c.answer)
+_IN_RANGE = (
+    select(cases.c.number, cases.c.answer)
     .where(cases.c.job == bindparam("job"))
     .where(cases.c.number.between(bindparam("first"), bindparam("last")))
     .order_by(cases.c.number)
 )
+# As one JSON array, which is many times quicker than a row for each. Both databases feed an
+# aggregate in the order of its subquery.
+_ORDERED = _IN_RANGE.subquery().c.answer
+_SQLITE_ANSWERS = select(func.json_group_array(_ORDERED, type_=JSON))
+_POSTGRES_ANSWERS = select(func.json_agg(_ORDERED, type_=JSON))
 _FEW_SLOWEST = 200
 
 
@@ -105,11 +110,11 @@ def answers(database: Database, job: int, first: int, last: int) -> list[str | N
     """One entry per case of the range; None where a case has no answer."""
     values = {"job": job, "first": first, "last": last}
     with database.reading() as connection:
-        found = list(connection.execute(_ANSWERS, values).scalars().all())
+        query = _SQLITE_ANSWERS if database.is_sqlite else _POSTGRES_ANSWERS
+        found: list[str | None] = connection.scalar(query, values) or []
         if len(found) == last - first + 1:
             return found
-        rows = connection.execute(_ANSWERS.add_columns(cases.c.number), values)
-        known = {number: answer for answer, number in rows}
+        known = {number: answer for number, answer in connection.execute(_IN_RANGE, values)}
     return [known.get(number) for number in range(first, last + 1)]
 
 

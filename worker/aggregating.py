@@ -7,12 +7,15 @@ from db import cases, inputs
 from db.database import Database
 from db.errors import JobGoneError
 from solvers.batch import Batch
+from solvers.builtin import builtin_names
 from solvers.problem import Problem
 from worker.splitting import unpacked
 
 MISSING = "?"
 _PAGE_BYTES = 2 << 20
-_MOST_PER_PAGE = 50_000
+# A built-in problem's answers are short. Any other's may turn long without warning.
+_MOST_BUILT_IN = 50_000
+_MOST_OTHER = 1000
 
 
 def output(
@@ -20,6 +23,7 @@ def output(
 ) -> Iterator[bytes]:
     """The judge output. Pages start small and grow, since one answer may be megabytes."""
     first, size = 1, 8
+    most = _MOST_BUILT_IN if problem.name in builtin_names() else _MOST_OTHER
     while first <= total:
         answers = cases.answers(database, job, first, min(first + size - 1, total))
         if None in answers:
@@ -30,7 +34,7 @@ def output(
         yield page
         first += len(answers)
         fitting = len(answers) * _PAGE_BYTES // max(len(page), 1)
-        size = max(1, min(size * 8, fitting, _MOST_PER_PAGE))
+        size = max(1, min(size * 8, fitting, most))
 
 
 def batches(database: Database, job: int, first: int, last: int) -> Iterator[Batch]:

@@ -42,6 +42,15 @@ def test_any_text_survives_the_bulk_path(database, count):
     assert cases.answers(database, job.key, 1, count) == answers
 
 
+def test_answers_come_in_case_order_however_they_were_stored(database):
+    job = add_job(database, 300, 10)
+    leases = [claim_next(database, job) for _ in range(30)]
+    random.Random(1).shuffle(leases)
+    for lease in leases:
+        end(database, lease)
+    assert cases.answers(database, job.key, 5, 300) == [f"a{n}" for n in range(5, 301)]
+
+
 def test_percentiles_are_within_a_tenth():
     rng = random.Random(1)
     times = sorted(int(rng.lognormvariate(10, 3)) for _ in range(10_001))
