@@ -114,7 +114,7 @@ def answers(database: Database, job: int, first: int, last: int) -> list[str | N
         found: list[str | None] = connection.scalar(query, values) or []
         if len(found) == last - first + 1:
             return found
-        known = {number: answer for number, answer in connection.execute(_IN_RANGE, values)}
+        known = {row.number: row.answer for row in connection.execute(_IN_RANGE, values)}
     return [known.get(number) for number in range(first, last + 1)]
 
 

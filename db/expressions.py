@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import ColumnElement, Double, FromClause, literal_column
+from sqlalchemy import ColumnElement, Double, FromClause, Integer, literal_column
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
@@ -25,6 +25,8 @@ def _postgres_now(*_: object, **__: object) -> str:
 
 #: The database's clock: the only one that all workers agree on.
 NOW = _Now()
+#: For LIMIT. As a parameter, it would make PostgreSQL plan for a tenth of the rows.
+ONE = literal_column("1", Integer)
 
 
 def is_in(state: ColumnElement[Any], *states: str) -> ColumnElement[bool]:

@@ -1,11 +1,11 @@
 """Reading stored inputs. Their bytes mean nothing to the store."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, select
 
 from db.database import Database
-from db.expressions import columns
+from db.expressions import ONE, columns
 from db.schema import inputs
 
 
@@ -19,12 +19,17 @@ class Input(NamedTuple):
     data: bytes
 
 
-_HOLDING = (
-    select(*columns(inputs, Input._fields))
-    .where(inputs.c.job == bindparam("job"), inputs.c.first_case <= bindparam("case"))
-    .order_by(inputs.c.first_case.desc())
-    .limit(1)
-)
+def query(job: ColumnElement[int], case: ColumnElement[int]) -> Select[*tuple[Any, ...]]:
+    """The input that holds this case, if the job has that many."""
+    return (
+        select(*columns(inputs, Input._fields))
+        .where(inputs.c.job == job, inputs.c.first_case <= case)
+        .order_by(inputs.c.first_case.desc())
+        .limit(ONE)
+    )
+
+
+_HOLDING = query(bindparam("job"), bindparam("case"))
 _LINES = _HOLDING.with_only_columns(inputs.c.first_case, inputs.c.lines)
 
 

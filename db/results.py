@@ -67,10 +67,12 @@ _LOCK_TASKS = (
     .order_by(tasks.c.id)
     .with_for_update()
 )
-_END = (
-    update(tasks)
-    .where(tasks.c.id == bindparam("task"))
-    .values(state=TaskState.ENDED, claim=None, due_at=None, ended_at=NOW)
+_ENDING = update(tasks).values(state=TaskState.ENDED, claim=None, due_at=None, ended_at=NOW)
+_END_GROUP = _ENDING.where(tasks.c.id == bindparam("task"))
+_END_SINGLES = _ENDING.where(tasks.c.id.in_(bindparam("ids", expanding=True))).values(
+    slowest_nanoseconds=select(cases.c.nanoseconds)
+    .where(cases.c.job == tasks.c.job, cases.c.number == tasks.c.first_case)
+    .scalar_subquery()
 )
 _COUNTS = (
     *("state", "total", "done", "failed", "tasks_ended", "task_seconds", "queued_at"),
@@ -145,17 +147,17 @@ def _insert_cases(
 
 
 def _end_tasks(connection: Connection, job: int, digests: list[_Digest]) -> None:
-    endings, rest = [], []
+    if singles := [each.outcome.lease.id for each in digests if each.outcome.lease.size == 1]:
+        connection.execute(_END_SINGLES, {"ids": singles})
     for each in digests:
         lease = each.outcome.lease
-        last = lease.first_case + len(each.outcome.answers) - 1
-        endings.append(
-            {"task": lease.id, "last_case": last, "slowest_nanoseconds": each.slowest_nanoseconds}
-        )
-        # These cases never started, so this claim is not among their attempts.
-        rest += cut(last + 1, lease.last_case, each.outcome.rest_size, lease.attempts - 1)
-    connection.execute(_END, endings)
-    add_tasks(connection, job, rest)
+        if lease.size > 1:
+            last = lease.first_case + len(each.outcome.answers) - 1
+            ending = {"last_case": last, "slowest_nanoseconds": each.slowest_nanoseconds}
+            connection.execute(_END_GROUP, {"task": lease.id, **ending})
+            # These cases never started, so this claim is not among their attempts.
+            rest = cut(last + 1, lease.last_case, each.outcome.rest_size, lease.attempts - 1)
+            add_tasks(connection, job, rest)
 
 
 def _count(job: dict[str, Any], task: _Digest, started_at: float, now: float) -> None:

@@ -8,13 +8,11 @@ Each step is one conditional UPDATE. A transaction that locks both locks the tas
 import secrets
 from collections.abc import Collection, Iterable
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    FromClause,
-    Select,
     bindparam,
     case,
     delete,
@@ -23,13 +21,15 @@ from sqlalchemy import (
     insert,
     or_,
     select,
+    true,
     update,
 )
 
+from db import inputs
 from db.database import Database
-from db.expressions import NOW, columns, is_in
+from db.expressions import NOW, ONE, columns, is_in
 from db.inputs import Input
-from db.schema import ACTIVE, JobState, TaskState, inputs, jobs, tasks
+from db.schema import ACTIVE, JobState, TaskState, jobs, tasks
 
 
 class Scope(NamedTuple):
@@ -84,7 +84,10 @@ class Work(NamedTuple):
 
 _BACK_TO_WAITING = {"state": TaskState.WAITING, "claim": None, "due_at": None}
 _DEADLINE = NOW + bindparam("lease")
-_JOB_IS_ACTIVE = exists().where(jobs.c.key == tasks.c.job, is_in(jobs.c.state, *ACTIVE))
+# A subquery and not a join, which stale statistics could turn into a walk over the job's tasks.
+_JOB_IS_ACTIVE = is_in(
+    select(jobs.c.state).where(jobs.c.key == tasks.c.job).scalar_subquery(), *ACTIVE
+)
 _HELD = (tasks.c.id == bindparam("held_id")) & (tasks.c.claim == bindparam("held_claim"))
 
 _IN_SCOPE = is_in(jobs.c.state, *ACTIVE) & or_(
@@ -120,26 +123,16 @@ _CLAIM = (
     .values(state=TaskState.LEASED, attempts=tasks.c.attempts + 1, started_at=NOW, due_at=_DEADLINE)
     .values(claim=bindparam("token"), worker=bindparam("name"), celery_id=bindparam("message"))
 )
-
-
-def _work_of(task: FromClause) -> Select[*tuple[Any, ...]]:
-    earlier = inputs.alias()
-    holding = select(func.max(earlier.c.first_case)).where(
-        earlier.c.job == task.c.job, earlier.c.first_case <= task.c.first_case
-    )
-    return select(
-        *columns(task, Lease._fields),
-        *columns(jobs, Terms._fields),
-        *columns(inputs, Input._fields),
-    ).where(
-        jobs.c.key == task.c.job,
-        inputs.c.job == task.c.job,
-        inputs.c.first_case == holding.scalar_subquery(),
-    )
-
-
-_WORK = _work_of(tasks).where(tasks.c.id == bindparam("task"))
-_CLAIM_WORK = _work_of(_CLAIM.returning(*columns(tasks, Lease._fields)).cte())
+_TERMS = select(*columns(jobs, Terms._fields))
+_CLAIM_LEASE = _CLAIM.returning(*columns(tasks, Lease._fields))
+_TERMS_OF_JOB = _TERMS.where(jobs.c.key == bindparam("job"))
+# On PostgreSQL all three in one round trip, which is much of what a small task costs.
+_CLAIMED = _CLAIM_LEASE.cte()
+_ITS_TERMS = _TERMS.where(jobs.c.key == _CLAIMED.c.job).limit(ONE).correlate(_CLAIMED).lateral()
+_ITS_INPUT = inputs.query(_CLAIMED.c.job, _CLAIMED.c.first_case).correlate(_CLAIMED).lateral()
+_CLAIM_WORK = select(_CLAIMED, _ITS_TERMS, _ITS_INPUT).select_from(
+    _CLAIMED.join(_ITS_TERMS, true()).join(_ITS_INPUT, true())
+)
 _START = (
     update(jobs)
     .where(jobs.c.key == bindparam("job"), is_in(jobs.c.state, JobState.QUEUED))
@@ -197,23 +190,32 @@ def claim(database: Database, task: int, worker: str, celery_id: str) -> Work | 
     """None if the task is taken, ended or gone, or its job is not to run."""
     values = {"task": task, "token": secrets.token_hex(8), "name": worker, "message": celery_id}
     values["lease"] = database.lease_seconds
-    if database.is_sqlite:
-        with database.writing() as connection:
-            claimed = connection.execute(_CLAIM, values).rowcount
-            row = connection.execute(_WORK, {"task": task}).first() if claimed else None
-    else:
-        # One round trip, which is much of what a small task costs.
-        with database.reading() as connection:
-            row = connection.execute(_CLAIM_WORK, values).first()
-    if row is None:
+    work = (_claim_in_steps if database.is_sqlite else _claim_at_once)(database, values)
+    if work is None:
         return None
-    fields = iter(row)
-    lease, job, stored = (list(islice(fields, len(k._fields))) for k in (Lease, Terms, Input))
-    work = Work(Lease._make(lease), Terms._make(job), Input._make(stored))
     if work.job.state == JobState.QUEUED:
         with database.writing() as connection:
             connection.execute(_START, {"job": work.lease.job})
     return work
+
+
+def _claim_in_steps(database: Database, values: dict[str, object]) -> Work | None:
+    with database.writing() as connection:
+        if (row := connection.execute(_CLAIM_LEASE, values).first()) is None:
+            return None
+        lease = Lease._make(row)
+        terms = Terms._make(connection.execute(_TERMS_OF_JOB, {"job": lease.job}).one())
+    stored = inputs.holding(database, lease.job, lease.first_case)
+    return Work(lease, terms, stored) if stored else None
+
+
+def _claim_at_once(database: Database, values: dict[str, object]) -> Work | None:
+    with database.reading() as connection:
+        if (row := connection.execute(_CLAIM_WORK, values).first()) is None:
+            return None
+    fields = iter(row)
+    lease, terms, stored = (islice(fields, len(kind._fields)) for kind in (Lease, Terms, Input))
+    return Work(Lease._make(lease), Terms._make(terms), Input._make(stored))
 
 
 def renew(database: Database, leases: Collection[Lease]) -> list[Lease]:

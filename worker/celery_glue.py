@@ -81,17 +81,25 @@ class CeleryBroker:
     def length(self, queue: str) -> int:
         return int(self._connected().channel.queue_declare(queue).message_count)
 
-    def send(self, queue: str, task: int) -> None:
-        """Celery's message protocol 2, spelled out: `send_task` takes three times as long."""
-        headers = {"lang": "py", "task": TASK_NAME, "id": str(uuid4()), "argsrepr": f"({task},)"}
-        self._connected().publish(
-            f"[[{task:d}], {{}}, {{}}]",
-            routing_key=queue,
-            headers=headers,
-            correlation_id=headers["id"],
-            content_type="application/json",
-            content_encoding="utf-8",
-        )
+    def send(self, queue: str, task_ids: Sequence[int]) -> None:
+        """Celery's message protocol 2, spelled out, since `send_task` is much slower."""
+        producer = self._connected()
+        with producer.batch():
+            for task in task_ids:
+                celery_id = str(uuid4())
+                producer.publish(
+                    f"[[{task:d}], {{}}, {{}}]",
+                    routing_key=queue,
+                    headers={
+                        "lang": "py",
+                        "task": TASK_NAME,
+                        "id": celery_id,
+                        "argsrepr": f"({task},)",
+                    },
+                    correlation_id=celery_id,
+                    content_type="application/json",
+                    content_encoding="utf-8",
+                )
 
     def reset(self) -> None:
         producer, self._producer = self._producer, None

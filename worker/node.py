@@ -152,7 +152,7 @@ class Node:
                 self._count(event.stored)
             case Claimed():
                 self._intake.took()
-                self._publisher.wake()
+                self._publisher.took()
             case Trouble():
                 log.error("%s", event.message)
                 self._on_trouble(event.message)

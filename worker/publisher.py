@@ -5,7 +5,7 @@ The broker's own queue length bounds the line, so it stays short whatever was lo
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from db import tasks
@@ -23,7 +23,7 @@ class Broker(Protocol):
 
     def length(self, queue: str) -> int: ...
 
-    def send(self, queue: str, task: int) -> None: ...
+    def send(self, queue: str, task_ids: Sequence[int]) -> None: ...
 
 
 class Publisher:
@@ -37,9 +37,16 @@ class Publisher:
         self._wake = threading.Event()
         self._low_marks: dict[str, int] = {}
         self._polled_at = 0.0
+        self._claims_to_spare = 0
 
     def wake(self) -> None:
         self._wake.set()
+
+    def took(self) -> None:
+        """This worker has claimed a task, so a line is shorter."""
+        self._claims_to_spare -= 1
+        if self._claims_to_spare <= 0:
+            self.wake()
 
     def pause(self) -> None:
         self._wake.wait(_POLL_SECONDS)
@@ -48,9 +55,12 @@ class Publisher:
     def step(self) -> None:
         # While the lines are long enough, asking the broker spares the database.
         fresh = time.monotonic() - self._polled_at < _POLL_SECONDS
-        lows = self._low_marks.items()
-        if fresh and lows and all(self._broker.length(queue) >= low for queue, low in lows):
-            return
+        if fresh and self._low_marks:
+            spare = min(self._broker.length(q) - low for q, low in self._low_marks.items())
+            # Half, because other workers take from the same lines.
+            self._claims_to_spare = spare // 2
+            if spare >= 0:
+                return
         by_queue: dict[str, list[Demand]] = {}
         for job in tasks.demand(self._database, self._scope()):
             by_queue.setdefault(self._broker.queue_for(job.queue), []).append(job)
@@ -69,12 +79,11 @@ class Publisher:
             return
         for job in jobs:
             ids = tasks.mark_published(self._database, job.key, self._turn(job))
-            for sent, task in enumerate(ids):
-                try:
-                    self._broker.send(queue, task)
-                except Exception:
-                    tasks.unsend(self._database, ids[sent:])
-                    raise
+            try:
+                self._broker.send(queue, ids)
+            except Exception:
+                tasks.unsend(self._database, ids)
+                raise
             length += len(ids)
             if length >= 2 * low_mark:
                 return

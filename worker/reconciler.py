@@ -14,8 +14,8 @@ from worker import failing
 from worker.watch import Interruption, Watch
 
 _REPORT_SECONDS = 0.2
-# Outcomes that arrive within this time share a commit.
-_GATHER_SECONDS = 0.03
+_GATHER_SECONDS = 0.15
+_LULL_SECONDS = 0.02
 _MOST_AT_ONCE = 2000
 
 
@@ -48,9 +48,12 @@ class Reconciler:
         self._wake.set()
 
     def pause(self) -> None:
-        time.sleep(_GATHER_SECONDS)
         self._wake.wait(min(_REPORT_SECONDS, self._period))
-        self._wake.clear()
+        # Outcomes that follow each other closely share a commit.
+        deadline = time.monotonic() + _GATHER_SECONDS
+        while self._wake.is_set() and time.monotonic() < deadline:
+            self._wake.clear()
+            time.sleep(_LULL_SECONDS)
 
     def step(self) -> None:
         self.settle()

@@ -13,7 +13,10 @@ from casemill.api import failures, fleet, jobs
 from casemill.api.guard import Guard
 from casemill.api.shared import Shared
 from casemill.errors import CasemillError
-from casemill.web import login, pages, rendering
+from casemill.web.login import router as login_router
+from casemill.web.pages import router as pages_router
+from casemill.web.rendering import refusal
+from casemill.web.rendering import router as static_router
 
 _API_PATHS = ("/v1", "/metrics", "/openapi.json", "/healthz", "/readyz")
 _METHODS = ("GET", "HEAD", "POST", "DELETE")
@@ -48,7 +51,7 @@ def create_app(shared: Shared) -> FastAPI:
     for router in (jobs.router, fleet.router):
         app.include_router(router, responses=failures.documented(401, 403, 503, 507))
     app.include_router(fleet.probes)
-    for router in (pages.router, login.router, rendering.router):
+    for router in (pages_router, login_router, static_router):
         app.include_router(router, include_in_schema=False)
     for kind in (HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _leave_to_guard)
@@ -62,7 +65,7 @@ async def _leave_to_guard(_request: Request, error: Exception) -> Response:
 
 def _refuse(request: Request, error: CasemillError) -> Response:
     for_api = request.scope["path"].startswith(_API_PATHS)
-    response = failures.as_json(error) if for_api else rendering.refusal(request, error)
+    response = failures.as_json(error) if for_api else refusal(request, error)
     if isinstance(error, failures.MethodError):
         response.headers["Allow"] = ", ".join(m for m in _METHODS if _is_routed(request, m))
     return response

@@ -20,11 +20,11 @@ def test_pending_cases_are_derived_from_tasks_and_listed_in_order(database):
     assert cases.answers(database, job.key, 10, 13) == [None, "a11", None, "a13"]
 
 
-@pytest.mark.parametrize("spread", [5, 10**12])
-def test_the_slowest_cases_come_in_order_across_pages_and_ties(database, spread):
+@pytest.mark.parametrize(("spread", "per_task"), [(5, 13), (10**12, 13), (1000, 1)])
+def test_the_slowest_cases_come_in_order_across_pages_and_ties(database, spread, per_task):
     rng = random.Random(spread)
     times = {number: rng.randrange(spread) for number in range(1, 401)}
-    job = end_all(database, add_job(database, 400, 13), time=times.get, failing={7})
+    job = end_all(database, add_job(database, 400, per_task), time=times.get, failing={7})
     seen, after = [], None
     while page := cases.slowest(database, job.key, None, after, 9):
         seen += [case.number for case in page]
