@@ -7,6 +7,8 @@ SEED ?= 1
 
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# pip does this for an ordinary install, but not for an editable one.
+COMPILE_PYTHON := $(BIN)/python -m compileall -q casemill db solvers worker >&2
 COMPILED := setup.py $(shell find solvers -name '*.h' -o -name '*.pxd') \
 	$(shell grep -rl --include='*.py' '^. cython:' solvers)
 
@@ -26,6 +28,7 @@ lint: .venv/tools .venv/built
 	$(BIN)/lint-imports
 
 bench: .venv/tools .venv/built
+	@$(COMPILE_PYTHON)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 fuzz: .venv/tools .venv/built
@@ -46,7 +49,7 @@ install: .venv/built
 	@echo "Installing casemill into .venv; this takes a minute or two." >&2
 	@$(PIP) setuptools Cython >&2
 	@$(PIP) --no-build-isolation --editable . >&2
-	@$(BIN)/python -m compileall -q casemill db solvers worker >&2
+	@$(COMPILE_PYTHON)
 	@touch $@ .venv/built
 
 .venv/built: $(COMPILED) | .venv/installed

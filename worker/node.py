@@ -90,7 +90,6 @@ class Node:
                 signal.signal(number, self._on_signal)
         # Children then share these pages instead of copying them at each collection.
         gc.freeze()
-        gc.enable()
         code = _INTERNAL_ERROR
         try:
             code = self._celery.run(on_pool_started=partial(self._start_threads, also))

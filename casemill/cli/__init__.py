@@ -1,5 +1,6 @@
 """The command line: finds the command, and turns errors into messages and exit codes."""
 
+import gc
 import os
 import signal
 import sys
@@ -52,6 +53,8 @@ def casemill() -> None:
 
 
 def main() -> NoReturn:
+    # At the default of 700, a tenth of the start-up goes into collecting what imports create.
+    gc.set_threshold(50_000)
     try:
         with public_errors():
             code = casemill.main(prog_name="casemill", standalone_mode=False)
@@ -87,4 +90,5 @@ def _leave(code: int) -> NoReturn:
     except OSError:
         # Python would try again on its way out, and complain in its own words.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # Spares the exit a walk over every object.
     sys.exit(code)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Iterator
 from typing import BinaryIO, cast
 
@@ -38,7 +37,6 @@ def solve(problem: str, file: str, output: str | None) -> None:
         if not chosen.can_solve:
             raise BadProblemError(f"{chosen.name} has no solver")
         chosen.prepare()
-        gc.freeze()  # Spares the collector a walk over all that was imported, now and at exit.
         _write_once_complete(_judge_output(chosen, source), stream)
 
 
