@@ -11,7 +11,7 @@ from db.database import Database
 from db.expressions import NOW, columns, is_in
 from db.histogram import Histogram
 from db.schema import ACTIVE, ENDED, VISIBLE, JobState, cases, jobs, tasks
-from db.tasks import add_tasks
+from db.tasks import add_tasks, taking_back
 
 
 class Job(NamedTuple):
@@ -126,6 +126,8 @@ def retry(
             values["state"] = JobState.DONE
         elif row.state in ENDED:
             values.update(state=JobState.QUEUED, queued_at=NOW, finished_at=None, marks=[])
+            # Workers threw away the messages of a cancelled job.
+            connection.execute(taking_back(tasks.c.job == job))
         _change(connection, job, VISIBLE, failed=0, **values)
 
 

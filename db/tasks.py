@@ -13,6 +13,7 @@ from typing import NamedTuple
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Update,
     bindparam,
     case,
     delete,
@@ -174,16 +175,20 @@ def mark_published(database: Database, job: int, count: int) -> list[int]:
 def unpublish(database: Database, scope: Scope) -> None:
     """For messages that may be gone. One that does arrive is a harmless duplicate."""
     ours = tasks.c.job.in_(select(jobs.c.key).where(_IN_SCOPE))
-    which = _unlocked(ours, is_in(tasks.c.state, TaskState.PUBLISHED))
     with database.writing() as connection:
-        connection.execute(update(tasks).where(which).values(_BACK_TO_WAITING), scope._asdict())
+        connection.execute(taking_back(ours), scope._asdict())
 
 
 def unsend(database: Database, ids: Collection[int]) -> None:
     """For messages that the broker refused."""
-    which = _unlocked(tasks.c.id.in_(ids), is_in(tasks.c.state, TaskState.PUBLISHED))
     with database.writing() as connection:
-        connection.execute(update(tasks).where(which).values(_BACK_TO_WAITING))
+        connection.execute(taking_back(tasks.c.id.in_(ids)))
+
+
+def taking_back(which: ColumnElement[bool]) -> Update:
+    """Makes these tasks wait again, if they are published."""
+    published = _unlocked(which, is_in(tasks.c.state, TaskState.PUBLISHED))
+    return update(tasks).where(published).values(_BACK_TO_WAITING)
 
 
 def claim(database: Database, task: int, worker: str, celery_id: str) -> Work | None:

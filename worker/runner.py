@@ -53,6 +53,11 @@ class Runner:
         if work is None:
             return
         lease = work.lease
+        if (problem := self._find(work.job)) is None:
+            # The job has moved to another version of its solver since this message was sent.
+            self._patiently(partial(tasks.hand_back, self._database, lease))
+            time.sleep(SLICE_SECONDS)
+            return
         batch = unpacked(work.input, lease.first_case, lease.last_case)
         claimed = Claimed(os.getpid(), celery_id, lease, work.job, batch.lines[0])
         self._events.send(claimed)
@@ -60,7 +65,7 @@ class Runner:
             stored = self._patiently(partial(failing.after_lost_workers, self._database, claimed))
             self._events.send(Ended(claimed.pid, stored))
             return
-        outcome = self._outcome(claimed, batch)
+        outcome = self._outcome(problem, claimed, batch)
         seconds = time.monotonic() - began
         if seconds < _QUICK_SECONDS and _is_slight(outcome):
             self._events.send(Solved(claimed.pid, outcome._replace(seconds=seconds)))
@@ -70,9 +75,9 @@ class Runner:
         if stored.lost:
             log.warning("the lease was lost, so this result is dropped", extra=place(claimed))
 
-    def _outcome(self, claimed: Claimed, batch: Batch) -> Outcome:
+    def _outcome(self, problem: Problem, claimed: Claimed, batch: Batch) -> Outcome:
         try:
-            problem = self._ready(claimed.job)
+            self._prepare(problem)
         except SolversError as error:
             found = _all_failed(len(batch), f"the solver cannot be used: {error}")
         else:
@@ -100,23 +105,24 @@ class Runner:
         self._events.send(Countdown(claimed.pid, None))
         return found
 
-    def _ready(self, job: tasks.Terms) -> Problem:
-        problem = self._problems.get((job.problem, job.version))
-        if problem is None and not job.version and job.problem in builtin_names():
-            problem = self._problems[job.problem, ""] = builtin(job.problem)
-        if problem is None:
-            raise BuildError(f"worker {self._worker} does not have this version of {job.problem}")
-        if problem not in self._prepared:
-            # A broken build is not tried again for every task of its job.
-            if problem in self._broken and time.monotonic() < self._broken[problem][0]:
-                raise BuildError(self._broken[problem][1])
-            try:
-                problem.prepare()
-            except SolversError as error:
-                self._broken[problem] = time.monotonic() + _REBUILD_SECONDS, str(error)
-                raise
-            self._prepared.add(problem)
-        return problem
+    def _find(self, job: tasks.Terms) -> Problem | None:
+        key = job.problem, job.version
+        if key not in self._problems and not job.version and job.problem in builtin_names():
+            self._problems[key] = builtin(job.problem)
+        return self._problems.get(key)
+
+    def _prepare(self, problem: Problem) -> None:
+        if problem in self._prepared:
+            return
+        # A broken build is not tried again for every task of its job.
+        if problem in self._broken and time.monotonic() < self._broken[problem][0]:
+            raise BuildError(self._broken[problem][1])
+        try:
+            problem.prepare()
+        except SolversError as error:
+            self._broken[problem] = time.monotonic() + _REBUILD_SECONDS, str(error)
+            raise
+        self._prepared.add(problem)
 
     def _patiently(self, step: Callable[[], Value]) -> Value:
         """Ride out an outage. There is nothing else that this process could do meanwhile."""
@@ -136,11 +142,12 @@ def _all_failed(cases: int, error: str) -> Results:
 
 
 def _is_slight(outcome: Outcome) -> bool:
-    """One case, with little enough text to fit a datagram."""
-    if outcome.lease.size > 1:
+    """One case that fits a datagram, and that cannot spoil the commit which it will share."""
+    if not outcome.lease.size == len(outcome.answers) == len(outcome.nanoseconds) == 1:
         return False
-    texts = [*outcome.answers, *outcome.remarks.get(0, ())]
-    return sum(len(text) for text in texts if isinstance(text, str)) <= _SLIGHT_CHARACTERS
+    fields = (*outcome.answers, *outcome.remarks.get(0, ()))
+    texts: list[str | None] = [field for field in fields if isinstance(field, str)]
+    return sum(len(text or "") for text in texts) <= _SLIGHT_CHARACTERS and _storable(texts)
 
 
 def _remarks(found: Results) -> dict[int, Remarks]:

@@ -118,6 +118,9 @@ def test_a_cancelled_job_gives_out_no_task_but_keeps_a_late_result(database):
     end(database, running)
     assert (fresh(database, job.id).state, fresh(database, job.id).done) == ("cancelled", 1)
 
+    jobs.retry(database, job.key, None, None)
+    assert tasks.mark_published(database, job.key, 1) == [task]
+
 
 def test_retry_reruns_only_what_has_no_answer(database):
     job = end_all(database, add_job(database, 30, 15), failing={4, 30})

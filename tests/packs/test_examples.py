@@ -7,15 +7,19 @@ from pathlib import Path
 import pytest
 
 from tests.support.commands import CASEMILL, ROOT
+from tests.support.needs import program
 
-needs_cpp = pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
+
+@pytest.fixture
+def _cpp():
+    program("g++")
 
 
 def copied(cli, name):
     return shutil.copytree(ROOT / "examples" / name, cli.folder / name)
 
 
-@needs_cpp
+@pytest.mark.usefixtures("_cpp")
 def test_a_contest_solution_gives_the_same_output_split_as_whole(cli):
     pack = copied(cli, "route-count")
     assert cli("run", pack, pack / "sample.in").stdout == (pack / "sample.ans").read_text()
@@ -55,7 +59,7 @@ def test_the_plug_in_is_found_through_its_entry_point(cli):
     assert ":2: case 2: " in cli("solve", "tree-depth", stdin="()\n((", code=2).stderr
 
 
-@needs_cpp
+@pytest.mark.usefixtures("_cpp")
 def test_the_how_to_works_as_written(cli):
     """A block under a file's name in bold is that file. Shell blocks run in order."""
     page = (ROOT / "docs" / "own-problem.md").read_text()

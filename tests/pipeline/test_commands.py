@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 
+from solvers.registry import load_pack
 from tests.support.commands import CASES, eventually
 from tests.support.scene import PROBE, QUICK, probe_file, tags
 from tests.support.servers import free_port
@@ -112,6 +113,17 @@ def test_only_a_worker_with_the_same_pack_version_takes_a_job(scene):
 
     assert "--accept-changed" in cli("resume", job, "--pack", PROBE, code=2).stderr
     assert cli("resume", job, "--pack", PROBE, "--accept-changed").stdout == tags(3)
+
+
+def test_a_job_can_change_its_solver_under_a_worker_that_has_the_old_one(scene):
+    changed = shutil.copytree(PROBE, scene.cli.folder / "changed")
+    (changed / "probe.py").write_text("def solve(case):\n    return case.split()[0]\n")
+    old = scene.worker()
+    job = scene.halfway(slots=1)
+    scene.service.change_solver(job, load_pack(changed))
+    scene.gate.touch()
+    new = scene.worker(1, "--pack", changed)
+    assert [case["worker"] for case in scene.ends_whole(job)] == [old.name] * 21 + [new.name] * 19
 
 
 @pytest.mark.parametrize(
