@@ -95,11 +95,12 @@ def scaling(bench: Bench) -> Iterator[Row]:
 def costs(bench: Bench) -> Iterator[str]:
     """What the servers spend, from which the largest fleet is estimated."""
     with fleet_on(bench) as fleet:
-        for unit, count, options in (
-            ("task of one case", SLICE_CASES, ("--cases-per-task", 1)),
-            ("case in a large task", WORKLOADS["swarm"][1], ()),
+        sliced, swarm = bench.workload("swarm", SLICE_CASES), bench.workload("swarm")
+        for unit, count, file, options in (
+            ("quick task that shares a commit", SLICE_CASES, sliced, ("--cases-per-task", 1)),
+            ("task with its own commit", SLICE_CASES // 2, sliced, ("--cases-per-task", 2)),
+            ("case in a large task", WORKLOADS["swarm"][1], swarm, ()),
         ):
-            file = bench.workload("swarm", count)
             servers = fleet.postgres.process.pid, fleet.redis.process.pid
             before = list(map(_processor_seconds, servers))
             fleet.run("hole-of-black", file, *options)
@@ -107,7 +108,7 @@ def costs(bench: Bench) -> Iterator[str]:
                 (_processor_seconds(pid) - then) / count * 1e6
                 for pid, then in zip(servers, before, strict=True)
             )
-            yield f"Processor time per {unit}: PostgreSQL {postgres:.1f} µs, Redis {redis:.1f} µs"
+            yield f"Processor time per {unit}: PostgreSQL {postgres:.1f} µs, Redis {redis:.3g} µs"
 
 
 def fairness(bench: Bench) -> Iterator[str]:
