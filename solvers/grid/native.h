@@ -55,6 +55,13 @@ static inline int64_t now_ns(void) {
   return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+/* The processor time that this thread has had. A system call, so far dearer than now_ns. */
+static inline int64_t thread_ns(void) {
+  struct timespec used;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return (int64_t)used.tv_sec * 1000000000 + used.tv_nsec;
+}
+
 /* The body of pack_row, for a `classify` that gives a bit per byte for `width` bytes. */
 #define PACK_ROW(width, classify)                       \
   uint64_t walls, blanks, strange = 0;                  \

@@ -7,4 +7,5 @@ cdef extern from "solvers/grid/native.h" nogil:
     uint64_t low_bits(int count)
     uint64_t run_right(uint64_t open, uint64_t seeds)
     int64_t now_ns()
+    int64_t thread_ns()
     bint pack_row(const uint8_t *text, int cells, uint8_t blank, uint8_t *bits)

@@ -8,7 +8,7 @@ from cython.cimports.libc.stdint import int64_t, uint8_t, uint64_t
 from cython.cimports.libc.stdlib import free, malloc
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.solvers.grid.kernel import Case, Kernel
-from cython.cimports.solvers.grid.native import now_ns
+from cython.cimports.solvers.grid.native import now_ns, thread_ns
 
 from solvers.batch import Batch, Detail, Results
 from solvers.grid.case import DAMAGED
@@ -20,6 +20,9 @@ LOST = cython.declare(cython.int, -1)
 IS_DAMAGED = cython.declare(cython.int, -2)
 NO_MEMORY = cython.declare(cython.int, -3)
 SHARED_ANSWERS = cython.declare(cython.int, 4096)
+# How often to ask whether the thread was kept off its core, and the least pause that counts.
+AUDIT_NS = cython.declare(int64_t, 100_000)
+PAUSE_NS = cython.declare(int64_t, 20_000)
 
 Scratch = cython.struct(words=cython.pointer[uint64_t], capacity=int64_t, max_bytes=cython.double)
 
@@ -75,8 +78,10 @@ class Runner:
         allowed: cython.double = budget * 1e9
         index: int64_t
         with cython.nogil:
+            used: int64_t = thread_ns()
             begun: int64_t = now_ns()
             started: int64_t = begun
+            audited: int64_t = begun
             for index in range(count):
                 codes[index] = self._solve(
                     start, size, offsets[index], offsets[index + 1], cython.address(scratch)
@@ -85,6 +90,14 @@ class Runner:
                 ended: int64_t = now_ns()
                 times[index] = ended - started
                 started = ended
+                if ended - audited >= AUDIT_NS:
+                    # Otherwise the "slowest" cases would be those that another process cut into.
+                    used_before: int64_t = used
+                    used = thread_ns()
+                    paused: int64_t = (ended - audited) - (used - used_before)
+                    if PAUSE_NS <= paused < times[index]:
+                        times[index] -= paused
+                    started = audited = now_ns()
                 if ended - begun >= allowed:
                     count = index + 1
                     break
