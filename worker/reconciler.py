@@ -11,6 +11,7 @@ from db.database import Database
 from db.results import Outcome, Stored
 from db.tasks import Scope
 from worker import failing
+from worker.logs import log, place
 from worker.watch import Interruption, Watch
 
 _REPORT_SECONDS = 0.2
@@ -91,6 +92,8 @@ class Reconciler:
             return failing.after_crash(self._database, stop.claimed, stop.cause, stop.seconds)
         if stop.fate == "overran":
             return failing.after_overrun(self._database, stop.claimed, stop.seconds)
+        reason = "the lease was lost, or its job or this worker is stopping"
+        log.info("given up: %s", reason, extra=place(stop.claimed))
         tasks.hand_back(self._database, stop.claimed.lease)
         return Stored()
 
