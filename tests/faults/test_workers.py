@@ -22,11 +22,12 @@ time.time = lambda: time.time_ns() / 1e9
 def test_a_killed_workers_case_goes_to_another(scene):
     doomed, survivor = scene.worker(), scene.worker()
     job = scene.halfway(slots=2)
+    left = [case["case"] for case in scene.service.cases(job, "pending")]
     orphans = children(doomed)
     doomed.kill()
     eventually(lambda: all(map(is_gone, orphans)), "the children to die with their parent")
     cases = scene.ends_whole(job)
-    assert {case["worker"] for case in cases[20:]} == {survivor.name}
+    assert [cases[number - 1]["worker"] for number in left] == [survivor.name] * 20
     assert Counter(case["attempts"] for case in cases) == {1: 39, 2: 1}
 
 

@@ -71,9 +71,10 @@ class Scene:
         return self.service.submit(load_pack(PROBE), source, JobOptions(**options))["id"]
 
     def halfway(self, slots, cases=40):
-        """A job with its first half done, and `slots` cases running until the gate opens."""
+        """A job with half its cases done, and `slots` cases running until the gate opens."""
         half = cases // 2
-        job = self.submit([QUICK] * half + [self.held] * half)
+        # By order of starting, not by number: one worker's messages can overtake another's.
+        job = self.submit([f"gate-after {half}:{self.gate}"] * cases)
         eventually(
             lambda: len(self.starts()) >= half + slots and self.done(job) == half,
             "the middle of the job",

@@ -11,6 +11,10 @@ def solve(case):
     if journal := os.environ.get("PROBE_JOURNAL"):
         with Path(journal).open("a") as starts:
             starts.write(f"{tag} {os.getpid()}\n")
+    if action == "gate-after":
+        free, _, argument = argument.partition(":")
+        started = Path(journal).read_text().split()[::2]
+        action = "echo" if tag in started[: int(free)] else "gate"
     if action == "sleep":
         time.sleep(float(argument))
     elif action == "gate":
