@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal
 
-from casemill.cli.text import counted
 from casemill.errors import (
     CasemillError,
     ExitCode,
@@ -19,6 +18,7 @@ from casemill.settings import Settings, redis_place
 from casemill.translation import public_errors
 from solvers.builtin import builtin, builtin_names
 from solvers.errors import SolversError
+from solvers.grid.words import counted
 from solvers.registry import all_problems
 from solvers.source import Source
 

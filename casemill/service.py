@@ -28,6 +28,7 @@ from db import cases, histogram, jobs, removal, totals, workers
 from db.database import Database
 from db.jobs import Backlog, Job
 from db.uploads import NewJob
+from db.verdicts import count as count_verdicts
 from db.workers import Activity
 from solvers.batch import Batch
 from solvers.errors import printable
@@ -135,6 +136,19 @@ class Service:
         """In case order or, with `slowest`, that many of the slowest ended cases."""
         by_time = slowest is not None
         return every(lambda at, limit: self.cases_page(ref, state, by_time, at, limit), slowest)
+
+    def case(self, ref: str, number: int) -> CaseRecord:
+        # For its refusal of a number out of range; no input is read.
+        self.batches(ref, number, number)
+        found = self.cases_page(ref, None, False, str(number - 1), 1)["items"]
+        if not found:
+            raise errors.NotFoundError("the job was deleted while it was being read")
+        return found[0]
+
+    @public_errors()
+    def refusals(self, job: JobRecord) -> dict[str, int]:
+        """How many of a check's cases have each verdict other than `accepted`."""
+        return count_verdicts(self._database, job["id"]) if job["kind"] == "check" else {}
 
     @public_errors()
     def output(self, ref: str, partial: bool = False) -> Iterator[bytes]:

@@ -5,7 +5,6 @@ import time
 from array import array
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import count
 from typing import TypeVar
 
 from db import results, tasks
@@ -126,14 +125,15 @@ class Runner:
 
     def _patiently(self, step: Callable[[], Value]) -> Value:
         """Ride out an outage. There is nothing else that this process could do meanwhile."""
-        for tries in count():
+        tries = 0
+        while True:
             try:
                 return step()
             except StoreError as error:
                 if tries == 0 and not isinstance(error, UnreachableError):
                     self._events.send(Trouble(str(error)))
-                time.sleep(min(0.05 * (tries + 1), 0.5))
-        raise AssertionError
+                tries += 1
+                time.sleep(min(0.05 * tries, 0.5))
 
 
 def _all_failed(cases: int, error: str) -> Results:

@@ -10,11 +10,11 @@ import uvicorn
 
 from casemill.api.access import is_loopback
 from casemill.api.app import create_app
-from casemill.api.queries import ServerService
 from casemill.api.shared import Shared
 from casemill.api.uploads import Uploads
 from casemill.api.watching import Watcher
 from casemill.errors import UsageError
+from casemill.service import Service
 from casemill.tokens import check_token
 from worker.logs import log
 
@@ -47,7 +47,7 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def run(service: ServerService, listener: socket.socket, stall_seconds: float) -> None:
+def run(service: Service, listener: socket.socket, stall_seconds: float) -> None:
     """Serve until SIGTERM or Ctrl-C."""
     shared = Shared(service, Watcher(service), Uploads(service, stall_seconds))
     config = uvicorn.Config(

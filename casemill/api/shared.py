@@ -5,14 +5,14 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from casemill.api.queries import ServerService
 from casemill.api.uploads import Uploads
 from casemill.api.watching import Watcher
+from casemill.service import Service
 
 
 @dataclass(frozen=True, slots=True)
 class Shared:
-    service: ServerService
+    service: Service
     watcher: Watcher
     uploads: Uploads
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from casemill.checking.records import BadCase, CheckRecord, SlowCase
 from casemill.checking.wording import difference, stderr_lines
-from casemill.cli.text import counted, duration, print_table
+from casemill.cli.text import duration, print_table
+from solvers.grid.words import counted
 from solvers.judging.rules import Rules
 from solvers.judging.verdict import Verdict
 

@@ -11,8 +11,8 @@ from casemill.cli import flags
 from casemill.cli.backend import backend
 from casemill.cli.files import note
 from casemill.cli.finishing import explain_missing_output, finish, resumable, solver_for, summary
-from casemill.cli.text import counted
 from casemill.errors import ExitCode, NotFoundError, UsageError
+from solvers.grid.words import counted
 
 _AGE = re.compile(r"([0-9]+(?:\.[0-9]+)?)([smhdw])")
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from casemill.cli.backend import Backend
 from casemill.cli.files import note
-from casemill.cli.text import counted, duration
+from casemill.cli.text import duration
 from casemill.cli.waiting import has_ended, own_workers, wait
 from casemill.errors import BadProblemError, ExitCode, StorageError, UsageError, no_whole_output
 from casemill.records import JobRecord
 from casemill.settings import Settings
 from casemill.translation import public_errors
 from solvers.errors import ProblemError
+from solvers.grid.words import counted
 from solvers.problem import Problem
 from solvers.registry import get_problem, load_pack
 

@@ -40,15 +40,15 @@ def serve(
 ) -> None:
     """Serve the HTTP API and the web page. With no broker, also run a worker."""
     from casemill.api import server
-    from casemill.api.queries import ServerService
     from casemill.api.supervising import supervised_worker
+    from casemill.service import Service
     from worker import logs
 
     settings = Settings.from_env()
     server.check_exposure(host, settings.token)
     logs.configure(as_json=log_format == "json")
     with ExitStack() as stack:
-        service = stack.enter_context(ServerService(settings))
+        service = stack.enter_context(Service(settings))
         listener = stack.enter_context(server.listen(host, port))
         try:
             service.ping()

@@ -7,6 +7,7 @@ from typing import BinaryIO, cast
 
 import click
 
+from casemill.cli import flags
 from casemill.cli.files import choose_problem, note, open_source, output_to, single_input
 from casemill.errors import BadProblemError, ExitCode, JobFailedError
 from casemill.settings import Settings
@@ -16,23 +17,19 @@ from solvers.source import Source
 _HELD_IN_MEMORY = 16 << 20
 _FAILURES_SHOWN = 10
 
-output_option = click.option(
-    "-o", "--output", metavar="OUT", help="Write to this file, and only on success."
-)
-
 
 @click.command()
 @click.argument("problem")
 @click.argument("file", default="-")
-@output_option
-def solve(problem: str, file: str, output: str | None) -> None:
+@flags.output
+def solve(problem: str, file: str, out: str | None) -> None:
     """Answer a file in this process, like a contest binary.
 
     Reads standard input if FILE is left out. Nothing is stored, and nothing is printed unless the
     whole file is good.
     """
     settings = Settings.from_env()
-    with open_source(single_input(file), settings) as source, output_to(output) as stream:
+    with open_source(single_input(file), settings) as source, output_to(out) as stream:
         chosen = choose_problem(problem, settings, source)
         if not chosen.can_solve:
             raise BadProblemError(f"{chosen.name} has no solver")
@@ -68,13 +65,13 @@ def validate(problem: str, file: str, strict: bool, as_json: bool) -> ExitCode:
 )
 @click.option("--family", metavar="F", help="One kind of case. By default all are mixed.")
 @click.option("--seed", type=int, default=1, show_default=True, metavar="K")
-@output_option
+@flags.output
 def generate(
-    problem: str, cases: int, size: int, family: str | None, seed: int, output: str | None
+    problem: str, cases: int, size: int, family: str | None, seed: int, out: str | None
 ) -> None:
     """Write a valid input file. Within a release, a seed always gives the same one."""
     pieces = choose_problem(problem, Settings.from_env()).generate(cases, size, seed, family)
-    with output_to(output) as stream:
+    with output_to(out) as stream:
         stream.writelines(pieces)
 
 

@@ -22,11 +22,11 @@ from casemill.checking.shrinking import Shrinker
 from casemill.checking.wording import stderr_lines
 from casemill.cli import flags
 from casemill.cli.files import check_writable, choose_problem, note, output_to
-from casemill.cli.text import counted
 from casemill.errors import BadProblemError, CasemillError, ExitCode
 from casemill.options import check_limits
 from casemill.settings import Settings
 from solvers.errors import printable
+from solvers.grid.words import counted
 from solvers.judging.judge import Reference
 from solvers.judging.rules import Rules
 from solvers.judging.trial import Trial

@@ -34,10 +34,6 @@ def rate(cases_per_second: float | None) -> str:
     return f"{cases_per_second:{digits}} cases/s"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Streams: the first rows decide the widths."""
     cells = (["-" if cell is None else printable(str(cell), 100) for cell in row] for row in rows)

@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from casemill.cli.text import counted, duration
+from casemill.cli.text import duration
 from db.workers import Activity
+from solvers.grid.words import counted
 
 _LEAST_HEIGHT = 2.0
 _MOST_TICKS = 5

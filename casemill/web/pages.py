@@ -7,9 +7,9 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from casemill.api.queries import ServerService
 from casemill.api.shared import Server
 from casemill.records import CaseFilter, JobRecord, JobState
+from casemill.service import Service
 from casemill.web import charts, drawing
 from casemill.web.rendering import page
 from solvers.builtin import builtin, builtin_names
@@ -119,7 +119,7 @@ def workers_page(server: Server, request: Request) -> Response:
     )
 
 
-def _verdicts(service: ServerService, job: JobRecord) -> dict[str, int]:
+def _verdicts(service: Service, job: JobRecord) -> dict[str, int]:
     if job["kind"] != "check":
         return {}
     refusals = service.refusals(job)

@@ -12,10 +12,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from casemill import __version__
 from casemill.api import failures
-from casemill.cli.text import counted, duration, rate
+from casemill.cli.text import duration, rate
 from casemill.errors import CasemillError, NotFoundError
 from casemill.records import ENDED_STATES, JobRecord
 from solvers.errors import printable
+from solvers.grid.words import counted
 
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _STATIC = {
