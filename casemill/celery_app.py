@@ -22,7 +22,7 @@ def _configured_app() -> Celery:
     if Path.cwd() != Path(__file__).parent.parent:
         sys.path[:] = [folder for folder in searched if folder not in ("", str(Path.cwd()))]
     try:
-        from worker.celery_glue import make_app
+        from worker.celery.app import make_app
     finally:
         sys.path[:] = searched
     return make_app(broker_url)

@@ -22,16 +22,16 @@ from db.database import Database
 from db.errors import StoreError, UnreachableError
 from db.results import Stored
 from db.tasks import Scope
-from worker.celery_glue import CeleryBroker, CeleryWorker, make_app
+from worker.celery.app import CeleryBroker, CeleryWorker, make_app
+from worker.celery.intake import Intake
 from worker.events import Claimed, Ended, Event, Events, Solved, Trouble
-from worker.intake import Intake
 from worker.logs import Outage, log
 from worker.options import NodeOptions
 from worker.publisher import Publisher
 from worker.queues import SHARED, queue_of
 from worker.reconciler import Reconciler
 from worker.runner import Runner
-from worker.watch import Interruption, Watch
+from worker.watchdog import Interruption, Watch
 
 _RETRY_SECONDS = 0.25
 _LEAVING_SECONDS = 5

@@ -10,9 +10,9 @@ from db import jobs, removal, results, tasks, workers
 from db.database import Database
 from db.results import Outcome, Stored
 from db.tasks import Scope
-from worker import failing
+from worker import failure_policy
 from worker.logs import log, place
-from worker.watch import Interruption, Watch
+from worker.watchdog import Interruption, Watch
 
 _REPORT_SECONDS = 0.2
 _GATHER_SECONDS = 0.15
@@ -89,9 +89,11 @@ class Reconciler:
 
     def _settle(self, stop: Interruption) -> Stored:
         if stop.fate == "crashed":
-            return failing.after_crash(self._database, stop.claimed, stop.cause, stop.seconds)
+            return failure_policy.after_crash(
+                self._database, stop.claimed, stop.cause, stop.seconds
+            )
         if stop.fate == "overran":
-            return failing.after_overrun(self._database, stop.claimed, stop.seconds)
+            return failure_policy.after_overrun(self._database, stop.claimed, stop.seconds)
         reason = "the lease was lost, or its job or this worker is stopping"
         log.info("given up: %s", reason, extra=place(stop.claimed))
         tasks.hand_back(self._database, stop.claimed.lease)

@@ -16,10 +16,10 @@ from solvers.builtin import builtin, builtin_names
 from solvers.errors import BuildError, SolversError, printable
 from solvers.limits import Limits
 from solvers.problem import Problem
-from worker import failing
+from worker import failure_policy
+from worker.batches import unpacked
 from worker.events import Claimed, Countdown, Ended, Events, Solved, Trouble
 from worker.logs import log, place
-from worker.splitting import unpacked
 
 Value = TypeVar("Value")
 
@@ -60,8 +60,10 @@ class Runner:
         batch = unpacked(work.input, lease.first_case, lease.last_case)
         claimed = Claimed(os.getpid(), celery_id, lease, work.job, batch.lines[0])
         self._events.send(claimed)
-        if failing.keeps_losing_workers(lease):
-            stored = self._patiently(partial(failing.after_lost_workers, self._database, claimed))
+        if failure_policy.keeps_losing_workers(lease):
+            stored = self._patiently(
+                partial(failure_policy.after_lost_workers, self._database, claimed)
+            )
             self._events.send(Ended(claimed.pid, stored))
             return
         outcome = self._outcome(problem, claimed, batch)

@@ -8,10 +8,11 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.responses import PlainTextResponse
 from typing_extensions import TypedDict
 
-from casemill.api import failures, metrics
+from casemill.api import metrics
 from casemill.api.jobs import Cursor
-from casemill.api.shared import Server
 from casemill.errors import CasemillError, UnavailableError
+from casemill.http import failures
+from casemill.http.context import Server
 from casemill.paging import numbers_in
 from casemill.records import Item, Page, ProblemRecord, WorkerRecord
 

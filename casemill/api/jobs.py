@@ -10,10 +10,10 @@ from fastapi import APIRouter, Header, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from casemill.api import failures
-from casemill.api.shared import Server
-from casemill.api.watching import Watcher
 from casemill.errors import CasemillError
+from casemill.http import failures
+from casemill.http.context import Server
+from casemill.http.poller import Watcher
 from casemill.options import MOST_KEY_LENGTH, MOST_MEMORY_MB, MOST_SECONDS, JobOptions
 from casemill.records import CaseFilter, CaseRecord, JobRecord, JobState, Page
 

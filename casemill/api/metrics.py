@@ -7,7 +7,7 @@ from prometheus_client import Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
-from casemill.service import Service
+from casemill.service.jobs import Service
 from db import histogram
 
 # Edges of the stored buckets, a factor of four apart, so that the counts are exact.

@@ -10,8 +10,8 @@ from typing import NoReturn
 import click
 
 from casemill import __version__
+from casemill.error_mapping import public_errors
 from casemill.errors import CasemillError, ExitCode
-from casemill.translation import public_errors
 from solvers.errors import printable
 
 # A command's module is imported only when it runs: `solve` cannot afford Celery or SQLAlchemy.

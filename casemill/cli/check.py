@@ -2,17 +2,16 @@
 
 import click
 
-from casemill.checking.flags import PROGRAM_SECONDS, ignore_case_flag, tolerance_flag
-from casemill.checking.pairing import pair
-from casemill.checking.records import all_is_well
-from casemill.checking.report import faults, print_overview, summary
 from casemill.cli import flags
-from casemill.cli.files import note
-from casemill.cli.text import print_json
+from casemill.cli.check_flags import PROGRAM_SECONDS, ignore_case_flag, tolerance_flag
+from casemill.cli.pairing import pair
+from casemill.cli.reports import faults, print_overview, summary
+from casemill.cli.text import note, print_json
 from casemill.errors import ExitCode
 from casemill.options import check_limits
 from casemill.settings import Settings
 from solvers.errors import printable
+from solvers.judging.report import all_is_well
 from solvers.limits import Limits
 
 
@@ -46,8 +45,8 @@ def check(
     FILE may be a folder or zip of *.in files, each with its .ans or .out. A program gets 10 s for
     a case by default. Its limits guard against accidents; they are no sandbox.
     """
-    from casemill.checking.checks import CheckOptions, Checks
-    from casemill.service import Service
+    from casemill.cli.checks import CheckOptions, Checks
+    from casemill.service.jobs import Service
 
     check_limits(time_limit, memory_limit)
     if program is not None:

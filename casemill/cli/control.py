@@ -9,10 +9,10 @@ import click
 
 from casemill.cli import flags
 from casemill.cli.backend import backend
-from casemill.cli.files import note
-from casemill.cli.finishing import explain_missing_output, finish, resumable, solver_for, summary
+from casemill.cli.completion import explain_missing_output, finish, resumable, solver_for, summary
+from casemill.cli.text import note
 from casemill.errors import ExitCode, NotFoundError, UsageError
-from solvers.grid.words import counted
+from solvers.plurals import counted
 
 _AGE = re.compile(r"([0-9]+(?:\.[0-9]+)?)([smhdw])")
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}

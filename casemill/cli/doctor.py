@@ -13,7 +13,7 @@ from solvers.errors import printable
 @flags.as_json
 def doctor(as_json: bool) -> ExitCode:
     """Check the solvers, database, schema, broker and workers, and say how to mend each."""
-    from casemill.diagnosis import findings
+    from casemill.service.doctor import findings
 
     found = []
     for finding in findings(Settings.from_env()):

@@ -1,10 +1,8 @@
-"""The files that commands read and write: one file, standard input, a folder or a zip."""
+"""The files that commands read: one file, standard input, a folder or a zip."""
 
 from __future__ import annotations
 
-import os
 import re
-import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -13,12 +11,9 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, cast
 
-import click
-
+from casemill.cli.text import note
 from casemill.errors import BadInputError, UsageError
 from casemill.settings import Settings
-from solvers.errors import printable
-from solvers.problem import Problem
 from solvers.source import Source
 
 Opener = Callable[[], AbstractContextManager[BinaryIO]]
@@ -36,10 +31,6 @@ class Input:
     def answers(self) -> Input | None:
         """The `.ans` or `.out` file beside this one in its test set."""
         return self.partner
-
-
-def note(text: str) -> None:
-    click.echo(printable(text), err=True)
 
 
 def single_input(path: str) -> Input:
@@ -77,67 +68,6 @@ def inputs(path: str) -> list[Input]:
 def open_source(file: Input, settings: Settings) -> Iterator[Source]:
     with file.open() as stream:
         yield Source(stream, file.name, max_bytes=settings.max_bytes, note=note)
-
-
-def is_pack_folder(word: str) -> bool:
-    return "/" in word or word == "."
-
-
-def choose_problem(word: str, settings: Settings, source: Source | None = None) -> Problem:
-    """The problem that the PROBLEM argument means. `auto` peeks at `source`."""
-    if word == "auto":
-        from solvers.builtin import recognise
-
-        if source is None:
-            raise UsageError("`auto` needs a file to look at; name the problem")
-        return recognise(source)
-    from solvers.registry import get_problem, load_pack
-
-    if is_pack_folder(word):
-        return load_pack(Path(word))
-    return get_problem(word, settings.packs_folder)
-
-
-@contextmanager
-def output_to(path: str | Path | None) -> Iterator[BinaryIO]:
-    """Standard output, or a file that appears whole and only if the block succeeds."""
-    if path is None or path == "-":
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-        return
-    check_writable(path)
-    if Path(path).exists() and not Path(path).is_file():
-        # Renaming over /dev/null or a named pipe would destroy it.
-        with Path(path).open("wb") as stream:
-            yield stream
-        return
-    target = Path(path).resolve()
-    draft = target.with_name(f".{target.name[:100]}.{os.getpid()}.part")
-    try:
-        with draft.open("wb") as stream:
-            if target.exists():
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def check_writable(path: str | Path | None) -> None:
-    """Refuse a bad `-o` before the work, not after it."""
-    if path is None or path == "-":
-        return
-    if Path(path).is_dir():
-        raise UsageError(f"{path}: is a folder; name a file to write")
-    if Path(path).exists() and not Path(path).is_file():
-        return
-    folder = Path(path).resolve().parent
-    if not folder.is_dir():
-        raise UsageError(f"{path}: the folder {folder} does not exist")
-    if not os.access(folder, os.W_OK):
-        raise UsageError(f"{path}: no permission to write in {folder}")
 
 
 def _open_file(path: Path) -> BinaryIO:

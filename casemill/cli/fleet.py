@@ -6,13 +6,12 @@ from pathlib import Path
 
 import click
 
-from casemill.catalogue import problem_records
 from casemill.cli import flags
 from casemill.cli.backend import backend
-from casemill.cli.files import note
-from casemill.cli.text import print_json_array, print_table
+from casemill.cli.text import note, print_json_array, print_table
 from casemill.errors import BadProblemError, UsageError
 from casemill.records import WorkerRecord
+from casemill.service.problems import problem_records
 from casemill.settings import Settings, redis_place
 from solvers.errors import SolversError
 from solvers.registry import all_problems, load_pack

@@ -9,18 +9,12 @@ import click
 
 from casemill.cli import flags
 from casemill.cli.backend import backend
-from casemill.cli.files import note, output_to
-from casemill.cli.text import (
-    duration,
-    print_csv,
-    print_json,
-    print_json_array,
-    print_table,
-    rate,
-)
+from casemill.cli.destinations import output_to
+from casemill.cli.text import note, print_csv, print_json, print_json_array, print_table
 from casemill.cli.waiting import has_ended, patiently, wait
 from casemill.errors import UsageError
 from casemill.records import CaseRecord, JobRecord, JobState
+from casemill.units import duration, rate
 from solvers.errors import printable
 
 _CASE_RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")

@@ -2,7 +2,7 @@
 
 import os
 
-from casemill.cli.files import note
+from casemill.cli.text import note
 from casemill.errors import NotFoundError
 from casemill.settings import Settings
 

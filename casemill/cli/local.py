@@ -1,10 +1,11 @@
 """The backend that goes straight to the database."""
 
 from casemill.cli import last
-from casemill.cli.files import Input, choose_problem, open_source
+from casemill.cli.files import Input, open_source
+from casemill.cli.problems import choose_problem
 from casemill.options import JobOptions
 from casemill.records import JobRecord
-from casemill.service import Service
+from casemill.service.jobs import Service
 
 
 class LocalBackend(Service):

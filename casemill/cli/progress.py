@@ -7,9 +7,9 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from casemill.cli.files import note
-from casemill.cli.text import duration, rate
+from casemill.cli.text import note
 from casemill.records import ENDED_STATES, JobRecord
+from casemill.units import duration, rate
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -1,7 +1,8 @@
 """The backend that goes through the server at CASEMILL_URL."""
 
 from casemill.cli import last
-from casemill.cli.files import Input, note
+from casemill.cli.files import Input
+from casemill.cli.text import note
 from casemill.client.connection import Connection
 from casemill.client.routes import Routes
 from casemill.errors import CasemillError

@@ -11,16 +11,7 @@ import click
 
 from casemill.cli import flags, last
 from casemill.cli.backend import Backend, backend
-from casemill.cli.files import (
-    Input,
-    check_writable,
-    choose_problem,
-    inputs,
-    is_pack_folder,
-    note,
-    output_to,
-)
-from casemill.cli.finishing import (
+from casemill.cli.completion import (
     explain_missing_output,
     finish,
     resumable,
@@ -28,7 +19,10 @@ from casemill.cli.finishing import (
     starts_workers,
     summary,
 )
-from casemill.cli.text import print_json
+from casemill.cli.destinations import check_writable, output_to
+from casemill.cli.files import Input, inputs
+from casemill.cli.problems import choose_problem, is_pack_folder
+from casemill.cli.text import note, print_json
 from casemill.cli.waiting import FIRST_PATIENCE_SECONDS, has_ended, own_workers, patiently, wait
 from casemill.errors import CasemillError, ConflictError, ExitCode, UsageError
 from casemill.options import JobOptions

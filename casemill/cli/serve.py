@@ -39,9 +39,9 @@ def serve(
     host: str, port: int, concurrency: int | None, stall_timeout: float, log_format: str
 ) -> None:
     """Serve the HTTP API and the web page. With no broker, also run a worker."""
-    from casemill.api import server
+    from casemill import server
     from casemill.api.supervising import supervised_worker
-    from casemill.service import Service
+    from casemill.service.jobs import Service
     from worker import logs
 
     settings = Settings.from_env()

@@ -8,7 +8,7 @@ import sys
 import click
 
 from casemill.cli.backend import backend
-from casemill.cli.files import check_writable, output_to
+from casemill.cli.destinations import check_writable, output_to
 from casemill.errors import BadProblemError
 from solvers.builtin import builtin, builtin_names
 from solvers.source import Source

@@ -8,7 +8,10 @@ from typing import BinaryIO, cast
 import click
 
 from casemill.cli import flags
-from casemill.cli.files import choose_problem, note, open_source, output_to, single_input
+from casemill.cli.destinations import output_to
+from casemill.cli.files import open_source, single_input
+from casemill.cli.problems import choose_problem
+from casemill.cli.text import note
 from casemill.errors import BadProblemError, ExitCode, JobFailedError
 from casemill.settings import Settings
 from solvers.problem import Problem

@@ -10,28 +10,30 @@ import time
 import click
 from rich.console import Console
 
-from casemill.checking.flags import (
+from casemill.cli import flags
+from casemill.cli.check_flags import (
     PROGRAM_SECONDS,
     finite,
     ignore_case_flag,
     tolerance_flag,
     users_program,
 )
-from casemill.checking.search import Fault, Search
-from casemill.checking.shrinking import Shrinker
-from casemill.checking.wording import stderr_lines
-from casemill.cli import flags
-from casemill.cli.files import check_writable, choose_problem, note, output_to
+from casemill.cli.destinations import check_writable, output_to
+from casemill.cli.problems import choose_problem
+from casemill.cli.text import note
 from casemill.errors import BadProblemError, CasemillError, ExitCode
 from casemill.options import check_limits
 from casemill.settings import Settings
 from solvers.errors import printable
-from solvers.grid.words import counted
+from solvers.judging.differences import stderr_lines
 from solvers.judging.judge import Reference
 from solvers.judging.rules import Rules
+from solvers.judging.stress.search import Fault, Search
+from solvers.judging.stress.shrinking import Shrinker
 from solvers.judging.trial import Trial
 from solvers.judging.verdict import Verdict
 from solvers.limits import Limits
+from solvers.plurals import counted
 
 _DEFAULT_SECONDS = 30
 _ANSWER_LINES = 10

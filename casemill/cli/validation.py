@@ -8,7 +8,9 @@ from dataclasses import asdict, dataclass, field
 
 import click
 
-from casemill.cli.files import Input, choose_problem, inputs, note, open_source
+from casemill.cli.files import Input, inputs, open_source
+from casemill.cli.problems import choose_problem
+from casemill.cli.text import note
 from casemill.errors import BadInputError, BadProblemError, ExitCode
 from casemill.settings import Settings
 from solvers.batch import Batch
@@ -16,7 +18,7 @@ from solvers.errors import InputError, printable
 from solvers.grid.case import sides_of
 from solvers.grid.problem import GridProblem
 from solvers.grid.strict import StrictReading
-from solvers.grid.words import counted
+from solvers.plurals import counted
 from solvers.problem import Problem
 from solvers.source import Source
 

@@ -16,15 +16,15 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from casemill.cli.files import note
 from casemill.cli.progress import Bar
+from casemill.cli.text import note
 from casemill.errors import CasemillError, UnavailableError
 from casemill.records import ENDED_STATES, JobRecord
 from casemill.settings import Settings
 from solvers.problem import Problem
 
 if TYPE_CHECKING:
-    from worker.embedded import EmbeddedWorkers
+    from worker.supervisor import EmbeddedWorkers
 
 Value = TypeVar("Value")
 
@@ -46,8 +46,8 @@ def own_workers(
 
     They find a job's problem among `problems` by name and version, and know the built-in ones.
     """
-    from worker.embedded import EmbeddedWorkers, WorkersFailedError
     from worker.options import NodeOptions, usable_cores
+    from worker.supervisor import EmbeddedWorkers, WorkersFailedError
 
     slots = concurrency or usable_cores()
     options = NodeOptions(settings.database_url, None, settings.lease_seconds, slots, problems)

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import httpx
 
 from casemill import __version__, errors
+from casemill.bearer import check_token
 from casemill.client.replay import Replay
-from casemill.tokens import check_token
 
 Value = TypeVar("Value")
 Parameters = Mapping[str, str | float | None]

@@ -1,4 +1,4 @@
-"""The server's routes as methods that give records, named as casemill.service names them."""
+"""The server's routes as methods that give records, named as casemill.service.jobs names them."""
 
 import re
 import secrets

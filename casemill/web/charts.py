@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from casemill.cli.text import duration
+from casemill.units import duration
 from db.workers import Activity
-from solvers.grid.words import counted
+from solvers.plurals import counted
 
 _LEAST_HEIGHT = 2.0
 _MOST_TICKS = 5

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from casemill.errors import BadProblemError
-from casemill.service import Service
+from casemill.service.jobs import Service
 from solvers.builtin import builtin, builtin_names
 
 # Witnesses are found in plain Python, which a larger grid would keep from other requests too long.

@@ -6,8 +6,8 @@ from urllib.parse import parse_qs
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from casemill.api import access, bodies
-from casemill.api.shared import Server
+from casemill.http import access, bodies
+from casemill.http.context import Server
 from casemill.web.rendering import page
 
 _FORM_BYTES = 16 << 10

@@ -7,9 +7,9 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from casemill.api.shared import Server
+from casemill.http.context import Server
 from casemill.records import CaseFilter, JobRecord, JobState
-from casemill.service import Service
+from casemill.service.jobs import Service
 from casemill.web import charts, drawing
 from casemill.web.rendering import page
 from solvers.builtin import builtin, builtin_names

@@ -11,12 +11,12 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from casemill import __version__
-from casemill.api import failures
-from casemill.cli.text import duration, rate
 from casemill.errors import CasemillError, NotFoundError
+from casemill.http import failures
 from casemill.records import ENDED_STATES, JobRecord
+from casemill.units import duration, rate
 from solvers.errors import printable
-from solvers.grid.words import counted
+from solvers.plurals import counted
 
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _STATIC = {

@@ -12,7 +12,7 @@ from solvers.grid.faults import Spot
 from solvers.grid.layout import MAX_CASES, Layout
 from solvers.grid.recognition import best_fits
 from solvers.grid.tokens import first_tokens, is_number
-from solvers.grid.words import counted
+from solvers.plurals import counted
 
 if TYPE_CHECKING:
     from solvers.grid.problem import GridProblem

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from solvers.grid.case import Cell, Grid
 from solvers.grid.picture import Key, Mark, Picture, Route, Spread
 from solvers.grid.waves import Wave
-from solvers.grid.words import counted
+from solvers.plurals import counted
 
 _START = Key("start", "S", "disc", "blue")
 _GOAL = Key("goal", "G", "disc", "green")

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from solvers.formats.style import NUMBER
 from solvers.judging.lines import lines_of, trimmed
 from solvers.judging.rules import Rules
-from solvers.packs.style import NUMBER
 
 
 @dataclass(slots=True)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 
 from solvers.errors import InputError
 from solvers.grid.problem import GridProblem
-from solvers.grid.words import counted
 from solvers.judging.cutting import Cut, cut_by_marks, cut_like
 from solvers.judging.rules import Rules
 from solvers.packs.pack import Pack
+from solvers.plurals import counted
 
 
 def expected_answers(

@@ -9,13 +9,13 @@ from dataclasses import replace
 
 from solvers.batch import Batch, Detail, Results
 from solvers.errors import SolversError
+from solvers.execution.program import Program
 from solvers.judging.rules import Rules
 from solvers.judging.verdict import Verdict
 from solvers.limits import NO_LIMITS, Limits
 from solvers.packs.build import build_once
 from solvers.packs.pack import Pack
 from solvers.problem import Problem
-from solvers.programs.program import Program
 from solvers.source import Source
 
 _PROGRAM_BATCH_CASES = 32

@@ -2,7 +2,7 @@
 
 import sys
 
-from solvers.programs.text import as_text
+from solvers.execution.text import as_text
 from solvers.source import Source
 
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
+from solvers.execution.text import as_text
+from solvers.formats.style import Style
 from solvers.judging.lines import trimmed
 from solvers.judging.verdict import Verdict
 from solvers.limits import Limits
 from solvers.packs.pack import Pack
-from solvers.packs.style import Style
 from solvers.problem import Problem
-from solvers.programs.text import as_text
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,2000}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?")
 _CHECKER_LIMITS = Limits(seconds=60)

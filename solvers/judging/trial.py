@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from solvers.batch import Detail
+from solvers.execution.program import Program
+from solvers.execution.text import as_text
 from solvers.judging.comparison import Comparison, compare
 from solvers.judging.judge import output_room
 from solvers.judging.lines import lines_of
 from solvers.judging.rules import Rules
 from solvers.judging.verdict import Verdict
 from solvers.limits import Limits
-from solvers.programs.program import Program
-from solvers.programs.text import as_text
 
 # How much slower than alone a case may be in company, on a busy machine.
 _SLACK = 3

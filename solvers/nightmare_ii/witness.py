@@ -8,7 +8,7 @@ from functools import partial
 from solvers.grid.case import Cell, Grid
 from solvers.grid.picture import Key, Mark, Picture, Route, Spread
 from solvers.grid.waves import Wave
-from solvers.grid.words import counted
+from solvers.plurals import counted
 
 _PACES = (3, 1)
 _GHOST = Key("where a ghost starts", "Z", "diamond", "purple")

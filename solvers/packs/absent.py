@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from solvers.batch import Batch
 from solvers.errors import ProblemError
-from solvers.packs.framing import Framing
-from solvers.packs.style import Style
+from solvers.formats.framing import Framing
+from solvers.formats.style import Style
 from solvers.problem import Problem
 from solvers.source import Source
 

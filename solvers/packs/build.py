@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from solvers.errors import BuildError, printable
+from solvers.execution.program import Program, StartError
+from solvers.execution.text import as_text
 from solvers.limits import Limits
 from solvers.packs.manifest import Manifest
-from solvers.programs.program import Program, StartError
-from solvers.programs.text import as_text
 
 STAMP_NAME = ".casemill-build"
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from types import ModuleType
 
 from solvers.errors import BuildError, printable
+from solvers.execution.text import MAX_ANSWER_BYTES, storable
 from solvers.packs.manifest import Manifest
-from solvers.programs.text import MAX_ANSWER_BYTES, storable
 
 
 class Function:

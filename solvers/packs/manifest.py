@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from solvers.errors import ProblemError, printable
-from solvers.packs.expression import NAME
-from solvers.packs.framing import Framing
-from solvers.packs.layout import Block, LayoutError, ends_at_blank_line, parse_layout
-from solvers.packs.style import NUMBER, Style
-from solvers.programs.program import Program
+from solvers.execution.program import Program
+from solvers.formats.expression import NAME
+from solvers.formats.framing import Framing
+from solvers.formats.layout import Block, LayoutError, ends_at_blank_line, parse_layout
+from solvers.formats.style import NUMBER, Style
 
 FILE_NAME = "problem.toml"
 

@@ -11,15 +11,15 @@ from pathlib import Path
 
 from solvers.batch import Batch, Detail, Results
 from solvers.errors import BuildError, InputError, ProblemError, SolversError
+from solvers.execution.program import Program
+from solvers.execution.text import as_text
+from solvers.formats.scanner import MAX_CASE_BYTES
+from solvers.formats.splitter import Splitter
 from solvers.limits import NO_LIMITS, Limits
 from solvers.packs.build import build_once, fingerprint
 from solvers.packs.function import Function
 from solvers.packs.manifest import read_manifest
-from solvers.packs.scanner import MAX_CASE_BYTES
-from solvers.packs.splitter import Splitter
 from solvers.problem import Problem
-from solvers.programs.program import Program
-from solvers.programs.text import as_text
 from solvers.source import Source
 
 _BATCH_CASES = 32

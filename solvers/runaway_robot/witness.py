@@ -8,7 +8,7 @@ from itertools import cycle, islice
 
 from solvers.grid.case import Cell, Grid
 from solvers.grid.picture import Key, Mark, Picture, Route, Spread
-from solvers.grid.words import counted
+from solvers.plurals import counted
 
 _START = Key("start", "S", "disc", "blue")
 _GOAL = Key("goal", "G", "disc", "green")

@@ -5,9 +5,9 @@ import time
 import httpx
 import pytest
 
-from casemill.api import access
-from casemill.api.server import check_exposure
 from casemill.errors import UsageError
+from casemill.http import access
+from casemill.server import check_exposure
 from tests.api.serving import SAMPLE, TOKEN, failure
 from tests.support.commands import eventually
 
@@ -83,7 +83,7 @@ def test_listening_beyond_loopback_needs_a_token(host):
 def test_serve_makes_that_check_before_it_listens(monkeypatch):
     from casemill.cli.serve import serve
 
-    monkeypatch.setattr("casemill.api.server.listen", lambda *_: pytest.fail("it would listen"))
+    monkeypatch.setattr("casemill.server.listen", lambda *_: pytest.fail("it would listen"))
     with pytest.raises(UsageError, match="refusing to listen"):
         serve.main(["--host", "0.0.0.0"], standalone_mode=False)
 

@@ -6,7 +6,7 @@ from db import jobs, results, schema, tasks
 from db.results import Outcome, Remarks
 from db.uploads import NewJob
 from solvers.batch import Batch
-from worker.submitting import submit
+from worker.submission import submit
 
 NEW_JOB = NewJob("solve", "a.in", "p", "", {}, "casemill", None, None, None)
 

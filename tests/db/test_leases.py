@@ -10,7 +10,7 @@ from db.tasks import Scope
 from db.uploads import Upload
 from solvers.batch import Batch
 from tests.db.steps import NEW_JOB, add_job, claim_next, end, end_all, fresh, let_deadlines_pass
-from worker.splitting import packed
+from worker.batches import packed
 
 
 def test_a_job_goes_from_queued_through_running_to_done(database):

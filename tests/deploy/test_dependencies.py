@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from tests.support.commands import ROOT
 
 LOADED_AT_RUN_TIME = (
-    "casemill.api.server, casemill.client, casemill.diagnosis, worker.node, db.postgres, "
+    "casemill.server, casemill.client, casemill.service.doctor, worker.node, db.postgres, "
     "kombu.transport.redis, alembic.command"
 )
 

@@ -2,8 +2,8 @@ import sqlite3
 import sys
 from contextlib import closing
 
-from casemill import diagnosis
 from casemill.errors import ExitCode
+from casemill.service import doctor
 from casemill.settings import Settings
 from tests.api.serving import SAMPLE, TOKEN, Server
 from tests.support.commands import eventually
@@ -40,7 +40,7 @@ def test_a_later_schema_a_damaged_file_and_a_broken_pack_are_named(cli):
 
 def test_kernels_that_do_not_load_are_a_failure(monkeypatch):
     monkeypatch.setitem(sys.modules, "solvers.hole_of_black", None)
-    kernels = next(diagnosis.findings(Settings()))
+    kernels = next(doctor.findings(Settings()))
     assert (kernels.check, kernels.exit_code) == ("kernels", ExitCode.INTERNAL)
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from solvers.errors import InputError
-from solvers.packs import scanner
+from solvers.formats import scanner
 from tests.packs.making import make_pack, source_of, split
 
 # Name: framing, layout, what comes before the cases, the cases, what comes after.

@@ -1,7 +1,7 @@
 import pytest
 
 from solvers.errors import ProblemError
-from solvers.packs.expression import parse_expression
+from solvers.formats.expression import parse_expression
 from solvers.packs.pack import Pack
 from tests.packs.making import make_pack
 

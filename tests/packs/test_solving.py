@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from solvers.errors import BuildError, ProblemError
+from solvers.formats.style import Style
 from solvers.limits import Limits
 from solvers.packs.pack import Pack
-from solvers.packs.style import Style
 from solvers.registry import all_problems, get_problem, stored_problem
 from tests.packs.making import judge_output, make_pack, source_of, split, write_pack
 

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from solvers.batch import Batch
-from worker.splitting import packed, split, unpacked
+from worker.batches import packed, split, unpacked
 
 
 def batches_of(sizes):

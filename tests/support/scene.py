@@ -9,7 +9,7 @@ from pathlib import Path
 from casemill.errors import UnavailableError
 from casemill.options import JobOptions
 from casemill.records import ENDED_STATES
-from casemill.service import Service
+from casemill.service.jobs import Service
 from casemill.settings import Settings
 from solvers.registry import load_pack
 from solvers.source import Source

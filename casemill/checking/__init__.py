@@ -1,1 +1,0 @@
-"""`check` and `stress`: which case of a user's program is wrong or slow."""

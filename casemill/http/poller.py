@@ -1,0 +1,96 @@
+"""One poller for all long polls and event streams, so that waiting costs no thread or query."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from anyio import CapacityLimiter, to_thread
+
+from casemill.records import ENDED_STATES, JobRecord
+from casemill.service.jobs import Service
+from worker.logs import Outage
+
+_PERIOD_SECONDS = 0.05
+_IDS_PER_QUERY = 1000
+
+
+class Watch:
+    """One request's view of a job. It is over once the job ends or goes, or the server stops."""
+
+    def __init__(self, job: JobRecord) -> None:
+        self.job = job
+        self.deleted = False
+        self._over = asyncio.Event()
+
+    @property
+    def ended(self) -> bool:
+        return self.job["state"] in ENDED_STATES
+
+    async def is_over_within(self, seconds: float) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._over.wait()
+        return self._over.is_set()
+
+    def see(self, job: JobRecord | None) -> None:
+        if self._over.is_set():
+            return
+        self.job, self.deleted = job or self.job, job is None
+        if self.deleted or self.ended:
+            self.end()
+
+    def end(self) -> None:
+        self._over.set()
+
+
+class Watcher:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._watches: set[Watch] = set()
+        self._polling: asyncio.Task[None] | None = None
+        self._own_thread = CapacityLimiter(1)
+        self._closed = False
+
+    def __len__(self) -> int:
+        return len(self._watches)
+
+    @contextmanager
+    def watch(self, job: JobRecord) -> Iterator[Watch]:
+        watch = Watch(job)
+        self._watches.add(watch)
+        if self._closed or watch.ended:
+            watch.end()
+        elif self._polling is None or self._polling.done():
+            self._polling = asyncio.create_task(self._poll())
+        try:
+            yield watch
+        finally:
+            self._watches.discard(watch)
+
+    def close(self) -> None:
+        """Let every waiting request answer now, so that none holds up a shutdown."""
+        self._closed = True
+        for watch in self._watches:
+            watch.end()
+
+    async def _poll(self) -> None:
+        outage = Outage("watching jobs")
+        # A copy, since a watch that begins during a query may know more than its result.
+        while watches := list(self._watches):
+            started = time.monotonic()
+            ids = list({watch.job["id"] for watch in watches})
+            try:
+                found = await to_thread.run_sync(self._fetch, ids, limiter=self._own_thread)
+            except Exception as error:
+                outage.goes_on(error)
+                await asyncio.sleep(0.5)
+                continue
+            outage.is_over()
+            for watch in watches:
+                watch.see(found.get(watch.job["id"]))
+            await asyncio.sleep(min(max(_PERIOD_SECONDS, 8 * (time.monotonic() - started)), 0.5))
+
+    def _fetch(self, ids: list[str]) -> dict[str, JobRecord]:
+        groups = (ids[at : at + _IDS_PER_QUERY] for at in range(0, len(ids), _IDS_PER_QUERY))
+        return {job["id"]: job for group in groups for job in self._service.jobs_with_ids(group)}

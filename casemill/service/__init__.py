@@ -1,0 +1,1 @@
+"""Operations on jobs, for the command line and the server alike."""

@@ -1,0 +1,268 @@
+"""Every operation on jobs, for the command line and the server alike.
+
+Methods block, are safe to call from several threads, and raise only casemill's public errors.
+`ref` is a job's id or a unique prefix of one. Streams hold no connection between their pieces.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import Self, TypeVar
+
+from casemill import errors
+from casemill.error_mapping import public_errors
+from casemill.options import JobOptions, check_limits
+from casemill.paging import every, numbers_in, page
+from casemill.records import (
+    ENDED_STATES,
+    CaseFilter,
+    CaseRecord,
+    JobRecord,
+    Page,
+    ProblemRecord,
+    WorkerRecord,
+)
+from casemill.service.problems import problem_records
+from casemill.service.serializers import case_record, job_record, worker_record
+from casemill.settings import Settings
+from db import cases, histogram, jobs, removal, totals, workers
+from db.database import Database
+from db.jobs import Backlog, Job
+from db.uploads import NewJob
+from db.verdicts import count as count_verdicts
+from db.workers import Activity
+from solvers.batch import Batch
+from solvers.errors import printable
+from solvers.problem import Problem
+from solvers.registry import stored_problem
+from solvers.source import Source
+from worker import output, submission
+from worker.queues import queue_of
+
+Piece = TypeVar("Piece")
+
+_ID_PREFIX = re.compile(r"[0-9a-f]{1,32}")
+_NAME_LENGTH = 300
+
+
+class Service:
+    @public_errors()
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._database = Database(settings.database_url, settings.lease_seconds)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    @public_errors()
+    def ping(self) -> None:
+        """Reach the database, and create or upgrade its schema."""
+        with self._database.reading():
+            pass
+
+    @public_errors()
+    def submit(
+        self, problem: Problem, source: Source, options: JobOptions | None = None
+    ) -> JobRecord:
+        """Read, check and store the whole file. If it is refused, there is no job."""
+        options = options or JobOptions()
+        if not problem.can_solve:
+            raise errors.BadProblemError(
+                f"{problem.name} has no solver; add `command` or `python` to its problem.toml"
+            )
+        job = NewJob(
+            kind=options.kind,
+            name=printable(options.name or source.name, _NAME_LENGTH),
+            problem=problem.name,
+            version=problem.version,
+            description=problem.describe(),
+            queue=None if options.private else queue_of(problem),
+            time_limit=options.time_limit,
+            memory_limit=options.memory_limit,
+            idempotency_key=options.idempotency_key,
+        )
+        batches = problem.read(source)
+        return self.job(submission.submit(self._database, job, batches, options.cases_per_task))
+
+    @public_errors()
+    def knows_idempotency_key(self, key: str) -> bool:
+        return jobs.with_idempotency_key(self._database, key) is not None
+
+    @public_errors()
+    def job(self, ref: str) -> JobRecord:
+        return self._records([self._find(ref)])[0]
+
+    @public_errors()
+    def jobs_with_ids(self, ids: Collection[str]) -> list[JobRecord]:
+        """In one query and in no order. A job that is gone is left out."""
+        return self._records(jobs.with_ids(self._database, ids))
+
+    @public_errors()
+    def jobs_page(self, state: str | None, cursor: str | None, limit: int) -> Page[JobRecord]:
+        before = numbers_in(cursor, 1)[0] if cursor else None
+        found = jobs.newest(self._database, state, before, limit + 1)
+        return page(self._records(found), [(job.key,) for job in found], limit)
+
+    def jobs(self, state: str | None = None) -> Iterator[JobRecord]:
+        """Newest first."""
+        return every(lambda cursor, limit: self.jobs_page(state, cursor, limit))
+
+    @public_errors()
+    def cases_page(
+        self, ref: str, state: CaseFilter | None, slowest: bool, cursor: str | None, limit: int
+    ) -> Page[CaseRecord]:
+        """In case order, the cursor is the number of the last case seen."""
+        job = self._find(ref)
+        positions: list[tuple[int, ...]]
+        if slowest:
+            time, number = numbers_in(cursor, 2) if cursor else (0, 0)
+            after = (time, number) if cursor else None
+            found = cases.slowest(self._database, job.key, state, after, limit + 1)
+            positions = [(case.nanoseconds or 0, case.number) for case in found]
+        else:
+            number = numbers_in(cursor, 1)[0] if cursor else 0
+            found = cases.in_order(self._database, job.key, state, number, limit + 1)
+            positions = [(case.number,) for case in found]
+        return page([case_record(case, job.kind) for case in found], positions, limit)
+
+    def cases(
+        self, ref: str, state: CaseFilter | None = None, slowest: int | None = None
+    ) -> Iterator[CaseRecord]:
+        """In case order or, with `slowest`, that many of the slowest ended cases."""
+        by_time = slowest is not None
+        return every(lambda at, limit: self.cases_page(ref, state, by_time, at, limit), slowest)
+
+    def case(self, ref: str, number: int) -> CaseRecord:
+        # For its refusal of a number out of range; no input is read.
+        self.batches(ref, number, number)
+        found = self.cases_page(ref, None, False, str(number - 1), 1)["items"]
+        if not found:
+            raise errors.NotFoundError("the job was deleted while it was being read")
+        return found[0]
+
+    @public_errors()
+    def refusals(self, job: JobRecord) -> dict[str, int]:
+        """How many of a check's cases have each verdict other than `accepted`."""
+        return count_verdicts(self._database, job["id"]) if job["kind"] == "check" else {}
+
+    @public_errors()
+    def output(self, ref: str, partial: bool = False) -> Iterator[bytes]:
+        """The judge output. Refuses at once, not at the first piece."""
+        job = self._find(ref)
+        if not partial and (refusal := errors.no_whole_output(job_record(job, []))):
+            raise refusal
+        problem = stored_problem(job.problem, job.description)
+        return _public(output.output(self._database, job.key, job.total, problem, partial=partial))
+
+    @public_errors()
+    def batches(self, ref: str, first: int, last: int) -> Iterator[Batch]:
+        job = self._find(ref)
+        if not 1 <= first <= last <= job.total:
+            asked = f"case {first}" if first == last else f"cases {first} to {last}"
+            held = f"its cases are 1 to {job.total}" if job.total else "it has no cases"
+            raise errors.NotFoundError(f"job {job.id} has no {asked}; {held}")
+        return _public(output.batches(self._database, job.key, first, last))
+
+    @public_errors()
+    def case_input(self, ref: str, first: int, last: int) -> Iterator[bytes]:
+        """Those cases as an input file of their own."""
+        job = self._find(ref)
+        each = (case for batch in self.batches(ref, first, last) for case in batch)
+        return _public(stored_problem(job.problem, job.description).write(each, last - first + 1))
+
+    @public_errors()
+    def overrule(
+        self, ref: str, verdicts: Mapping[int, tuple[str, str | None, str | None]]
+    ) -> None:
+        """Give done cases another (verdict, got, expected)."""
+        cases.overrule(self._database, self._find(ref).key, verdicts)
+
+    @public_errors()
+    def cancel(self, ref: str) -> JobRecord:
+        jobs.cancel(self._database, self._find(ref).key)
+        return self.job(ref)
+
+    @public_errors()
+    def retry(
+        self, ref: str, time_limit: float | None = None, memory_limit: float | None = None
+    ) -> JobRecord:
+        """Queue the cases that have no answer. A limit that is None stays as it was."""
+        check_limits(time_limit, memory_limit)
+        job = self._find(ref)
+        if job.queue is None:
+            raise errors.ConflictError(
+                f"job {job.id} is a check, whose program is not stored; run the check again"
+            )
+        jobs.retry(self._database, job.key, time_limit, memory_limit)
+        return self.job(ref)
+
+    @public_errors()
+    def delete(self, ref: str) -> None:
+        removal.delete(self._database, self._find(ref).key)
+
+    @public_errors()
+    def solver_version(self, ref: str) -> str:
+        return self._find(ref).version
+
+    @public_errors()
+    def change_solver(self, ref: str, problem: Problem) -> None:
+        """Let another version of the job's problem solve the cases that are left."""
+        key, queue = self._find(ref).key, queue_of(problem)
+        jobs.change_solver(self._database, key, problem.version, queue, problem.describe())
+
+    @public_errors()
+    def workers(self) -> list[WorkerRecord]:
+        return list(map(worker_record, workers.alive(self._database)))
+
+    @public_errors()
+    def problems(self) -> list[ProblemRecord]:
+        return problem_records(self.settings)
+
+    @public_errors()
+    def backlog(self) -> Backlog:
+        return jobs.backlog(self._database)
+
+    @public_errors()
+    def totals(self) -> dict[str, float]:
+        """Counters that only grow; db.totals names them."""
+        return totals.read(self._database)
+
+    @public_errors()
+    def solve_times(self, ref: str) -> list[tuple[float, float, int]]:
+        """A histogram of the done cases: (from seconds, to seconds, cases), without empty bars."""
+        counts = sorted((int(bucket), n) for bucket, n in self._find(ref).timings.items())
+        return [(histogram.upper_seconds(b - 1), histogram.upper_seconds(b), n) for b, n in counts]
+
+    @public_errors()
+    def activity(self, ref: str, periods: int) -> tuple[float, list[Activity]]:
+        """The job's life cut into equal periods: their seconds, and each worker's cases in each."""
+        job = self._find(ref)
+        if job.started_at is None:
+            return 0.0, []
+        seconds = (max((job.finished_at or job.now) - job.started_at, 0) + 0.002) / periods
+        return seconds, workers.activity(self._database, job.key, job.started_at, seconds)
+
+    def _find(self, ref: str) -> Job:
+        prefix = ref.lower()
+        found = jobs.starting_with(self._database, prefix) if _ID_PREFIX.fullmatch(prefix) else []
+        if not found:
+            raise errors.NotFoundError(f"there is no job '{printable(ref, 60)}'")
+        if len(found) > 1:
+            some = ", ".join(job.id for job in found)
+            raise errors.NotFoundError(f"'{ref}' is the start of several jobs' ids: {some}")
+        return found[0]
+
+    def _records(self, found: list[Job]) -> list[JobRecord]:
+        moving = any(job.state not in ENDED_STATES for job in found)
+        alive = workers.alive(self._database) if moving else []
+        return [job_record(job, alive) for job in found]
+
+
+def _public(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    with public_errors():
+        yield from pieces

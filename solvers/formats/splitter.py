@@ -1,0 +1,142 @@
+"""Cuts a file into cases by its framing and layout. A case is the user's own text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from solvers.errors import InputError
+from solvers.formats.framing import Framing
+from solvers.formats.layout import Block, starts_with_line
+from solvers.formats.scanner import Scanner
+from solvers.formats.walker import Walker, quoted
+from solvers.plurals import counted
+from solvers.source import Source
+
+MAX_CASES = 10_000_000
+
+
+class Splitter:
+    """Iterates once over (line, case). Raises InputError.
+
+    Programs that read by lines depend on blank ones, so these are kept. Between two cases they go
+    with the later if the first case has some before it, and otherwise with the earlier. Either way
+    a one-case file starts as the user's file does.
+    """
+
+    def __init__(self, source: Source, framing: Framing, layout: Block) -> None:
+        self._source = source
+        self._framing = framing
+        self._layout = layout
+        self._scanner = Scanner(source)
+        self._walker = Walker(self._scanner)
+        self._blanks_are_data = starts_with_line(layout)
+        self._blanks_lead = False
+        self._done = 0
+        self._suspicion: str | None = None
+
+    def __iter__(self) -> Iterator[tuple[int, bytes]]:
+        if self._scanner.next_token_at() is None:
+            raise InputError("the file is empty", file=self._source.name)
+        readers = {"count": self._counted, "one": self._single}
+        try:
+            yield from readers.get(self._framing.kind, self._open_ended)()
+        except InputError as error:
+            if self._suspicion and error.line:
+                error.hint = f"The likely cause: {self._suspicion}."
+            raise
+        if self._suspicion:
+            self._source.note(f"{self._source.name}: note: {self._suspicion}")
+
+    def _counted(self) -> Iterator[tuple[int, bytes]]:
+        scanner = self._scanner
+        count = self._walker.number("the number of cases")
+        if not 0 <= count <= MAX_CASES:
+            reason = f"the number of cases is {count}, but must be from 0 to {MAX_CASES:,}"
+            raise scanner.error(reason, scanner.at - 1)
+        promise = f"line {scanner.line_of(scanner.at - 1)} says {count}"
+        scanner.finish_line()
+        scanner.cut(scanner.at)
+        for _ in range(count):
+            if not self._blanks_are_data and scanner.next_token_at() is None:
+                scanner.case = self._done + 1
+                reason = f"the file ends after {counted(self._done, 'case')}, but {promise}"
+                raise scanner.error(reason, None, "It may be cut short, or the count too high.")
+            yield self._case()
+        self._expect_end(f"the last case ({promise})", "The count may be too low, or two files")
+
+    def _single(self) -> Iterator[tuple[int, bytes]]:
+        scanner = self._scanner
+        if self._layout:
+            yield self._case()
+            self._expect_end("the case", "The layout may be too short, or two files")
+            return
+        scanner.case = 1
+        while scanner.line() is not None:
+            pass
+        yield 1, scanner.cut(scanner.at)
+
+    def _open_ended(self) -> Iterator[tuple[int, bytes]]:
+        scanner, sentinel = self._scanner, self._framing.sentinel
+        while scanner.next_token_at() is not None:
+            if sentinel and self._walker.skip_sentinel(sentinel, self._layout):
+                self._expect_end(f"the final `{sentinel}`", "Two files")
+                return
+            yield self._case()
+        if sentinel:
+            self._source.note(f"{self._source.name}: note: the final `{sentinel}` is missing")
+        elif self._blanks_are_data:
+            yield from self._final_blank_cases()
+
+    def _final_blank_cases(self) -> Iterator[tuple[int, bytes]]:
+        """Empty lines at the end are cases as far as they make whole ones."""
+        while self._done < MAX_CASES:
+            try:
+                case = self._case()
+            except InputError:
+                return
+            yield case
+
+    def _case(self) -> tuple[int, bytes]:
+        scanner = self._scanner
+        scanner.case = self._done + 1
+        if self._done == MAX_CASES:
+            raise scanner.error(f"the file has more than {MAX_CASES:,} cases", scanner.at)
+        self._skip_blank_lines()
+        begin = scanner.at
+        if self._done == 0:
+            self._blanks_lead = begin > scanner.start
+        self._walker.walk(self._layout)
+        if scanner.at == begin:
+            raise scanner.error("the layout reads nothing here", begin)
+        line = scanner.line_of(begin)
+        self._done += 1
+        if scanner.finish_line():
+            return line, scanner.cut(self._end_of_case(begin))
+        last_line = scanner.line_of(scanner.at)
+        if last_line > line and not self._suspicion:
+            self._suspicion = (
+                f"case {self._done} ends in the middle of line {last_line}, so it may have a token "
+                "too many or too few, or the layout may not fit"
+            )
+        return line, scanner.cut(scanner.at) + b"\n"
+
+    def _end_of_case(self, begin: int) -> int:
+        scanner = self._scanner
+        if not self._blanks_lead:
+            self._skip_blank_lines()
+        elif self._framing.parted:
+            last_line = scanner.text.rfind(b"\n", begin, scanner.at - 1) + 1
+            if last_line and scanner.text[last_line : scanner.at].isspace():
+                return last_line
+        return scanner.at
+
+    def _skip_blank_lines(self) -> None:
+        while not self._blanks_are_data and self._scanner.skip_blank_line():
+            pass
+
+    def _expect_end(self, after: str, cause: str) -> None:
+        scanner = self._scanner
+        scanner.case = None
+        if (token := scanner.token()) is not None:
+            reason = f"found {quoted(token)} after {after}"
+            raise scanner.error(reason, scanner.at - len(token), f"{cause} may have been joined.")

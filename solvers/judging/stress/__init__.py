@@ -1,0 +1,1 @@
+"""Searching for a small input on which a program is wrong."""

@@ -1,0 +1,220 @@
+"""All that touches Celery: the app, its one task, the worker and the publishing side."""
+
+import os
+import signal
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+from uuid import uuid4
+
+from celery import Celery, signals
+from celery.app import trace
+from celery.concurrency import asynpool, prefork
+from celery.exceptions import WorkerLostError
+from celery.worker import WorkController, consumer, request, state
+
+from solvers.errors import printable
+from worker.events import Crashed, Events
+from worker.logs import Outage
+from worker.queues import SHARED
+
+TASK_NAME = "casemill.solve"
+_RECONNECT_SECONDS = 0.5
+# Celery lets these override any configuration, and they would be meant for another application.
+_FOREIGN_SETTINGS = (
+    *("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL"),
+    *("CELERY_RESULT_BACKEND", "CELERY_CONFIG_MODULE", "CELERY_LOADER"),
+)
+_REDIS_OPTIONS = {
+    # Leases recover lost work. kombu's own copy of each message would only add late duplicates,
+    # and when removing that copy fails, a prefetch slot is lost for good.
+    "ack_emulation": False,
+    "priority_steps": [0],
+    "socket_timeout": 3,
+    "socket_connect_timeout": 3,
+    "socket_keepalive": True,
+    "health_check_interval": 5,
+    # Without it, opening a channel retries for ever, ever more slowly.
+    "max_retries": 0,
+}
+
+
+def make_app(broker_url: str | None) -> Celery:
+    """With no URL, messages stay in this process's memory."""
+    for name in _FOREIGN_SETTINGS:
+        os.environ.pop(name, None)
+    app = Celery("casemill", fixups=[])
+    app.conf.update(
+        broker_url=broker_url or "memory://localhost",
+        broker_transport=None if broker_url else "worker.celery.transport:Transport",
+        broker_transport_options=_REDIS_OPTIONS if broker_url else {},
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_channel_error_retry=True,
+        accept_content=["json"],
+        task_default_queue=SHARED,
+        task_ignore_result=True,
+        # Together, these two give a worker no more messages than it has free slots.
+        task_acks_late=True,
+        worker_prefetch_multiplier=1,
+        worker_enable_prefetch_count_reduction=False,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_enable_remote_control=bool(broker_url),
+        worker_disable_rate_limits=True,
+        worker_lost_wait=0.1,
+        worker_proc_alive_timeout=60,
+    )
+    return app
+
+
+class CeleryBroker:
+    """The publishing side, on a connection of its own. For one thread."""
+
+    def __init__(self, app: Celery, *, in_memory: bool) -> None:
+        self._app = app
+        self._in_memory = in_memory
+        self._producer: Any = None
+
+    def queue_for(self, job_queue: str | None) -> str:
+        return SHARED if self._in_memory or job_queue is None else job_queue
+
+    def length(self, queue: str) -> int:
+        return int(self._connected().channel.queue_declare(queue).message_count)
+
+    def send(self, queue: str, task_ids: Sequence[int]) -> None:
+        """Celery's message protocol 2, spelled out, since `send_task` is much slower."""
+        producer = self._connected()
+        with producer.batch():
+            for task in task_ids:
+                celery_id = str(uuid4())
+                producer.publish(
+                    f"[[{task:d}], {{}}, {{}}]",
+                    routing_key=queue,
+                    headers={
+                        "lang": "py",
+                        "task": TASK_NAME,
+                        "id": celery_id,
+                        "argsrepr": f"({task},)",
+                    },
+                    correlation_id=celery_id,
+                    content_type="application/json",
+                    content_encoding="utf-8",
+                )
+
+    def reset(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer is not None:
+            with suppress(Exception):
+                producer.connection.collect()
+
+    def _connected(self) -> Any:
+        if self._producer is None:
+            channel = self._app.connection_for_write().default_channel
+            self._producer = self._app.amqp.Producer(channel, auto_declare=False)
+        return self._producer
+
+
+class CeleryWorker:
+    """A prefork worker without Celery's signal handlers and banner; worker.node has its own."""
+
+    def __init__(
+        self,
+        app: Celery,
+        name: str,
+        queues: Sequence[str],
+        slots: int,
+        run: Callable[[int, str], None],
+        events: Events,
+    ) -> None:
+        class Request(request.Request):
+            def on_failure(self, exc_info: Any, *args: Any, **options: Any) -> None:
+                events.send(Crashed(self.id, _cause(exc_info.exception)))
+                self.acknowledge()
+                state.task_ready(self)
+
+        @app.task(name=TASK_NAME, bind=True, Request=Request, lazy=False, shared=False)
+        def solve(task: Any, task_id: int) -> None:
+            # A signal to the whole process group is for the main process to act on.
+            signal.signal(signal.SIGTERM, _carry_on)
+            signal.signal(signal.SIGHUP, _carry_on)
+            run(task_id, task.request.id)
+
+        signals.setup_logging.connect(_carry_on, weak=False)
+        app.set_default()
+        trace.setup_worker_optimizations(app, name)
+        self._controller: Any = WorkController(
+            app=app,
+            hostname=name,
+            queues=list(queues),
+            concurrency=slots,
+            pool_cls=_Pool,
+            consumer_cls=_Consumer,
+            without_mingle=True,
+            without_gossip=True,
+            without_heartbeat=not app.conf.worker_enable_remote_control,
+        )
+
+    def run(self, on_pool_started: Callable[[], None]) -> int:
+        """Returns only if Celery gives up, or is told to shut down by remote control."""
+        self._controller.pool.on_started = on_pool_started
+        self._controller.start()
+        return int(self._controller.exitcode or 0)
+
+    def reconnect(self) -> None:
+        """From any thread. Running tasks go on."""
+        self._controller.hub.call_soon(_drop_connection)
+
+
+class _Processes(asynpool.AsynPool):
+    @property
+    def timers(self) -> dict[Callable[..., Any], float]:
+        # Celery often looks at a dying child a moment too early, and next only 5 s later.
+        return {self.maintain_pool: 0.1}
+
+
+class _Pool(prefork.TaskPool):
+    Pool = _Processes
+    on_started: Callable[[], None]
+
+    def on_start(self) -> None:
+        # A job full of crashing cases must not end the worker.
+        self.options["max_restarts"] = None
+        super().on_start()
+        self.on_started()
+
+
+class _Consumer(consumer.Consumer):
+    def start(self) -> None:
+        # Whatever goes wrong while receiving, connecting anew is better than ending the worker.
+        self.channel_errors = (Exception,)
+        super().start()
+
+    def ensure_connected(self, conn: Any) -> Any:
+        """Celery's own pauses grow to 30 s, which would outlast the fault."""
+        outage = Outage("receiving from the broker")
+        conn.ensure_connection(
+            lambda error, _interval: outage.goes_on(error),
+            interval_start=_RECONNECT_SECONDS,
+            interval_step=0,
+            interval_max=_RECONNECT_SECONDS,
+            callback=state.maybe_shutdown,
+        )
+        outage.is_over()
+        self.first_connection_attempt = False
+        return conn
+
+
+def _drop_connection() -> None:
+    raise ConnectionResetError("the connection made no progress")
+
+
+def _carry_on(*_: object, **__: object) -> None:
+    pass
+
+
+def _cause(error: BaseException) -> str:
+    error = getattr(error, "exc", error)
+    if isinstance(error, WorkerLostError):
+        how = str(error).partition("prematurely: ")[2].partition(" Job:")[0].rstrip(".")
+        return f"died with {how.replace('exitcode', 'exit code')}" if how else "died"
+    return f"raised {printable(f'{type(error).__name__}: {error}', 300)}"
