@@ -6,6 +6,7 @@ import sys
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from enum import StrEnum
 from itertools import accumulate
 
 
@@ -14,21 +15,23 @@ class Batch:
     """Cases `first`, `first + 1`, ... in their problem's own encoding.
 
     The case at index i is `data[offsets[i]:offsets[i + 1]]` and starts on line `lines[i]` of the
-    user's file. Both arrays have type code "q".
+    user's file. Both arrays have type code "q". `preamble` is the text above the cases that all
+    of them need; it is the same in every batch of a file.
     """
 
     first: int
     data: bytes
     offsets: array[int]
     lines: array[int]
+    preamble: bytes = b""
 
     @classmethod
-    def of(cls, first: int, cases: Iterable[tuple[int, bytes]]) -> Batch:
+    def of(cls, first: int, cases: Iterable[tuple[int, bytes]], preamble: bytes = b"") -> Batch:
         """Build a batch from (line, case) pairs."""
         pairs = list(cases)
         offsets = array("q", accumulate((len(case) for _, case in pairs), initial=0))
         data = b"".join(case for _, case in pairs)
-        return cls(first, data, offsets, array("q", (line for line, _ in pairs)))
+        return cls(first, data, offsets, array("q", (line for line, _ in pairs)), preamble)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -47,7 +50,7 @@ class Batch:
         base = self.offsets[start]
         offsets = array("q", (offset - base for offset in self.offsets[start : stop + 1]))
         data = self.data[base : self.offsets[stop]]
-        return Batch(self.first + start, data, offsets, self.lines[start:stop])
+        return Batch(self.first + start, data, offsets, self.lines[start:stop], self.preamble)
 
 
 def numbers_to_bytes(numbers: array[int]) -> bytes:
@@ -65,11 +68,23 @@ def numbers_from_bytes(data: bytes) -> array[int]:
     return numbers
 
 
+class Timing(StrEnum):
+    """How a case's time was taken. These words are stored, and scripts read them."""
+
+    #: In a process or a call of its own.
+    ALONE = "alone"
+    #: Within a shared process, which was given one case at a time.
+    PACED = "paced"
+    #: The time of all the cases that shared a process: an upper bound for each.
+    AT_MOST = "at-most"
+
+
 @dataclass(frozen=True, slots=True)
 class Detail:
-    """What few cases have to say beyond an answer. A case with an `error` has failed.
+    """The optional fields of a case's result. A case with an `error` has failed.
 
-    `verdict` is None for a case that is accepted or was not judged.
+    `verdict` is None for a case that is accepted or was not judged. `timing` and `cpu_seconds`
+    replace what `Results` says of the case.
     """
 
     error: str | None = None
@@ -77,6 +92,8 @@ class Detail:
     expected: str | None = None
     memory_mb: float | None = None
     stderr: str | None = None
+    cpu_seconds: float | None = None
+    timing: Timing | None = None
 
 
 @dataclass(slots=True)
@@ -84,11 +101,16 @@ class Results:
     """Results of the first `len(self)` cases of a batch. `details` is keyed by index.
 
     An answer has no final line end, and is None exactly when the case has failed.
+
+    Cases that shared a process need no `Detail` each: `timing` holds for all, and
+    `cpu_nanoseconds` is either empty or has an entry for each, negative where it is unknown.
     """
 
     answers: list[str | None] = field(default_factory=list)
     nanoseconds: array[int] = field(default_factory=lambda: array("q"))
     details: dict[int, Detail] = field(default_factory=dict)
+    timing: Timing = Timing.ALONE
+    cpu_nanoseconds: array[int] = field(default_factory=lambda: array("q"))
 
     def __len__(self) -> int:
         return len(self.answers)
@@ -98,3 +120,7 @@ class Results:
             self.details[len(self.answers)] = detail
         self.answers.append(answer)
         self.nanoseconds.append(nanoseconds)
+
+    def timing_of(self, index: int) -> Timing:
+        detail = self.details.get(index)
+        return (detail and detail.timing) or self.timing

@@ -78,4 +78,5 @@ def _joined(parts: list[Batch]) -> Batch:
     for part in parts:
         offsets.extend(map(offsets[-1].__add__, part.offsets[1:]))
         lines.extend(part.lines)
-    return Batch(parts[0].first, b"".join(part.data for part in parts), offsets, lines)
+    data = b"".join(part.data for part in parts)
+    return Batch(parts[0].first, data, offsets, lines, parts[0].preamble)

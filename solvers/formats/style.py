@@ -20,6 +20,8 @@ class Style:
 
     label: str = ""
     separator: str = ""
+    header: str = ""
+    footer: str = ""
 
     def answer(self, printed: str) -> str:
         """The answer in what a solver printed for a one-case file."""
@@ -37,6 +39,12 @@ class Style:
             (between if number > 1 else "") + self._printed(answer, number)
             for number, answer in enumerate(answers, first)
         )
+
+    def output(self, answers: Sequence[str], first: int, total: int) -> bytes:
+        """Cases `first` onwards of a file of `total`, with its header and footer where due."""
+        header = self.header if first == 1 else ""
+        footer = self.footer if first + len(answers) > total else ""
+        return (header + self.join(answers, first) + footer).encode()
 
     def labelled(self, answer: str, number: int) -> str:
         label = self.label.replace(NUMBER, str(number))

@@ -1,0 +1,86 @@
+"""A problem taken apart into what the pipeline works with: a format and a solver.
+
+`Problem` is public and subclassed by plug-ins, so it gains no attribute that one could clash with.
+"""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from solvers.formats.style import Style
+from solvers.limits import NO_LIMITS, Limits
+from solvers.problem import Problem
+
+if TYPE_CHECKING:
+    from solvers.batch import Batch, Results
+    from solvers.formats.format import Format
+    from solvers.solver import Solver
+    from solvers.source import Source
+
+
+class Parts(NamedTuple):
+    """`solver` is None for a problem that can only be validated and checked."""
+
+    format: Format
+    solver: Solver | None
+
+
+class ComposedProblem(Problem):
+    """A problem that is made of parts, and is only their public front."""
+
+    @property
+    @abstractmethod
+    def parts(self) -> Parts: ...
+
+
+def parts_of(problem: Problem) -> Parts:
+    if isinstance(problem, ComposedProblem):
+        return problem.parts
+    return Parts(_OwnFormat(problem), _OwnSolver(problem) if problem.can_solve else None)
+
+
+@dataclass(frozen=True, slots=True)
+class _OwnFormat:
+    """The format that a built-in problem or a plug-in has as its methods."""
+
+    problem: Problem
+
+    @property
+    def style(self) -> Style:
+        return Style()
+
+    def read(self, source: Source) -> Iterator[Batch]:
+        return self.problem.read(source)
+
+    def write(self, cases: Iterable[bytes], count: int, preamble: bytes = b"") -> Iterator[bytes]:
+        return self.problem.write(cases, count)
+
+    def join(self, answers: Sequence[str], first: int = 1) -> str:
+        return self.problem.join(answers, first)
+
+    def output(self, answers: Sequence[str], first: int, total: int) -> bytes:
+        return self.problem.join(answers, first).encode() if answers else b""
+
+
+@dataclass(frozen=True, slots=True)
+class _OwnSolver:
+    """The solver that a built-in problem or a plug-in has as its methods."""
+
+    problem: Problem
+    start_up_seconds: float = 0
+
+    @property
+    def keeps_own_limits(self) -> bool:
+        return self.problem.keeps_own_limits
+
+    def prepare(self) -> None:
+        self.problem.prepare()
+
+    def solve_batch(
+        self, batch: Batch, limits: Limits = NO_LIMITS, budget: float = math.inf
+    ) -> Results:
+        return self.problem.solve_batch(batch, limits, budget)
