@@ -46,6 +46,8 @@ class Source:
     """One input, read once from start to end. The stream needs only `read(n)`.
 
     `max_bytes` bounds the input once unpacked. `note` receives remarks about what was mended.
+    `raw` is for a user's own program, which must see the file's own bytes: only gzip and a UTF-8
+    byte order mark are undone, and nothing is refused as binary.
     """
 
     def __init__(
@@ -55,8 +57,10 @@ class Source:
         *,
         max_bytes: int = DEFAULT_MAX_BYTES,
         note: Callable[[str], None] | None = None,
+        raw: bool = False,
     ) -> None:
         self.name = name
+        self.raw = raw
         #: What was undone to get plain bytes, such as "gzip" or "UTF-16". Complete at the end.
         self.mended: list[str] = []
         self._max_bytes = max_bytes
@@ -64,8 +68,8 @@ class Source:
         self._peeked: deque[bytes] = deque()
         # On a terminal, `read` would swallow the first Ctrl-D and wait for another.
         read = stream.read1 if isinstance(stream, io.BufferedReader) else stream.read
-        raw = self._bounded(iter(lambda: read(_CHUNK_BYTES), b""))
-        self._unread = self._without_ctrl_z(self._decoded(self._unpacked(raw)))
+        plain = self._unpacked(self._bounded(iter(lambda: read(_CHUNK_BYTES), b"")))
+        self._unread = self._as_is(plain) if raw else self._without_ctrl_z(self._decoded(plain))
 
     def note(self, text: str) -> None:
         if self._note is not None:
@@ -127,6 +131,22 @@ class Source:
         if not member.eof:
             hint = "The file was probably cut short while it was copied."
             raise InputError("the gzip data ends early", file=self.name, hint=hint)
+
+    def _as_is(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        head = _head(chunks)
+        if encoding := _wide_encoding(head[:_HEAD_BYTES]):
+            self.note(
+                f"{self.name}: note: the file is {encoding[:6].upper()}, and the program gets it "
+                "unchanged. Most programs read only ASCII or UTF-8"
+            )
+        if head.startswith(codecs.BOM_UTF8):
+            self.mended.append("a byte order mark")
+        tail = b""
+        for chunk in filter(None, chain([head.removeprefix(codecs.BOM_UTF8)], chunks)):
+            tail = (tail + chunk[-3:])[-3:]
+            yield chunk
+        if tail.rstrip(b"\r\n").endswith(_CTRL_Z):
+            self.note(f"{self.name}: note: the file ends with a Ctrl-Z, which the program will see")
 
     def _decoded(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         head = _head(chunks)

@@ -10,7 +10,8 @@ import re
 from typing import NamedTuple
 
 from solvers.grid.layout import Layout
-from solvers.grid.tokens import first_tokens, is_number, lines_of
+from solvers.grid.tokens import first_tokens, is_number
+from solvers.line_ends import lines_with_ends
 
 #: Titles are looked for this far into a file.
 HEAD_BYTES = 64 << 10
@@ -41,7 +42,7 @@ def find_preamble(head: bytes, layout: Layout) -> Preamble:
         return Preamble()
     found = Preamble()
     numbered: Preamble | None = None
-    for text in lines_of(head)[:_HEAD_LINES]:
+    for text in lines_with_ends(head)[:_HEAD_LINES]:
         size, line, titles = found
         if size + len(text) == HEAD_BYTES and not first_tokens(text, 1):
             break  # The line, and even its last character, may go on past the head.
@@ -85,4 +86,4 @@ def _is_data(tokens: list[bytes], layout: Layout) -> bool:
 def _first_title(head: bytes, found: Preamble) -> Preamble:
     """With no data below them, the lines were no titles."""
     line = found.titles[0][0]
-    return Preamble(sum(map(len, lines_of(head)[: line - 1])), line)
+    return Preamble(sum(map(len, lines_with_ends(head)[: line - 1])), line)

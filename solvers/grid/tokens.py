@@ -18,8 +18,3 @@ def first_tokens(text: bytes, count: int) -> list[bytes]:
 
 def is_number(token: bytes) -> bool:
     return token.removeprefix(b"+").rstrip(b"`").isdigit()
-
-
-def lines_of(text: bytes) -> list[bytes]:
-    """The lines with their ends: LF, CR, CR LF, or the CR CR LF of a file converted twice."""
-    return re.findall(rb"[^\r\n]*(?:\r{0,2}\n|\r)|[^\r\n]+", text)
