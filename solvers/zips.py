@@ -1,0 +1,147 @@
+"""Reads a zip as a FileTree. The zip is opened once, and stays open while a member is in use."""
+
+from __future__ import annotations
+
+import lzma
+import stat
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from solvers.errors import InputError
+from solvers.file_tree import (
+    MAX_DEPTH,
+    MAX_ENTRIES,
+    FileTree,
+    Hazard,
+    Member,
+    Omission,
+    Subfolder,
+    Unusable,
+    too_deep,
+    too_many_entries,
+)
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
+_ENCRYPTED = 1
+# zipfile bounds what one read unpacks only for these.
+_BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+# As Linux has them.
+_MAX_LINK_BYTES = 4096
+_MAX_LINK_HOPS = 40
+
+_OUTSIDE = Unusable("is a link that leads outside the zip", Hazard.UNSAFE)
+_BROKEN = Unusable("is a broken link", Hazard.UNREADABLE)
+
+
+def zip_tree(
+    source: Path | BinaryIO,
+    name: str,
+    *,
+    untrusted: bool = False,
+    max_entries: int = MAX_ENTRIES,
+    max_depth: int = MAX_DEPTH,
+) -> FileTree:
+    """A stream must be seekable. `untrusted` refuses methods that can exhaust memory."""
+    try:
+        archive = zipfile.ZipFile(source)
+    except (*_DAMAGE, ValueError) as error:
+        raise InputError(f"is a damaged zip: {error}", file=name) from error
+    except OSError as error:
+        raise InputError(error.strerror or str(error), file=name) from error
+    if len(archive.infolist()) > max_entries:
+        raise too_many_entries(name, max_entries)
+    tree = FileTree(name)
+    lister = _ZipLister(archive, tree, untrusted)
+    for info in archive.infolist():
+        lister.add(info, max_depth)
+    tree.fill(lister, max_entries, max_depth)
+    return tree
+
+
+class _ZipLister:
+    root = Subfolder(())
+
+    def __init__(self, archive: zipfile.ZipFile, tree: FileTree, untrusted: bool) -> None:
+        self._archive = archive
+        self._tree = tree
+        self._untrusted = untrusted
+        #: What each folder holds. None stands for a folder.
+        self._folders: defaultdict[tuple[str, ...], dict[str, zipfile.ZipInfo | None]]
+        self._folders = defaultdict(dict)
+
+    def add(self, info: zipfile.ZipInfo, max_depth: int) -> None:
+        path = info.filename.replace("\\", "/")
+        parts = _parts(path)
+        if path.startswith("/") or ".." in parts:
+            self._omit(path, "leads outside the zip")
+        elif len(parts) > max_depth:
+            raise too_deep(self._tree.place(path), max_depth)
+        elif parts and not path.endswith("/"):
+            for depth, part in enumerate(parts[:-1]):
+                if self._folders[parts[:depth]].setdefault(part, None) is not None:
+                    self._omit(path, "is inside something that is also a file")
+                    return
+            if self._folders[parts[:-1]].setdefault(parts[-1], info) is not info:
+                self._omit("/".join(parts), "is the name of two files in the zip")
+
+    def entries(self, folder: Subfolder) -> Iterator[tuple[str, Member | Subfolder | Unusable]]:
+        for name in self._folders[folder.parts]:
+            yield name, self._follow(folder.parts, name)
+
+    def _follow(self, here: tuple[str, ...], name: str) -> Member | Subfolder | Unusable:
+        """Look a name up as the kernel would, but with nothing above the zip's root."""
+        ahead, hops = [name], 0
+        while ahead:
+            part = ahead.pop()
+            if part == "..":
+                if not here:
+                    return _OUTSIDE
+                here = here[:-1]
+            elif part not in self._folders[here] or hops > _MAX_LINK_HOPS:
+                return _BROKEN
+            elif (info := self._folders[here][part]) is None:
+                here = (*here, part)
+            elif stat.S_ISLNK(info.external_attr >> 16):
+                with self._open(info) as stream:
+                    target = stream.read(_MAX_LINK_BYTES).decode(errors="replace")
+                if target.startswith("/"):
+                    return _OUTSIDE
+                ahead += reversed(_parts(target))
+                hops += 1
+            else:
+                return _BROKEN if ahead else self._member(info)
+        return Subfolder(here)
+
+    def _member(self, info: zipfile.ZipInfo) -> Member:
+        executable = bool(info.external_attr >> 16 & stat.S_IXUSR)
+        return Member(info.file_size, executable, partial(self._open, info))
+
+    @contextmanager
+    def _open(self, info: zipfile.ZipInfo) -> Iterator[BinaryIO]:
+        place = self._tree.place(info.filename)
+        if info.flag_bits & _ENCRYPTED:
+            raise InputError("is encrypted; unpack the zip first", file=place)
+        if self._untrusted and info.compress_type not in _BOUNDED_METHODS:
+            raise InputError("is not packed with deflate; pack it again with `zip`", file=place)
+        try:
+            stream = self._archive.open(info)
+        except (*_DAMAGE, ValueError, OSError) as error:
+            raise InputError(f"cannot be unpacked: {error}", file=place) from error
+        try:
+            with stream:
+                yield cast("BinaryIO", stream)
+        except _DAMAGE as error:
+            raise InputError(f"cannot be unpacked: {error}", file=place) from error
+
+    def _omit(self, path: str, reason: str) -> None:
+        self._tree.omissions.append(Omission(path, reason, Hazard.UNSAFE))
+
+
+def _parts(path: str) -> tuple[str, ...]:
+    return tuple(part for part in path.split("/") if part not in ("", "."))
