@@ -10,6 +10,8 @@ from solvers.formats.framing import Sentinel
 
 _ITEM = re.compile(rf"({NAME})(?:\s*\[([^\[\]]*)\])?(?:\s+|$)")
 _REPEAT = re.compile(r"repeat\b([^:]*):(.*)")
+_IF = re.compile(rf"if\s+({NAME})\s*==?([^:]*):(.*)")
+_BRANCH = re.compile(rf"if\s+{NAME}\s*=|else\s*:")
 _MOST_DEPTH = 20
 
 
@@ -21,12 +23,13 @@ class LayoutError(ValueError):
         self.row = row
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Token:
-    """One token. It must be a whole number if a later count uses it."""
+    """One token. It is `counted` if a later count uses it, and `tested` if a later `if` does."""
 
     name: str
     counted: bool = False
+    tested: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,17 +59,31 @@ class RepeatUntil:
     body: Block
 
 
-Item = Token | Tokens | Line | Repeat | RepeatUntil
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """Neighbouring `if`s on one token: the block for each of its values, and that of `else`."""
+
+    token: Token
+    branches: dict[bytes, Block]
+    otherwise: Block = ()
+
+
+Item = Token | Tokens | Line | Repeat | RepeatUntil | Choice
 Block = tuple[Item, ...]
 _Scope = dict[str, Token | Tokens]
 
 
-def parse_layout(text: str) -> Block:
-    """Raises LayoutError."""
+def parse_layout(text: str, preamble: Block = ()) -> Block:
+    """The names of `preamble` are known in the layout. Raises LayoutError."""
     parser = _Parser(text)
     if not parser.rows:
         raise LayoutError("the layout is empty", 0)
-    return parser.block({}, outer_indent=-1, depth=0)
+    return parser.block(names_in(preamble), outer_indent=-1, depth=0)
+
+
+def names_in(block: Block) -> dict[str, Token | Tokens]:
+    """The names that are known after this block."""
+    return {item.name: item for item in block if isinstance(item, Token | Tokens)}
 
 
 def starts_with_line(block: Block) -> bool:
@@ -103,22 +120,29 @@ class _Parser:
         while self.rows and self.rows[0][1] > outer_indent:
             row, indent, text = self.rows.pop(0)
             if indent > level:
-                raise LayoutError("only the lines below a bare `repeat ...:` are indented", row)
+                raise LayoutError("only the lines below a bare `repeat` or `if` are indented", row)
             if indent < level:
                 raise LayoutError("this line's indent matches no line above it", row)
             try:
-                items += self._items(text, scope, indent, depth)
+                self._add_items(items, text, scope, indent, depth)
             except LayoutError:
                 raise
             except ValueError as error:
                 raise LayoutError(str(error), row) from None
         return tuple(items)
 
-    def _items(self, text: str, scope: _Scope, indent: int, depth: int) -> Block:
-        items: list[Item] = []
+    def _add_items(
+        self, items: list[Item], text: str, scope: _Scope, indent: int, depth: int
+    ) -> None:
+        """Add what one line of the layout holds, with the block below it."""
+        after_token = False
         while text:
             if re.match(r"repeat\b", text):
-                return (*items, self._repeat(text, scope, indent, depth + 1))
+                items.append(self._repeat(text, scope, indent, depth))
+                return
+            if _BRANCH.match(text):
+                self._add_branch(items, text, scope, indent, depth)
+                return
             if not (found := _ITEM.match(text)):
                 raise ValueError(_why_no_item(text))
             name, count = found.groups()
@@ -126,44 +150,74 @@ class _Parser:
             if name == "line" and count is not None:
                 raise ValueError(f"`line` takes no count; write `repeat {count}: line`")
             if name == "line":
-                items.append(Line(after_token=bool(items) and not isinstance(items[-1], Line)))
+                items.append(Line(after_token))
             else:
                 scope[name] = Token(name) if count is None else Tokens(name, _count(count, scope))
                 items.append(scope[name])
-        return tuple(items)
+            after_token = name != "line"
 
     def _repeat(self, text: str, scope: _Scope, indent: int, depth: int) -> Item:
         if not (found := _REPEAT.fullmatch(text)):
             raise ValueError("`repeat` needs a colon, as in `repeat n: u v`")
-        if depth > _MOST_DEPTH:
-            raise ValueError(f"repeats are nested more than {_MOST_DEPTH} deep")
-        head, rest = found[1].split(), found[2].strip()
-
-        def body() -> Block:
-            if rest:
-                return self._items(rest, dict(scope), indent, depth)
-            if not self.rows or self.rows[0][1] <= indent:
-                raise ValueError("`repeat` has nothing after its colon or indented below it")
-            return self.block(dict(scope), indent, depth)
-
+        head = found[1].split()
         if head[:1] != ["until"]:
-            return Repeat(_count(found[1], scope), body())
+            count = _count(found[1], scope)
+            return Repeat(count, self._body("repeat", found[2], scope, indent, depth))
         if len(head) == 1:
             raise ValueError("`repeat until` needs the tokens that end it, or `blank`")
-        return RepeatUntil(None if head[1:] == ["blank"] else Sentinel(tuple(head[1:])), body())
+        sentinel = None if head[1:] == ["blank"] else Sentinel.parse(" ".join(head[1:]))
+        return RepeatUntil(sentinel, self._body("repeat", found[2], scope, indent, depth))
+
+    def _add_branch(
+        self, items: list[Item], text: str, scope: _Scope, indent: int, depth: int
+    ) -> None:
+        last = items[-1] if items else None
+        choice = last if isinstance(last, Choice) and not last.otherwise else None
+        if text.startswith("else"):
+            if choice is None:
+                raise ValueError("`else` must directly follow an `if`, at the same indent")
+            body = self._body("else", text.partition(":")[2], scope, indent, depth)
+            items[-1] = Choice(choice.token, choice.branches, body)
+            return
+        if not (found := _IF.fullmatch(text)) or not found[2].split():
+            raise ValueError("`if` needs values and a colon, as in `if op = 1: l r`")
+        token = _token(found[1], scope, "tested")
+        token.tested = True
+        if choice is None or choice.token is not token:
+            items.append(choice := Choice(token, {}))
+        body = self._body("if", found[3], scope, indent, depth)
+        for value in found[2].split():
+            if choice.branches.setdefault(value.encode(), body) is not body:
+                raise ValueError(f"an `if` above already takes `{token.name} = {value}`")
+
+    def _body(self, keyword: str, rest: str, scope: _Scope, indent: int, depth: int) -> Block:
+        """What follows a colon: the rest of its line, or else the indented block below."""
+        if depth >= _MOST_DEPTH:
+            raise ValueError(f"blocks are nested more than {_MOST_DEPTH} deep")
+        if rest.strip():
+            items: list[Item] = []
+            self._add_items(items, rest.strip(), dict(scope), indent, depth + 1)
+            return tuple(items)
+        if not self.rows or self.rows[0][1] <= indent:
+            raise ValueError(f"`{keyword}` has nothing after its colon or indented below it")
+        return self.block(dict(scope), indent, depth + 1)
 
 
 def _count(text: str, scope: _Scope) -> Expression:
-    expression = parse_expression(text)
-    for name in expression.names:
-        item = scope.get(name)
-        if item is None:
-            known = ", ".join(n for n, other in scope.items() if isinstance(other, Token))
-            raise ValueError(f"`{name}` is not read before this point (known: {known or 'none'})")
-        if isinstance(item, Tokens):
-            raise ValueError(f"`{name}` is a list, so it cannot be a count")
-        item.counted = True
+    expression = parse_expression(text, lambda name: _token(name, scope, "a count"))
+    for token in expression.variables:
+        token.counted = True
     return expression
+
+
+def _token(name: str, scope: _Scope, use: str) -> Token:
+    item = scope.get(name)
+    if item is None:
+        known = ", ".join(n for n, other in scope.items() if isinstance(other, Token))
+        raise ValueError(f"`{name}` is not read before this point (known: {known or 'none'})")
+    if isinstance(item, Tokens):
+        raise ValueError(f"`{name}` is a list, so it cannot be {use}")
+    return item
 
 
 def _why_no_item(text: str) -> str:
@@ -174,4 +228,4 @@ def _why_no_item(text: str) -> str:
         return f"the square brackets in `{text}` do not pair up"
     if "," in word:
         return f"`{word}` has a comma; separate names with spaces"
-    return f"expected a name, `name[count]`, `line` or `repeat`, but found `{word}`"
+    return f"expected a name, `name[count]`, `line`, `repeat` or `if`, but found `{word}`"

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from solvers.errors import InputError, printable
-from solvers.source import Source
 
 MAX_CASE_BYTES = 256 << 20
 
@@ -22,18 +21,26 @@ _DROP_BYTES = 1 << 20
 
 
 class Scanner:
-    """Positions index `text`, and hold until the next `cut`. The text always ends in a line end."""
+    """Positions index `text`, and hold until the next `cut`. The text always ends in a line end.
 
-    def __init__(self, source: Source) -> None:
+    Only LF ends a line. With `raw`, any bytes are allowed, and a missing final line end is not
+    added to the last piece that is cut.
+    """
+
+    def __init__(self, chunks: Iterable[bytes], name: str, raw: bool = False) -> None:
         self.text = bytearray()
         self.at = 0
         #: Where the current case starts.
         self.start = 0
         #: The current case's number, for errors.
         self.case: int | None = None
-        self._name = source.name
-        self._chunks = _with_plain_line_ends(source.chunks())
+        self._name = name
+        self._raw = raw
+        self._chunks = self._ended(chunks)
+        self._added_line_end = False
         self._start_line = 1
+        # The last stretch that was found blank, so that a run of blank lines is searched once.
+        self._blank = range(0)
 
     def token(self) -> bytes | None:
         """The next token, or None at the end of the file."""
@@ -68,7 +75,10 @@ class Scanner:
         return bytes(self.text[start:end])
 
     def next_token_at(self) -> int | None:
-        return self._find(_INK, self.at)
+        known = self.at in self._blank
+        found = self._find(_INK, self._blank.stop if known else self.at)
+        self._blank = range(self.at, len(self.text) if found is None else found)
+        return found
 
     def skip_blank_line(self) -> bool:
         """Pass the rest of this line if it is blank."""
@@ -82,10 +92,20 @@ class Scanner:
         """Move to the start of a line, unless a token is in the way."""
         return self.at == 0 or self.text[self.at - 1] == _NEWLINE or self.skip_blank_line()
 
+    def read_more(self) -> bool:
+        """Add a chunk to the text. False at the end of the file."""
+        if len(self.text) - self.start > MAX_CASE_BYTES:
+            reason = f"the case is larger than the limit of {MAX_CASE_BYTES >> 20} MB"
+            raise self.error(reason, self.start)
+        self.text += (chunk := next(self._chunks, b""))
+        return bool(chunk)
+
     def cut(self, end: int) -> bytes:
         """The text from `start` to `end`, where the next case then starts."""
         piece = bytes(self.text[self.start : end])
-        if (nul := piece.find(0)) >= 0:
+        if self._added_line_end and end == len(self.text):
+            piece = piece[:-1]
+        if not self._raw and (nul := piece.find(0)) >= 0:
             raise self.error("the file is binary, not text: it holds a NUL byte", self.start + nul)
         self._start_line += piece.count(b"\n")
         self.start = self.at = end
@@ -93,6 +113,7 @@ class Scanner:
             # A little stays, to show the start of a line in an error.
             del self.text[: end - 100]
             self.start = self.at = 100
+            self._blank = range(0)
         return piece
 
     def line_of(self, position: int) -> int:
@@ -116,22 +137,15 @@ class Scanner:
     def _find(self, byte: re.Pattern[bytes], position: int) -> int | None:
         while not (found := byte.search(self.text, position)):
             position = len(self.text)
-            if position - self.start > MAX_CASE_BYTES:
-                reason = f"the case is larger than the limit of {MAX_CASE_BYTES >> 20} MB"
-                raise self.error(reason, self.start)
-            if not (chunk := next(self._chunks, b"")):
+            if not self.read_more():
                 return None
-            self.text += chunk
         return found.start()
 
-
-def _with_plain_line_ends(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Non-empty pieces with LF for CRLF and CR, and a final line end."""
-    last = b"\n"
-    for chunk in chunks:
-        text = chunk.removeprefix(b"\n") if last == b"\r" else chunk
-        last = chunk[-1:]
-        if text:
-            yield text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if last not in b"\r\n":
-        yield b"\n"
+    def _ended(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        """The chunks and a final line end if they lack one."""
+        last = b"\n"
+        for last in filter(None, chunks):
+            yield last
+        if not last.endswith(b"\n"):
+            self._added_line_end = self._raw
+            yield b"\n"

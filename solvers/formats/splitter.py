@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from solvers.errors import InputError
-from solvers.formats.framing import Framing
-from solvers.formats.layout import Block, starts_with_line
+from solvers.formats.grammar import Grammar
+from solvers.formats.layout import Token, starts_with_line
 from solvers.formats.scanner import Scanner
 from solvers.formats.walker import Walker, quoted
+from solvers.formats.web_paste import PasteWatch
+from solvers.line_ends import chunks_with_lf
 from solvers.plurals import counted
 from solvers.source import Source
 
@@ -23,11 +25,17 @@ class Splitter:
     a one-case file starts as the user's file does.
     """
 
-    def __init__(self, source: Source, framing: Framing, layout: Block) -> None:
+    def __init__(self, source: Source, grammar: Grammar, raw: bool = False) -> None:
+        #: The text above the cases, count included, unless it is only a plain count line.
+        self.preamble = b""
         self._source = source
-        self._framing = framing
-        self._layout = layout
-        self._scanner = Scanner(source)
+        self._grammar = grammar
+        self._framing = grammar.framing
+        self._layout = layout = grammar.layout
+        self._raw = raw
+        self._paste = PasteWatch()
+        chunks = source.chunks() if raw else self._paste.watched(chunks_with_lf(source.chunks()))
+        self._scanner = Scanner(chunks, source.name, raw)
         self._walker = Walker(self._scanner)
         self._blanks_are_data = starts_with_line(layout)
         self._blanks_lead = False
@@ -35,27 +43,47 @@ class Splitter:
         self._suspicion: str | None = None
 
     def __iter__(self) -> Iterator[tuple[int, bytes]]:
-        if self._scanner.next_token_at() is None:
-            raise InputError("the file is empty", file=self._source.name)
-        readers = {"count": self._counted, "one": self._single}
         try:
-            yield from readers.get(self._framing.kind, self._open_ended)()
+            yield from self._cases()
         except InputError as error:
-            if self._suspicion and error.line:
+            if not self._paste.explain(error) and self._suspicion and error.line:
                 error.hint = f"The likely cause: {self._suspicion}."
             raise
         if self._suspicion:
             self._source.note(f"{self._source.name}: note: {self._suspicion}")
 
-    def _counted(self) -> Iterator[tuple[int, bytes]]:
+    def _cases(self) -> Iterator[tuple[int, bytes]]:
+        grammar = self._grammar
+        if self._scanner.next_token_at() is None:
+            if self._framing.kind != "one" or grammar.preamble:
+                raise InputError("the file is empty", file=self._source.name)
+            return self._whole()
+        self._walker.walk(grammar.preamble)
+        if grammar.counter:
+            return self._counted(grammar.counter)
+        self._cut_preamble()
+        if self._framing.kind != "one":
+            return self._open_ended()
+        return self._single() if self._layout else self._whole()
+
+    def _cut_preamble(self) -> None:
         scanner = self._scanner
-        count = self._walker.number("the number of cases")
+        self._walker.leave_preamble()
+        if self._grammar.preamble:
+            whole_lines = scanner.finish_line()
+            self.preamble = scanner.cut(scanner.at) + (b"" if whole_lines else b"\n")
+
+    def _counted(self, counter: Token) -> Iterator[tuple[int, bytes]]:
+        scanner = self._scanner
+        count, position = self._walker.values[counter], self._walker.ends[counter] - 1
         if not 0 <= count <= MAX_CASES:
             reason = f"the number of cases is {count}, but must be from 0 to {MAX_CASES:,}"
-            raise scanner.error(reason, scanner.at - 1)
-        promise = f"line {scanner.line_of(scanner.at - 1)} says {count}"
-        scanner.finish_line()
-        scanner.cut(scanner.at)
+            raise scanner.error(reason, position)
+        promise = f"line {scanner.line_of(position)} says {count}"
+        self._cut_preamble()
+        only_count = len(self._grammar.preamble) == 1
+        if only_count and (not self._raw or self.preamble == b"%d\n" % count):
+            self.preamble = b""
         for _ in range(count):
             if not self._blanks_are_data and scanner.next_token_at() is None:
                 scanner.case = self._done + 1
@@ -65,15 +93,15 @@ class Splitter:
         self._expect_end(f"the last case ({promise})", "The count may be too low, or two files")
 
     def _single(self) -> Iterator[tuple[int, bytes]]:
+        yield self._case()
+        self._expect_end("the case", "The layout may be too short, or two files")
+
+    def _whole(self) -> Iterator[tuple[int, bytes]]:
         scanner = self._scanner
-        if self._layout:
-            yield self._case()
-            self._expect_end("the case", "The layout may be too short, or two files")
-            return
         scanner.case = 1
-        while scanner.line() is not None:
+        while scanner.read_more():
             pass
-        yield 1, scanner.cut(scanner.at)
+        yield scanner.line_of(scanner.at), scanner.cut(len(scanner.text))
 
     def _open_ended(self) -> Iterator[tuple[int, bytes]]:
         scanner, sentinel = self._scanner, self._framing.sentinel
@@ -118,7 +146,7 @@ class Splitter:
                 f"case {self._done} ends in the middle of line {last_line}, so it may have a token "
                 "too many or too few, or the layout may not fit"
             )
-        return line, scanner.cut(scanner.at) + b"\n"
+        return line, scanner.cut(scanner.at) + (b"" if self._raw else b"\n")
 
     def _end_of_case(self, begin: int) -> int:
         scanner = self._scanner

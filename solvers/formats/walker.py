@@ -7,7 +7,16 @@ import re
 from solvers.errors import InputError, printable
 from solvers.formats.expression import Expression
 from solvers.formats.framing import Sentinel
-from solvers.formats.layout import Block, Line, Repeat, RepeatUntil, Token, Tokens, starts_with_line
+from solvers.formats.layout import (
+    Block,
+    Choice,
+    Line,
+    Repeat,
+    RepeatUntil,
+    Token,
+    Tokens,
+    starts_with_line,
+)
 from solvers.formats.scanner import Scanner
 
 _WHOLE_NUMBER = re.compile(rb"[-+]?0*[0-9]{1,18}")
@@ -17,8 +26,12 @@ _CUT_SHORT = "The file may be cut short, or an earlier count may be too high."
 class Walker:
     def __init__(self, scanner: Scanner) -> None:
         self._scanner = scanner
-        self._values: dict[str, int] = {}
-        self._read_at: dict[str, int] = {}
+        #: What was last read for each counted token, and for each tested one.
+        self.values: dict[Token, int] = {}
+        self.words: dict[Token, bytes] = {}
+        #: Where each counted token of the current case ends.
+        self.ends: dict[Token, int] = {}
+        self._preamble_lines: dict[Token, int] = {}
 
     def walk(self, block: Block) -> None:
         """Raises InputError."""
@@ -31,25 +44,26 @@ class Walker:
                 self._line(item)
             elif isinstance(item, Repeat):
                 self._repeat(item)
-            else:
+            elif isinstance(item, RepeatUntil):
                 self._repeat_until(item)
+            else:
+                self._choice(item)
 
-    def number(self, what: str) -> int:
+    def leave_preamble(self) -> None:
+        """Keep the line numbers of the counts read so far, before the scanner drops their text."""
+        self._preamble_lines = {token: self._line_of(token) for token in self.ends}
+        self.ends = {}
+
+    def _as_number(self, token: bytes, item: Token) -> int:
         scanner = self._scanner
-        if (token := scanner.token()) is None:
-            raise self._ends(f"before {what}")
         if len(token) < 100 and _WHOLE_NUMBER.fullmatch(token):
             return int(token)
         hint = None
         if token.isdigit():
             hint = "A count has at most 18 digits."
-        elif len(token[:400].decode(errors="replace").split()) != 1 or token.startswith(
-            b"\xc2\xa0"
-        ):
-            hint = "It holds a no-break or full-width space. Use plain spaces."
         elif scanner.case is None:
             hint = "Remove any title above the data, or check `cases` in problem.toml."
-        reason = f"expected a whole number for {what}, but found {quoted(token)}"
+        reason = f"expected a whole number for {_called(item)}, but found {quoted(token)}"
         raise scanner.error(reason, scanner.at - len(token), hint)
 
     def skip_sentinel(self, sentinel: Sentinel, body: Block) -> bool:
@@ -58,7 +72,8 @@ class Walker:
         before = scanner.at
         if starts_with_line(body):
             scanner.finish_line()
-            tokens = (scanner.line() or b"").split(None, len(sentinel.words))
+            lines = b" ".join(scanner.line() or b"" for _ in sentinel.rows)
+            tokens = lines.split(None, len(sentinel.words))
         else:
             tokens = [token for _ in sentinel.words if (token := scanner.token())]
         if sentinel.matches(tokens):
@@ -67,11 +82,16 @@ class Walker:
         return False
 
     def _token(self, item: Token) -> None:
+        if (token := self._scanner.token()) is None:
+            raise self._ends(f"before {_called(item)}")
         if item.counted:
-            self._values[item.name] = self.number(f"`{item.name}`")
-            self._read_at[item.name] = self._scanner.at - 1
-        elif self._scanner.token() is None:
-            raise self._ends(f"before `{item.name}`")
+            self.values[item] = self._as_number(token, item)
+            self.ends[item] = self._scanner.at
+        if item.tested:
+            self.words[item] = token
+
+    def _choice(self, item: Choice) -> None:
+        self.walk(item.branches.get(self.words[item.token], item.otherwise))
 
     def _tokens(self, item: Tokens) -> None:
         count = self._count(item.count)
@@ -99,30 +119,23 @@ class Walker:
             body = item.body[found % width :]
         else:
             body = item.body
-        outer = self._values.copy(), self._read_at.copy()
         try:
             while done < count:
                 before = scanner.at
                 self.walk(body)
-                # A name that is read inside a repeat hides an outer one only there.
-                self._values.update(outer[0])
-                self._read_at.update(outer[1])
                 done = done + 1 if scanner.at > before else count
         except InputError as error:
-            self._values, self._read_at = outer
             where = f"`repeat {item.count.text}`{self._origins(item.count)}"
             error.reason += f", in round {done + 1} of {count} of {where}"
             raise
 
     def _repeat_until(self, item: RepeatUntil) -> None:
         scanner = self._scanner
-        outer = self._values.copy()
         while not self._skip_end(item):
             before = scanner.at
             if scanner.next_token_at() is None:
                 raise self._ends(f"before the `{item.sentinel}` that ends a repeat")
             self.walk(item.body)
-            self._values.update(outer)
             if scanner.at == before:
                 raise scanner.error("a `repeat until` reads nothing, so it cannot end", before)
 
@@ -136,24 +149,33 @@ class Walker:
 
     def _count(self, expression: Expression) -> int:
         try:
-            if (count := expression.evaluate(self._values)) >= 0:
+            if (count := expression.evaluate(self.values)) >= 0:
                 return count
             fault = f"is {count}"
-        except ZeroDivisionError:
-            fault = "divides by zero"
-        position = max((self._read_at[name] for name in expression.names), default=None)
+        except ArithmeticError as error:
+            fault = str(error)
+        ends = [self.ends[token] for token in expression.variables if token in self.ends]
+        position = max(ends, default=self._scanner.at) - 1
         reason = f"the count `{expression.text}` {fault}{self._origins(expression)}"
-        raise self._scanner.error(reason, position)
+        raise self._scanner.error(reason, max(position, 0))
 
     def _origins(self, expression: Expression) -> str:
         origins = [
-            f"{name} = {self._values[name]} on line {self._scanner.line_of(self._read_at[name])}"
-            for name in expression.names
+            f"{token.name} = {self.values[token]} on line {self._line_of(token)}"
+            for token in expression.variables
         ]
         return f" ({', '.join(origins)})" if origins else ""
 
+    def _line_of(self, token: Token) -> int:
+        return self._preamble_lines.get(token) or self._scanner.line_of(self.ends[token] - 1)
+
     def _ends(self, where: str) -> InputError:
         return self._scanner.error(f"the file ends {where}", None, _CUT_SHORT)
+
+
+def _called(token: Token) -> str:
+    """A name from the layout in backticks, or the description that the count line has instead."""
+    return token.name if " " in token.name else f"`{token.name}`"
 
 
 def quoted(token: bytes) -> str:

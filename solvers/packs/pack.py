@@ -13,6 +13,7 @@ from solvers.batch import Batch, Detail, Results
 from solvers.errors import BuildError, InputError, ProblemError, SolversError
 from solvers.execution.program import Program
 from solvers.execution.text import as_text
+from solvers.formats.grammar import Grammar
 from solvers.formats.scanner import MAX_CASE_BYTES
 from solvers.formats.splitter import Splitter
 from solvers.limits import NO_LIMITS, Limits
@@ -43,7 +44,7 @@ class Pack(Problem):
     def read(self, source: Source) -> Iterator[Batch]:
         first, size = 1, 0
         held: list[tuple[int, bytes]] = []
-        for line, case in Splitter(source, self.manifest.framing, self.manifest.layout):
+        for line, case in Splitter(source, Grammar.of(self.manifest.framing, self.manifest.layout)):
             if held and (len(held) == _BATCH_CASES or size + len(case) > _BATCH_BYTES):
                 yield Batch.of(first, held)
                 first, size, held = first + len(held), 0, []
