@@ -4,14 +4,16 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
 import click
 
 from casemill import __version__
+from casemill.cli import streams
 from casemill.error_mapping import public_errors
-from casemill.errors import CasemillError, ExitCode
+from casemill.errors import CasemillError, ExitCode, UsageError
 from solvers.errors import printable
 
 # A command's module is imported only when it runs: `solve` cannot afford Celery or SQLAlchemy.
@@ -28,6 +30,8 @@ COMMANDS = {
     "doctor": ("doctor",),
 }
 MODULE_OF = {command: module for module, commands in COMMANDS.items() for command in commands}
+# These start workers or programs, which need fork, /proc and other parts of Linux.
+_NEED_LINUX = {"run", "resume", "check", "judge", "stress", "worker", "serve"}
 
 
 class LazyGroup(click.Group):
@@ -50,17 +54,27 @@ def casemill() -> None:
     PROBLEM is a name (see `problems`), `auto`, or a problem pack's folder. FILE may be `-`.
     JOB is an id, a unique prefix of one, or `last`.
     """
+    command = click.get_current_context().invoked_subcommand
+    sent_to_server = command in ("run", "resume") and os.environ.get("CASEMILL_URL")
+    if command in _NEED_LINUX and not sent_to_server and not sys.platform.startswith("linux"):
+        raise UsageError(
+            f"`casemill {command}` needs Linux, and this system is {sys.platform}.\n"
+            "  Run it in a container or a virtual machine, or send jobs to a server: "
+            "set CASEMILL_URL."
+        )
 
 
 def main() -> NoReturn:
     # At the default of 700, a tenth of the start-up goes into collecting what imports create.
     gc.set_threshold(50_000)
+    streams.prepare()
     try:
         with public_errors():
             code = casemill.main(prog_name="casemill", standalone_mode=False)
             sys.stdout.flush()
     except click.ClickException as error:
-        error.show()
+        with suppress(OSError):
+            error.show()
         code = error.exit_code
     except (click.Abort, KeyboardInterrupt):
         code = ExitCode.INTERRUPTED
@@ -76,19 +90,12 @@ def main() -> NoReturn:
             raise
         message = f"internal error: {error!r}\nSet CASEMILL_DEBUG=1 to see where it arose."
         code = _report(message, ExitCode.INTERNAL)
-    _leave(code or ExitCode.OK)
+    streams.flush_or_discard()
+    gc.freeze()  # Spares the exit a walk over every object.
+    sys.exit(code or ExitCode.OK)
 
 
 def _report(message: str, code: ExitCode) -> ExitCode:
-    click.echo("\n".join(map(printable, message.split("\n"))), err=True)
+    with suppress(OSError):
+        click.echo("\n".join(map(printable, message.split("\n"))), err=True)
     return code
-
-
-def _leave(code: int) -> NoReturn:
-    try:
-        sys.stdout.flush()
-    except OSError:
-        # Python would try again on its way out, and complain in its own words.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    gc.freeze()  # Spares the exit a walk over every object.
-    sys.exit(code)

@@ -1,6 +1,7 @@
 """Records as text for people, and as JSON or CSV for programs."""
 
 import csv
+import io
 import json
 import re
 import sys
@@ -44,6 +45,9 @@ def print_json_array(records: Iterable[object]) -> None:
 
 def print_csv(fields: Sequence[str], records: Iterable[Mapping[str, object]]) -> None:
     on_terminal = sys.stdout.isatty()
+    if not on_terminal and isinstance(sys.stdout, io.TextIOWrapper):
+        # Data for programs must not lose characters to the locale's encoding.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
     def cell(value: object) -> object:
         if not isinstance(value, str):
