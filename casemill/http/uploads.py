@@ -2,7 +2,7 @@
 
 The reader blocks, so it runs in a thread that pulls the body from the event loop. A small file is
 received whole before it gets one, and large files have threads of their own: a slow client can
-hold up nothing but other large uploads.
+hold up nothing but other large uploads. A file's size is judged once it is unpacked.
 """
 
 import io
@@ -20,7 +20,7 @@ from casemill.options import JobOptions
 from casemill.records import JobRecord
 from casemill.service.jobs import Service
 from solvers.builtin import recognise
-from solvers.errors import printable
+from solvers.errors import InputError, printable
 from solvers.registry import get_problem
 from solvers.source import Source
 
@@ -69,7 +69,8 @@ class Uploads:
 
         try:
             head = await self._take(file)
-            return await self._in_turn(lambda: store(head), options, small=file.ended)
+            small = file.ended and await to_thread.run_sync(_is_small_unpacked, head)
+            return await self._in_turn(lambda: store(head), options, small=small)
         except BodyTooLargeError:
             raise TooLargeError(
                 f"{printable(name())}: the input is larger than the limit of "
@@ -107,6 +108,14 @@ class Uploads:
                 f"the queue is full: its limit of unfinished jobs is {most:,}. "
                 "Try again later, add workers, or raise CASEMILL_MAX_QUEUED_JOBS"
             )
+
+
+def _is_small_unpacked(whole: bytes) -> bool:
+    """Unpacks no more than a small file's worth. A damaged file is small: it is soon refused."""
+    try:
+        return len(Source(io.BytesIO(whole), raw=True).peek(_PIECE_BYTES + 1)) <= _PIECE_BYTES
+    except InputError:
+        return True
 
 
 class _Pulled:
