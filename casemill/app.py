@@ -73,5 +73,6 @@ def _refuse(request: Request, error: CasemillError) -> Response:
 
 
 def _is_routed(request: Request, method: str) -> bool:
+    method = "GET" if method == "HEAD" else method
     scope = {"type": "http", "method": method, "path": request.scope["path"], "headers": []}
     return any(route.matches(dict(scope))[0] == Match.FULL for route in request.app.routes)

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from typing import Annotated, Literal
 
 from anyio import to_thread
@@ -13,14 +13,14 @@ from pydantic import BaseModel, ConfigDict, Field
 from casemill.errors import CasemillError
 from casemill.http import failures
 from casemill.http.context import Server
+from casemill.http.downloads import download
 from casemill.http.poller import Watcher
 from casemill.options import MOST_KEY_LENGTH, MOST_MEMORY_MB, MOST_SECONDS, JobOptions
-from casemill.records import CaseFilter, CaseRecord, JobRecord, JobState, Page
+from casemill.records import ENDED_STATES, CaseFilter, CaseRecord, JobRecord, JobState, Page
 
 _LONGEST_WAIT_SECONDS = 60
 _EVENT_SECONDS = 0.25
 _SILENCE_SECONDS = 15
-_CHUNK_BYTES = 256 << 10
 _BINARY = {"type": "string", "format": "binary"}
 _FILE_BODY = {
     "required": True,
@@ -171,9 +171,10 @@ def get_output(
     server: Server,
     ref: JobId,
     partial: Annotated[bool, Query(description="Give `?` for each missing answer.")] = False,
-) -> Text:
+) -> Response:
     """The judge output."""
-    return Text(server.service.output(ref, partial))
+    stable = not partial or server.service.job(ref)["state"] in ENDED_STATES
+    return download(lambda: server.service.output(ref, partial), stable=stable)
 
 
 @router.get("/{id}/cases", responses=_UNKNOWN)
@@ -202,9 +203,9 @@ def get_case_input(
     ref: JobId,
     n: CaseNumber,
     last: Annotated[int | None, Query(description="Also the cases up to this one.")] = None,
-) -> Text:
+) -> Response:
     """The case as a valid input file of its own."""
-    return Text(_in_chunks(server.service.case_input(ref, n, n if last is None else last)))
+    return download(lambda: server.service.case_input(ref, n, n if last is None else last))
 
 
 @router.post("/{id}/cancel", responses=_UNKNOWN)
@@ -239,14 +240,3 @@ async def _events(watcher: Watcher, job: JobRecord) -> AsyncIterator[str]:
 
 def _event(name: str, job: JobRecord) -> str:
     return f"event: {name}\ndata: {json.dumps(job)}\n\n"
-
-
-def _in_chunks(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    """Each chunk costs a trip to a thread, which is too much for one row of a grid."""
-    chunk = bytearray()
-    for piece in pieces:
-        chunk += piece
-        if len(chunk) >= _CHUNK_BYTES:
-            yield bytes(chunk)
-            chunk.clear()
-    yield bytes(chunk)

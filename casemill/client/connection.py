@@ -1,5 +1,6 @@
 """HTTP to one server: the token, retries, and answers turned back into casemill's errors."""
 
+import hashlib
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -7,10 +8,13 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 import httpx
+from socksio import SOCKSError
 
 from casemill import __version__, errors
 from casemill.bearer import check_token
+from casemill.client.proxies import proxy_for
 from casemill.client.replay import Replay
+from casemill.digest_header import DIGEST_HEADER, digest_field
 
 Value = TypeVar("Value")
 Parameters = Mapping[str, str | float | None]
@@ -47,13 +51,15 @@ class Connection:
             headers["Authorization"] = f"Bearer {token}"
             # httpx would put a URL's user and password in the same header.
             base = base.copy_with(userinfo=b"")
-        self._http = httpx.Client(
-            base_url=base,
-            headers=headers,
-            limits=httpx.Limits(max_connections=None),
-            # A proxy from the environment has another loopback than ours.
-            mounts=dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::1]")),
-        )
+        try:
+            transport = httpx.HTTPTransport(
+                proxy=proxy_for(base), limits=httpx.Limits(max_connections=None)
+            )
+        except OSError as error:
+            raise errors.UsageError(
+                f"cannot load the certificates of SSL_CERT_FILE or SSL_CERT_DIR: {error.strerror}"
+            ) from error
+        self._http = httpx.Client(base_url=base, headers=headers, transport=transport)
 
     def close(self) -> None:
         self._http.close()
@@ -89,23 +95,35 @@ class Connection:
                 raise self._strange(response) from None
 
     def download(self, path: str, parameters: Parameters, *, stable: bool) -> Iterator[bytes]:
-        """Refuses at once, not at the first piece. A `stable` text is taken up where it broke."""
+        """The body in pieces. A refusal is raised at once, not at the first piece.
+
+        The pieces end without an error only if they have the length and the digest that the
+        server announced. A `stable` text is taken up where it broke.
+        """
 
         def start() -> httpx.Response:
             return self.retrying(lambda: self._open("GET", path, parameters))
 
         def pieces(response: httpx.Response) -> Iterator[bytes]:
             given = breaks = 0
+            # None from a server of the first release.
+            announced, received = response.headers.get(DIGEST_HEADER), hashlib.sha256()
             while True:
                 seen = 0
                 try:
-                    with closing(response), self._reaching():
+                    with closing(response), self._reaching("lost the download from"):
                         for piece in response.iter_bytes():
                             seen += len(piece)
                             if seen > given:
                                 fresh, given = piece[len(piece) - (seen - given) :], seen
+                                received.update(fresh)
                                 yield fresh
-                    return
+                    if announced in (None, digest_field(received.digest())):
+                        return
+                    raise errors.UnavailableError(
+                        f"the download from {self.place} was cut short or changed on its way: "
+                        f"its {given:,} bytes do not match the server's digest. Fetch it again"
+                    )
                 except errors.UnavailableError as error:
                     if not stable or breaks >= self.retries:
                         raise
@@ -147,14 +165,12 @@ class Connection:
         raise self._refusal(response) from _HttpError(response)
 
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
+    def _reaching(self, failure: str = "cannot reach") -> Iterator[None]:
         try:
             yield
-        except httpx.RequestError as error:
+        except (httpx.RequestError, SOCKSError) as error:
             cause = str(error).rpartition("] ")[2] or type(error).__name__
-            raise errors.UnavailableError(
-                f"cannot reach the server {self.place}: {cause}"
-            ) from error
+            raise errors.UnavailableError(f"{failure} the server {self.place}: {cause}") from error
 
     def _refusal(self, response: httpx.Response) -> errors.CasemillError:
         try:
@@ -174,7 +190,9 @@ class Connection:
         answer = f"{self.place} answered {response.status_code} {response.reason_phrase}"
         if kind := _ERROR_WITH_STATUS.get(response.status_code):
             return kind(answer)
-        return errors.UnavailableError(f"{answer}, which is not casemill's way; check the URL")
+        return errors.UnavailableError(
+            f"{answer}, but not as a casemill server does; check the URL"
+        )
 
 
 class _HttpError(Exception):

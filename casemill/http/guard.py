@@ -1,4 +1,4 @@
-"""What every request passes through: access, errors, protective headers and the log."""
+"""What every request passes through: access, errors, HEAD, protective headers and the log."""
 
 import asyncio
 import re
@@ -40,12 +40,24 @@ class Guard:
         if scope["type"] != "http":
             return
         exchange = _Exchange(Request(scope), receive, send)
+        is_head = scope["method"] == "HEAD"
+
+        async def send_headers_only(message: Message) -> None:
+            await exchange.send(message)
+            await exchange.send({"type": "http.response.body"})
+            raise _HeadersSentError
+
         try:
             access.check(exchange.request, self._token)
-            await self._app(scope, exchange.receive, exchange.send)
+            if is_head:
+                await self._app({**scope, "method": "GET"}, exchange.receive, send_headers_only)
+            else:
+                await self._app(scope, exchange.receive, exchange.send)
         except Exception as error:
+            if exchange.answering and is_head:
+                return
             if exchange.answering:
-                # The connection then breaks, so that half an output never passes for all of it.
+                # The connection then breaks short of the announced length.
                 log.error("an answer was cut short", exc_info=error, extra=_place(scope["path"]))
                 return
             if (known := failures.public(error)) is None:
@@ -54,7 +66,13 @@ class Guard:
             await self._refuse(exchange.request, known)(scope, exchange.receive, exchange.send)
 
 
+class _HeadersSentError(Exception):
+    """Ends a GET route that answers a HEAD request. An event stream would otherwise go on."""
+
+
 class _Exchange:
+    """One request and its response, as they pass between the server and the application."""
+
     def __init__(self, request: Request, receive: Receive, send: Send) -> None:
         self.request = request
         self.answering = False

@@ -34,20 +34,26 @@ async def log_in(server: Server, request: Request) -> Response:
         return response
     if not access.is_token(form.get("token", "").strip(), token):
         return page(request, "login.html", 401, target=target, refused=True)
-    response.set_cookie(
-        access.COOKIE,
-        access.new_session(token),
-        max_age=access.SESSION_SECONDS,
-        httponly=True,
-        samesite="lax",
-        # The browser knows of HTTPS even where a proxy ends it.
-        secure=request.headers.get("origin", "").startswith("https://"),
-    )
+    cookies = {
+        access.COOKIE: access.new_session(token),
+        access.ORIGIN_COOKIE: access.signed_origin(request, token),
+    }
+    for name, value in cookies.items():
+        response.set_cookie(
+            name,
+            value,
+            max_age=access.SESSION_SECONDS,
+            httponly=True,
+            samesite="lax",
+            # The browser knows of HTTPS even where a proxy ends it.
+            secure=request.headers.get("origin", "").startswith("https://"),
+        )
     return response
 
 
 @router.post("/logout")
 async def log_out() -> Response:
     response = RedirectResponse("/", 303)
-    response.delete_cookie(access.COOKIE, httponly=True)
+    for name in (access.COOKIE, access.ORIGIN_COOKIE):
+        response.delete_cookie(name, httponly=True)
     return response
