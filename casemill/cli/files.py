@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO
 
 from casemill.cli.text import note
-from casemill.errors import BadInputError, UsageError
+from casemill.errors import UsageError
 from casemill.settings import Settings
 from solvers.source import Source
 
-Opener = Callable[[], AbstractContextManager[BinaryIO]]
+if TYPE_CHECKING:
+    from solvers.file_tree import FileTree, Opener
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,11 +26,14 @@ class Input:
     name: str
     open: Opener
     relative: PurePosixPath | None = None
+    #: The answer file that goes with this one in its test set.
     partner: Input | None = None
 
-    def answers(self) -> Input | None:
-        """The `.ans` or `.out` file beside this one in its test set."""
-        return self.partner
+    def answer_path(self, folder: str) -> Path:
+        """Where the output for this member of a test set goes, under `folder`."""
+        from solvers.testsets.names import stem
+
+        return Path(folder, f"{stem(str(self.relative))}.ans")
 
 
 def single_input(path: str) -> Input:
@@ -39,35 +42,51 @@ def single_input(path: str) -> Input:
     return Input(path, partial(_open_file, Path(path)))
 
 
-def inputs(path: str) -> list[Input]:
-    """The file itself, or every `*.in` of a folder or zip, in natural order."""
-    if path != "-" and Path(path).is_dir():
-        members: dict[str, Opener] = {
-            file.relative_to(path).as_posix(): partial(_open_file, file)
-            for file in Path(path).rglob("*")
-            if file.is_file()
-        }
-    elif path != "-" and _is_zip(Path(path)):
-        members = _zip_members(path)
-    else:
+def inputs(path: str, *, tell_unanswered: bool | None = None) -> list[Input]:
+    """The file itself, or the inputs of a folder or zip in natural order.
+
+    What a test set passes over gets a note. By default inputs with no answer file get one only if
+    others have theirs, since a set of inputs alone is usual.
+    """
+    tree = open_tree(path)
+    if tree is None:
         return [single_input(path)]
+    from solvers.testsets.pairs import find_pairs, listing
 
-    def member(name: str, partner: Input | None = None) -> Input:
-        return Input(f"{path.rstrip('/')}/{name}", members[name], PurePosixPath(name), partner)
+    pairs = find_pairs(tree)
+    for remark in pairs.remarks:
+        note(remark)
+    if tell_unanswered is None:
+        tell_unanswered = any(pairs.answers.values())
+    if tell_unanswered and pairs.unanswered:
+        note(f"{path}: no answer file goes with: {listing(pairs.unanswered)}")
+    return [
+        member(tree, file, member(tree, answer) if answer else None)
+        for file, answer in pairs.answers.items()
+    ]
 
-    found = []
-    for name in sorted(filter(_is_test_input, members), key=_natural):
-        partners = [name[:-3] + end for end in (".ans", ".out", ".ANS", ".OUT")]
-        found.append(member(name, next((member(p) for p in partners if p in members), None)))
-    if not found:
-        raise BadInputError(f"{path}: holds no *.in file")
-    return found
+
+def open_tree(path: str) -> FileTree | None:
+    """The files of a folder or zip; None for anything else."""
+    if path != "-" and Path(path).is_dir():
+        from solvers.file_tree import FileTree
+
+        return FileTree.of_folder(Path(path), path)
+    if path != "-" and _is_zip(Path(path)):
+        from solvers.zips import zip_tree
+
+        return zip_tree(Path(path), path)
+    return None
+
+
+def member(tree: FileTree, path: str, partner: Input | None = None) -> Input:
+    return Input(tree.place(path), tree.members[path].open, PurePosixPath(path), partner)
 
 
 @contextmanager
-def open_source(file: Input, settings: Settings) -> Iterator[Source]:
+def open_source(file: Input, settings: Settings, *, raw: bool = False) -> Iterator[Source]:
     with file.open() as stream:
-        yield Source(stream, file.name, max_bytes=settings.max_bytes, note=note)
+        yield Source(stream, file.name, max_bytes=settings.max_bytes, note=note, raw=raw)
 
 
 def _open_file(path: Path) -> BinaryIO:
@@ -77,54 +96,9 @@ def _open_file(path: Path) -> BinaryIO:
         raise UsageError(f"{path}: {error.strerror}") from error
 
 
-def _is_test_input(name: str) -> bool:
-    path = PurePosixPath(name)
-    hidden = "__MACOSX" in path.parts or path.name.startswith("._")
-    return path.suffix.lower() == ".in" and not hidden
-
-
-def _natural(name: str) -> list[tuple[str, int]]:
-    """Sorts 2.in before 10.in."""
-    return [(text, int(digits or 0)) for text, digits in re.findall(r"(\D*)(\d{0,18})", name)]
-
-
 def _is_zip(path: Path) -> bool:
     # Only regular files: peeking at a pipe would eat its first bytes.
     if not path.is_file():
         return False
     with _open_file(path) as stream:
         return stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
-
-
-def _zip_members(path: str) -> dict[str, Opener]:
-    import lzma
-    import zipfile
-    import zlib
-
-    damage = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError)
-
-    @contextmanager
-    def open_member(info: zipfile.ZipInfo) -> Iterator[BinaryIO]:
-        if info.flag_bits & 1:
-            raise BadInputError(f"{path}/{info.filename}: is encrypted; unpack the zip first")
-        try:
-            with zipfile.ZipFile(path) as archive, archive.open(info) as stream:
-                yield cast("BinaryIO", stream)
-        except (*damage, NotImplementedError) as error:
-            raise BadInputError(f"{path}/{info.filename}: cannot be unpacked: {error}") from error
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            entries = [info for info in archive.infolist() if not info.is_dir()]
-    except damage as error:
-        raise BadInputError(f"{path}: is a damaged zip: {error}") from error
-    members: dict[str, Opener] = {}
-    for info in entries:
-        name = PurePosixPath(info.filename.replace("\\", "/"))
-        if _is_test_input(str(name)):
-            if name.is_absolute() or ".." in name.parts:
-                raise BadInputError(f"{path}: the name {info.filename!r} leads outside the zip")
-            if str(name) in members:
-                raise BadInputError(f"{path}: holds two files named {info.filename!r}")
-        members[str(name)] = partial(open_member, info)
-    return members

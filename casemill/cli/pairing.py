@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from casemill.cli.files import Input, inputs, single_input
+from casemill.cli.files import Input, inputs, member, single_input
 from casemill.cli.text import note
 from casemill.errors import UsageError
+from solvers.file_tree import FileTree
+from solvers.testsets.names import stem
+from solvers.testsets.pairs import find_elsewhere
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +29,7 @@ def pair(path: str, output: str | None, expect: str | None, has_program: bool) -
         raise UsageError("give --output or --program, not both")
     if [path, output, expect].count("-") > 1:
         raise UsageError("only one of FILE, --output and --expect can be standard input")
-    files = inputs(path)
+    files = inputs(path, tell_unanswered=has_program and expect is None)
     if files[0].relative is None:
         if output is None and not has_program:
             raise UsageError("give --output OUT to check a file, or --program CMD to run one")
@@ -40,22 +44,19 @@ def pair(path: str, output: str | None, expect: str | None, has_program: bool) -
     for flag, folder in ("--output", output), ("--expect", expect):
         if folder is not None and not Path(folder).is_dir():
             raise UsageError(f"{folder}: for a test set, {flag} must be a folder")
-    return [_in_test_set(file, output, expect, has_program) for file in files]
+    answers = _partners(files, expect, (".ans", ".out"))
+    if expect is not None and None in answers:
+        raise UsageError(f"{expect}: has no .ans or .out for {files[answers.index(None)].relative}")
+    if has_program:
+        return [Pairing(file, None, answer) for file, answer in zip(files, answers, strict=True)]
+    return list(map(_with_output, files, _partners(files, output, (".out", ".ans")), answers))
 
 
 def _given(path: str | None) -> Input | None:
     return None if path is None else single_input(path)
 
 
-def _in_test_set(
-    file: Input, outputs: str | None, answers: str | None, has_program: bool
-) -> Pairing:
-    expect = file.answers()
-    if answers is not None and not (expect := _beside(file, answers, ".ans", ".out")):
-        raise UsageError(f"{answers}: has no .ans or .out for {file.relative}")
-    if has_program:
-        return Pairing(file, None, expect)
-    output = file.answers() if outputs is None else _beside(file, outputs, ".out", ".ans")
+def _with_output(file: Input, output: Input | None, expect: Input | None) -> Pairing:
     if output is None:
         note(f"{file.name}: has no .out or .ans, so all its answers are missing")
         return Pairing(file, Input(file.name, io.BytesIO), expect)
@@ -64,6 +65,22 @@ def _in_test_set(
     return Pairing(file, output, None if itself else expect)
 
 
-def _beside(file: Input, folder: str, *endings: str) -> Input | None:
-    paths = (Path(folder, file.relative or "").with_suffix(ending) for ending in endings)
-    return next((single_input(str(path)) for path in paths if path.is_file()), None)
+def _partners(
+    files: Sequence[Input], folder: str | None, endings: Sequence[str]
+) -> list[Input | None]:
+    """Each file's partner in `folder` or, with none, in its own test set."""
+    if folder is None:
+        return [file.partner for file in files]
+    paths = [str(file.relative) for file in files]
+    same_names = [_same_name(path, folder, endings) for path in paths]
+    # The folder may hold much else, so it is listed only if it has to be.
+    if all(same_names):
+        return same_names
+    tree = FileTree.of_folder(Path(folder), folder)
+    found = find_elsewhere(paths, tree, endings)
+    return [member(tree, found[path]) if path in found else None for path in paths]
+
+
+def _same_name(path: str, folder: str, endings: Sequence[str]) -> Input | None:
+    candidates = (Path(folder, stem(path) + ending) for ending in endings)
+    return next((single_input(str(each)) for each in candidates if each.is_file()), None)

@@ -209,7 +209,7 @@ def _targets(files: Sequence[Input], out: str | None) -> list[str | Path | None]
     if not nearest.is_dir():
         raise UsageError(f"{nearest}: is a file, but a test set's answers need a folder")
     check_writable(nearest / ".casemill-probe")
-    return [Path(out, file.relative).with_suffix(".ans") for file in files if file.relative]
+    return [file.answer_path(out) for file in files]
 
 
 def _deliver(

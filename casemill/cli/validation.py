@@ -24,14 +24,14 @@ from solvers.source import Source
 
 
 @dataclass
-class Fault:
+class Complaint:
     line: int | None
     case: int | None
     message: str
 
 
 @dataclass
-class Report:
+class Validation:
     """The JSON record. `cases` and `sizes` are None for a file that cannot be read."""
 
     file: str
@@ -40,15 +40,16 @@ class Report:
     cases: int | None = None
     #: The `min` and `max` of `rows` and `columns` or, for a problem with no grid, of `bytes`.
     sizes: dict[str, dict[str, int]] | None = None
-    errors: list[Fault] = field(default_factory=list)
+    errors: list[Complaint] = field(default_factory=list)
     unlisted_errors: int = 0
 
 
 def validate_files(problem: str, path: str, *, strict: bool, as_json: bool) -> ExitCode:
     settings, files = Settings.from_env(), inputs(path)
+    named = None if problem == "auto" else choose_problem(problem, settings)
     reports = []
     for file in files:
-        reports.append(_examine(problem, file, settings, strict))
+        reports.append(_examine(named, file, settings, strict))
         if not as_json:
             _print(reports[-1])
     is_set = files[0].relative is not None
@@ -61,23 +62,23 @@ def validate_files(problem: str, path: str, *, strict: bool, as_json: bool) -> E
     return ExitCode.BAD_USAGE if refused else ExitCode.OK
 
 
-def _examine(word: str, file: Input, settings: Settings, strict: bool) -> Report:
-    report = Report(file.name)
+def _examine(named: Problem | None, file: Input, settings: Settings, strict: bool) -> Validation:
+    report = Validation(file.name)
     try:
         with open_source(file, settings) as source:
-            problem = choose_problem(word, settings, source)
+            problem = named or choose_problem("auto", settings, source)
             report.problem = problem.name
             if strict:
                 _read_strictly(problem, source, report)
             else:
                 _measure(problem, problem.read(source), report)
     except (InputError, BadInputError) as error:
-        report.errors.append(Fault(error.line, error.case, str(error)))
+        report.errors.append(Complaint(error.line, error.case, str(error)))
     report.valid = not report.errors
     return report
 
 
-def _read_strictly(problem: Problem, source: Source, report: Report) -> None:
+def _read_strictly(problem: Problem, source: Source, report: Validation) -> None:
     if not isinstance(problem, GridProblem):
         raise BadProblemError(
             f"--strict needs a statement's bounds, which {problem.name} does not have; leave it out"
@@ -88,11 +89,11 @@ def _read_strictly(problem: Problem, source: Source, report: Report) -> None:
     finally:
         for line, case, reason in reading.breaches:
             message = str(InputError(reason, file=source.name, line=line, case=case))
-            report.errors.append(Fault(line, case, message))
+            report.errors.append(Complaint(line, case, message))
         report.unlisted_errors = reading.count - len(reading.breaches)
 
 
-def _measure(problem: Problem, batches: Iterable[Batch], report: Report) -> None:
+def _measure(problem: Problem, batches: Iterable[Batch], report: Validation) -> None:
     cases = 0
     sizes: dict[str, dict[str, int]] = {}
     for batch in batches:
@@ -108,9 +109,9 @@ def _measure(problem: Problem, batches: Iterable[Batch], report: Report) -> None
     report.cases, report.sizes = cases, sizes
 
 
-def _print(report: Report) -> None:
-    for fault in report.errors:
-        for line in fault.message.split("\n"):
+def _print(report: Validation) -> None:
+    for complaint in report.errors:
+        for line in complaint.message.split("\n"):
             note(line)
     if report.unlisted_errors:
         note(f"{report.file}: and {report.unlisted_errors:,} more of the same kinds")
