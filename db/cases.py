@@ -8,7 +8,7 @@ from sqlalchemy import JSON, Connection, Select, Text, bindparam, func, select, 
 from db import inputs
 from db.database import Database
 from db.expressions import columns, is_in
-from db.schema import TaskState, cases, tasks
+from db.schema import AT_MOST, Stage, TaskState, cases, jobs, tasks
 
 #: `bad` is failed, or judged and not accepted.
 Filter = Literal["pending", "done", "failed", "bad"]
@@ -30,10 +30,15 @@ class Case(NamedTuple):
     expected: str | None = None
     memory_mb: float | None = None
     stderr: str | None = None
+    #: An index into `schema.TIMINGS`; None stands for 0.
+    timing: int | None = None
+    cpu_nanoseconds: int | None = None
 
 
 FAILED = cases.c.error.is_not(None)
 BAD = FAILED | cases.c.verdict.is_not(None)
+#: Cases whose time is their own. A bound says nothing about which is slow.
+TIMED = cases.c.timing.is_distinct_from(AT_MOST)
 _OF_TASK = ("attempts", "worker", "celery_id")
 _OWN = ("number", "line", "task", *Case._fields[2 + len(_OF_TASK) :])
 _IN_RANGE = (
@@ -73,7 +78,7 @@ def slowest(
     with database.reading() as connection:
         if which is None and after is None and limit <= _FEW_SLOWEST:
             return few_slowest(connection, job, limit)
-        query = _rows(job, which)
+        query = _rows(job, which).where(TIMED)
         if after is not None:
             tied = (cases.c.nanoseconds == after[0]) & (cases.c.number > after[1])
             query = query.where((cases.c.nanoseconds < after[0]) | tied)
@@ -91,8 +96,14 @@ def few_slowest(connection: Connection, job: int, limit: int) -> list[Case]:
     best: set[tuple[int, int]] = set()
     floor = 0
     for first, last in connection.execute(top).all():
-        times = select(cases.c.number, cases.c.nanoseconds).where(
-            cases.c.job == job, cases.c.number.between(first, last), cases.c.nanoseconds >= floor
+        times = (
+            select(cases.c.number, cases.c.nanoseconds)
+            .where(
+                cases.c.job == job,
+                cases.c.number.between(first, last),
+                cases.c.nanoseconds >= floor,
+            )
+            .where(TIMED)
         )
         best |= {(-time, number) for number, time in connection.execute(_by_time(times, limit))}
         best = set(sorted(best)[:limit])
@@ -118,22 +129,12 @@ def answers(database: Database, job: int, first: int, last: int) -> list[str | N
     return [known.get(number) for number in range(first, last + 1)]
 
 
-def overrule(
-    database: Database, job: int, verdicts: Mapping[int, tuple[str, str | None, str | None]]
-) -> None:
-    """Give done cases another (verdict, answer, expected). An answer of None keeps the old one."""
-    statement = (
-        update(cases)
-        .where(cases.c.job == job, cases.c.number == bindparam("case"), ~FAILED)
-        .values(answer=func.coalesce(bindparam("got", type_=Text), cases.c.answer))
-    )
-    rows = [
-        {"case": number, "verdict": verdict, "got": answer, "expected": expected}
-        for number, (verdict, answer, expected) in verdicts.items()
-    ]
-    if rows:
-        with database.writing() as connection:
-            connection.execute(statement, rows)
+def of_range(database: Database, job: int, first: int, last: int) -> list[Case]:
+    """The ended cases in this range, without their tasks' fields."""
+    query = _rows(job, None).where(cases.c.number.between(first, last)).order_by(cases.c.number)
+    with database.reading() as connection:
+        rows = connection.execute(query).all()
+    return [Case(number, line, 0, None, None, *rest) for number, line, _, *rest in rows]
 
 
 def _rows(job: int, which: Filter | None) -> Query:
@@ -163,19 +164,52 @@ def _ended(connection: Connection, query: Query) -> list[Case]:
 
 
 def _pending(connection: Connection, job: int, after: int, limit: int) -> list[Case]:
+    found: list[Case] = []
+    for start, stop, attempts in _open_ranges(connection, job, after, limit):
+        first = max(start, after + 1)
+        last = min(stop, first + limit - len(found) - 1)
+        lines = inputs.lines(connection, job, first, last)
+        found += (Case(number, line, attempts) for number, line in enumerate(lines, first))
+        if len(found) >= limit:
+            break
+    return found
+
+
+def _open_ranges(
+    connection: Connection, job: int, after: int, limit: int
+) -> list[tuple[int, int, int]]:
+    """(first case, last case, attempts) of cases that have not ended."""
+    counts = select(jobs.c.stage, jobs.c.total, jobs.c.done + jobs.c.failed).where(
+        jobs.c.key == job
+    )
+    stage, total, ended = connection.execute(counts).first() or (Stage.CASES, 0, 0)
+    if stage != Stage.CASES:
+        # No case has a task yet, or one stage stores all of them at once.
+        some = inputs.ranges(connection, job, after, limit) if ended < total else []
+        return [(first, last, 0) for first, last in some]
     unended = is_in(tasks.c.state, TaskState.WAITING, TaskState.PUBLISHED, TaskState.LEASED)
     query = (
-        select(*columns(tasks, ("first_case", "last_case", "attempts")))
+        select(tasks.c.first_case, tasks.c.last_case, tasks.c.attempts)
         .where(tasks.c.job == job, unended, tasks.c.last_case > after)
         .order_by(tasks.c.last_case)
         .limit(limit)
     )
-    found: list[Case] = []
-    for task in connection.execute(query).all():
-        first = max(task.first_case, after + 1)
-        last = min(task.last_case, first + limit - len(found) - 1)
-        lines = inputs.lines(connection, job, first, last)
-        found += (Case(number, line, task.attempts) for number, line in enumerate(lines, first))
-        if len(found) >= limit:
-            break
-    return found
+    return [(first, last, attempts) for first, last, attempts in connection.execute(query)]
+
+
+def overrule(
+    database: Database, job: int, verdicts: Mapping[int, tuple[str, str | None, str | None]]
+) -> None:
+    """Give done cases another (verdict, answer, expected). An answer of None keeps the old one."""
+    statement = (
+        update(cases)
+        .where(cases.c.job == job, cases.c.number == bindparam("case"), ~FAILED)
+        .values(answer=func.coalesce(bindparam("got", type_=Text), cases.c.answer))
+    )
+    rows = [
+        {"case": number, "verdict": verdict, "got": answer, "expected": expected}
+        for number, (verdict, answer, expected) in verdicts.items()
+    ]
+    if rows:
+        with database.writing() as connection:
+            connection.execute(statement, rows)

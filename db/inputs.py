@@ -1,15 +1,16 @@
-"""Reading stored inputs. Their bytes mean nothing to the store."""
+"""Stored inputs: the cases of a job, in batches. Their bytes mean nothing to the store."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, insert, select
 
 from db.database import Database
 from db.expressions import ONE, columns
 from db.schema import inputs
 
 
-class Input(NamedTuple):
+class StoredBatch(NamedTuple):
     """Neighbouring cases. `lines` holds a little-endian 64-bit line number for each."""
 
     first_case: int
@@ -22,7 +23,7 @@ class Input(NamedTuple):
 def query(job: ColumnElement[int], case: ColumnElement[int]) -> Select[*tuple[Any, ...]]:
     """The input that holds this case, if the job has that many."""
     return (
-        select(*columns(inputs, Input._fields))
+        select(*columns(inputs, StoredBatch._fields))
         .where(inputs.c.job == job, inputs.c.first_case <= case)
         .order_by(inputs.c.first_case.desc())
         .limit(ONE)
@@ -33,11 +34,11 @@ _HOLDING = query(bindparam("job"), bindparam("case"))
 _LINES = _HOLDING.with_only_columns(inputs.c.first_case, inputs.c.lines)
 
 
-def holding(database: Database, job: int, case: int) -> Input | None:
+def holding(database: Database, job: int, case: int) -> StoredBatch | None:
     """The input that holds this case; None once the job is deleted."""
     with database.reading() as connection:
         row = connection.execute(_HOLDING, {"job": job, "case": case}).first()
-    return Input._make(row) if row and row.last_case >= case else None
+    return StoredBatch._make(row) if row and row.last_case >= case else None
 
 
 def lines(connection: Connection, job: int, first: int, last: int) -> list[int]:
@@ -47,3 +48,21 @@ def lines(connection: Connection, job: int, first: int, last: int) -> list[int]:
         return []
     start, stop = 8 * (first - row.first_case), 8 * (last + 1 - row.first_case)
     return [int.from_bytes(row.lines[at : at + 8], "little") for at in range(start, stop, 8)]
+
+
+def ranges(
+    connection: Connection, job: int, after: int = 0, limit: int | None = None
+) -> list[tuple[int, int]]:
+    """The first and last case of each input that holds a case past `after`."""
+    query = (
+        select(inputs.c.first_case, inputs.c.last_case)
+        .where(inputs.c.job == job, inputs.c.last_case > after)
+        .order_by(inputs.c.first_case)
+        .limit(limit)
+    )
+    return [(first, last) for first, last in connection.execute(query)]
+
+
+def add(connection: Connection, job: int, pieces: Sequence[StoredBatch]) -> None:
+    if pieces:
+        connection.execute(insert(inputs), [{"job": job, **each._asdict()} for each in pieces])

@@ -1,17 +1,15 @@
-"""Finding jobs, and the changes of state that users ask for."""
+"""Finding jobs, cancelling them, and changing their solver."""
 
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, delete, func, select, update
+from sqlalchemy import Select, func, select, update
 
-from db import removal
-from db.cases import FAILED, among_bad, few_slowest
+from db import removal, transitions
 from db.database import Database
 from db.expressions import NOW, columns, is_in
 from db.histogram import Histogram
-from db.schema import ACTIVE, ENDED, VISIBLE, JobState, cases, jobs, tasks
-from db.tasks import add_tasks, taking_back
+from db.schema import ACTIVE, VISIBLE, Stage, jobs
 
 
 class Job(NamedTuple):
@@ -21,7 +19,15 @@ class Job(NamedTuple):
     name: str
     problem: str
     version: str
-    description: dict[str, str]
+    spec: dict[str, Any]
+    stages: str
+    stage: str
+    verdict: str | None
+    error: dict[str, Any] | None
+    remarks: list[str] | None
+    owner: str | None
+    webhook: str | None
+    idle_seconds: float
     queue: str | None
     state: str
     time_limit: float | None
@@ -40,6 +46,11 @@ class Job(NamedTuple):
     #: The database's clock when the row was read.
     now: float
 
+    @property
+    def is_split(self) -> bool:
+        """False while `total` is not known yet."""
+        return Stage.SPLIT not in self.stages or self.stage not in (Stage.BUILD, Stage.SPLIT)
+
 
 class Backlog(NamedTuple):
     jobs: int
@@ -48,7 +59,6 @@ class Backlog(NamedTuple):
 
 
 _VISIBLE = select(*columns(jobs, Job._fields[:-1]), NOW).where(is_in(jobs.c.state, *VISIBLE))
-_RETRIES_PER_STEP = 10_000
 
 
 def starting_with(database: Database, prefix: str, limit: int = 5) -> list[Job]:
@@ -90,7 +100,7 @@ def backlog(database: Database) -> Backlog:
 def cancel(database: Database, job: int) -> None:
     """An ended job stays as it is."""
     with database.writing(durable=True) as connection:
-        _change(connection, job, ACTIVE, state=JobState.CANCELLED, finished_at=NOW, due_at=None)
+        transitions.apply(connection, job, transitions.CANCEL)
 
 
 def keep_private_alive(database: Database, ids: Collection[str]) -> None:
@@ -100,62 +110,11 @@ def keep_private_alive(database: Database, ids: Collection[str]) -> None:
 
 
 def change_solver(
-    database: Database, job: int, version: str, queue: str, description: Mapping[str, str]
+    database: Database, job: int, version: str, queue: str, spec: Mapping[str, Any]
 ) -> None:
+    statement = update(jobs).where(jobs.c.key == job, is_in(jobs.c.state, *VISIBLE))
     with database.writing(durable=True) as connection:
-        _change(connection, job, VISIBLE, version=version, queue=queue, description=description)
-
-
-def retry(
-    database: Database, job: int, time_limit: float | None, memory_limit: float | None
-) -> None:
-    """Queue every case that has no answer, each failed one alone. None keeps a limit as it is."""
-    limits = {"time_limit": time_limit, "memory_limit": memory_limit}
-    with database.writing(durable=True) as connection:
-        locked = _VISIBLE.where(jobs.c.key == job).with_for_update(key_share=True)
-        row = connection.execute(locked).first()
-        if row is None or row.state == JobState.DONE:
-            return
-        values: dict[str, object] = {k: v for k, v in limits.items() if v is not None}
-        if row.failed:
-            _requeue_failed(connection, job)
-            slowest = next(iter(few_slowest(connection, job, 1)), None)
-            values["slowest_case"] = slowest and slowest.number
-            values["slowest_nanoseconds"] = slowest and slowest.nanoseconds
-        if row.done == row.total:
-            values["state"] = JobState.DONE
-        elif row.state in ENDED:
-            values.update(state=JobState.QUEUED, queued_at=NOW, finished_at=None, marks=[])
-            # Workers threw away the messages of a cancelled job.
-            connection.execute(taking_back(tasks.c.job == job))
-        _change(connection, job, VISIBLE, failed=0, **values)
-
-
-def _requeue_failed(connection: Connection, job: int) -> None:
-    attempts = select(tasks.c.attempts).where(tasks.c.id == cases.c.task).scalar_subquery()
-    some = (
-        among_bad(select(cases.c.number, attempts.label("attempts"), cases.c.task))
-        .where(cases.c.job == job, FAILED)
-        .order_by(cases.c.number)
-        .limit(_RETRIES_PER_STEP)
-    )
-    slowest_left: ColumnElement[int] = (
-        select(func.max(cases.c.nanoseconds))
-        .where(cases.c.job == job, cases.c.task == tasks.c.id)
-        .where(cases.c.number.between(tasks.c.first_case, tasks.c.last_case))
-        .scalar_subquery()
-    )
-    while rows := connection.execute(some).all():
-        add_tasks(connection, job, [(row.number, row.number, row.attempts) for row in rows])
-        these = cases.c.number.in_([row.number for row in rows])
-        connection.execute(delete(cases).where(cases.c.job == job, these))
-        emptied = update(tasks).where(tasks.c.id.in_({row.task for row in rows}))
-        connection.execute(emptied.values(slowest_nanoseconds=slowest_left))
-
-
-def _change(connection: Connection, job: int, states: tuple[str, ...], **values: object) -> None:
-    which = jobs.c.key == job, is_in(jobs.c.state, *states)
-    connection.execute(update(jobs).where(*which).values(values))
+        connection.execute(statement.values(version=version, queue=queue, spec=spec))
 
 
 def _fetch(database: Database, query: Select[*tuple[object, ...]]) -> list[Job]:

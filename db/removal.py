@@ -1,14 +1,13 @@
 """Deleting jobs, in short transactions, and clearing what dead processes left behind."""
 
-from collections.abc import Sequence
-
-from sqlalchemy import ColumnElement, Connection, func, select, update
+from sqlalchemy import ColumnElement, Connection, func, select, tuple_
 from sqlalchemy import delete as delete_from
 
-from db import totals
+from db import totals, transitions
+from db.attachments import PART_BYTES
 from db.database import Database
-from db.expressions import NOW, is_in
-from db.schema import ACTIVE, VISIBLE, JobState, cases, inputs, jobs, tasks, workers
+from db.expressions import NOW
+from db.schema import attachments, cases, events, inputs, job_bundles, jobs, tasks, workers
 
 _TASKS_PER_STEP = 20_000
 _CASES_PER_STEP = 100_000
@@ -20,12 +19,12 @@ def deadline(database: Database) -> ColumnElement[float]:
     return NOW + max(2 * database.lease_seconds, 4.0)
 
 
-def delete(database: Database, job: int, only_from: Sequence[JobState] = VISIBLE) -> None:
+def delete(database: Database, job: int, how: transitions.Transition = transitions.DELETE) -> None:
     """The job vanishes at once. If this process dies, a later `sweep` removes the rest."""
-    hide = update(jobs).where(jobs.c.key == job, is_in(jobs.c.state, *only_from))
     with database.writing(durable=True) as connection:
-        values = {"state": JobState.DELETING, "idempotency_key": None, "due_at": deadline(database)}
-        if not connection.execute(hide.values(values)).rowcount:
+        if not transitions.apply(
+            connection, job, how, idempotency_key=None, due_at=deadline(database)
+        ):
             return
     while _step(database, job):
         pass
@@ -38,16 +37,10 @@ def sweep(database: Database) -> bool:
         job = connection.scalar(select(jobs.c.key).where(overdue).limit(1))
     if job is None:
         return False
-    still = update(jobs).where(jobs.c.key == job, overdue)
     with database.writing() as connection:
         # A private job's program lived in the command that died, so nobody else can finish it.
-        connection.execute(
-            still.where(is_in(jobs.c.state, *ACTIVE)).values(
-                state=JobState.CANCELLED, finished_at=NOW, due_at=None
-            )
-        )
-        abandoned = still.where(is_in(jobs.c.state, JobState.UPLOADING, JobState.DELETING))
-        doomed = connection.execute(abandoned.values(state=JobState.DELETING)).rowcount
+        transitions.apply(connection, job, transitions.CANCEL, overdue)
+        doomed = transitions.apply(connection, job, transitions.ABANDON, overdue)
         connection.execute(delete_from(workers).where(workers.c.due_at < NOW))
     if doomed:
         _step(database, job)
@@ -57,8 +50,11 @@ def sweep(database: Database) -> bool:
 def _step(database: Database, job: int) -> bool:
     # Tasks go first: once they are gone, no worker can add a case.
     with database.writing() as connection:
-        if any(remove(connection, job) for remove in (_some_tasks, _some_cases, _some_inputs)):
+        parts = _some_tasks, _some_cases, _some_inputs, _some_attachments
+        if any(remove(connection, job) for remove in parts):
             return True
+        for table in (events, job_bundles):
+            connection.execute(delete_from(table).where(table.c.job == job))
         totals.take_from(connection, jobs.c.key == job)
         connection.execute(delete_from(jobs).where(jobs.c.key == job))
     database.release_space()
@@ -86,3 +82,10 @@ def _some_inputs(connection: Connection, job: int) -> int:
             last, total = first, total + size
     some = inputs.c.job == job, inputs.c.first_case <= last
     return connection.execute(delete_from(inputs).where(*some)).rowcount
+
+
+def _some_attachments(connection: Connection, job: int) -> int:
+    key = attachments.c.name, attachments.c.part
+    some = select(*key).where(attachments.c.job == job).limit(_INPUT_BYTES_PER_STEP // PART_BYTES)
+    which = attachments.c.job == job, tuple_(*key).in_(some)
+    return connection.execute(delete_from(attachments).where(*which)).rowcount

@@ -9,6 +9,7 @@ from enum import StrEnum
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     CheckConstraint,
     Column,
     Double,
@@ -17,11 +18,12 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     MetaData,
+    SmallInteger,
     Table,
     Text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 
 
 class JobState(StrEnum):
@@ -40,6 +42,19 @@ class TaskState(StrEnum):
     LEASED = "leased"
     ENDED = "ended"
 
+
+class Stage(StrEnum):
+    """A job's steps, in their order. `cases` has many tasks, and each of the others one."""
+
+    BUILD = "build"
+    SPLIT = "split"
+    CASES = "cases"
+    WHOLE = "whole"
+
+
+#: `cases.timing` is an index into this, and NULL for the first.
+TIMINGS = ("alone", "paced", "at-most")
+AT_MOST = TIMINGS.index("at-most")
 
 ACTIVE = (JobState.QUEUED, JobState.RUNNING)
 ENDED = (JobState.DONE, JobState.FAILED, JobState.CANCELLED)
@@ -65,7 +80,21 @@ jobs = Table(
     Column("name", Text, nullable=False),
     Column("problem", Text, nullable=False),
     Column("version", Text, nullable=False),
-    Column("description", JSON, nullable=False),
+    # All that a worker needs to do any of its stages; see worker.spec.
+    Column("spec", JSON, nullable=False),
+    # The stages that it goes through, with spaces between, and the one that it has reached.
+    Column("stages", Text, nullable=False, server_default=Stage.CASES),
+    Column("stage", Text, nullable=False, server_default=Stage.CASES),
+    # Set by the last stage of a check or a judging, together with its report.
+    Column("verdict", Text),
+    # Why a stage failed: `code`, `message`, `line` and `case`.
+    Column("error", JSON(none_as_null=True)),
+    # What stages found out and the user should know, as a list of sentences.
+    Column("remarks", JSON(none_as_null=True)),
+    Column("owner", Text),
+    Column("webhook", Text),
+    # Time between an end and a retry, which is no part of the job's duration.
+    Column("idle_seconds", Double, nullable=False, server_default="0"),
     # None for a private job, which only the command that submitted it can run.
     Column("queue", Text),
     Column("state", Text, nullable=False),
@@ -111,13 +140,28 @@ inputs = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+# A job's other files, in parts: an input that is yet to be split, a preamble, the expected
+# answers, an output to check, and the report.
+attachments = Table(
+    "attachments",
+    metadata,
+    Column("job", ForeignKey("jobs.key"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("part", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
 tasks = Table(
     "tasks",
     metadata,
     Column("id", Serial, primary_key=True),
     Column("job", ForeignKey("jobs.key"), nullable=False),
+    # A task of any stage but `cases` has the range 0 to 0, and is deleted when it ends.
+    Column("stage", Text, nullable=False, server_default=Stage.CASES),
     Column("first_case", Integer, nullable=False),
     Column("last_case", Integer, nullable=False),
+    # How many of an ended task's cases were taken from it to be retried.
+    Column("retried", Integer, nullable=False, server_default="0"),
     Column("state", Text, nullable=False),
     Column("due_at", Double),
     Column("claim", Text),
@@ -156,19 +200,27 @@ cases = Table(
     Column("expected", Text),
     Column("memory_mb", Double),
     Column("stderr", Text),
+    Column("timing", SmallInteger),
+    # NULL or negative where it is unknown.
+    Column("cpu_nanoseconds", BigInteger),
     sqlite_with_rowid=False,
 )
 
 workers = Table(
     "workers",
     metadata,
-    Column("name", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
     Column("slots", Integer, nullable=False),
     Column("cases_done", BigInteger, nullable=False),
     Column("problems", JSON, nullable=False),
     # The queues that it serves or, for a command's own workers, the ids of their jobs.
     Column("serves", JSON, nullable=False),
     Column("work", JSON, nullable=False),
+    Column("languages", JSON, nullable=False),
+    Column("sandbox", Boolean, nullable=False),
+    # Why it takes no work at the moment, such as a broker that it cannot reach.
+    Column("trouble", Text),
     Column("last_seen_at", Double, nullable=False),
     Column("due_at", Double, nullable=False),
 )
@@ -181,10 +233,79 @@ totals = Table(
     Column("value", Double, nullable=False),
 )
 
+# One row. Its random id tells installations apart that share a broker.
+installation = Table("installation", metadata, Column("id", Text, primary_key=True))
+
+# Uploaded files, named by the digest of all of them and stored once.
+bundles = Table(
+    "bundles",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("size", BigInteger, nullable=False),
+    Column("complete", Boolean, nullable=False),
+    # Until then it is kept even if nothing uses it, so that an upload can still claim it.
+    Column("due_at", Double, nullable=False),
+)
+
+bundle_files = Table(
+    "bundle_files",
+    metadata,
+    Column("bundle", ForeignKey("bundles.digest"), primary_key=True),
+    Column("path", Text, primary_key=True),
+    Column("part", Integer, primary_key=True),
+    Column("executable", Boolean, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+job_bundles = Table(
+    "job_bundles",
+    metadata,
+    Column("job", ForeignKey("jobs.key"), primary_key=True),
+    Column("bundle", ForeignKey("bundles.digest"), primary_key=True),
+    Index("job_bundles_by_bundle", "bundle"),
+)
+
+# Published packs, test sets and packages. `details` is what a server may know without unpacking.
+problems = Table(
+    "problems",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("bundle", ForeignKey("bundles.digest"), nullable=False),
+    Column("details", JSON, nullable=False),
+    Column("published_at", Double, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("hash", Text, nullable=False, unique=True),
+    Column("admin", Boolean, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+# The ends of jobs that have a webhook. `due_at` is when to try next, and NULL once that is over.
+events = Table(
+    "events",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("job", ForeignKey("jobs.key"), nullable=False),
+    Column("type", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("due_at", Double),
+    Column("delivered_at", Double),
+    Column("last_error", Text),
+    Index("events_by_job", "job"),
+    sqlite_autoincrement=True,
+)
+
 # As SQL, because Index(postgresql_where=...) would import that dialect into every SQLite run.
 PARTIAL_INDEXES = (
     "CREATE INDEX jobs_due ON jobs (due_at) WHERE due_at IS NOT NULL",
     "CREATE INDEX jobs_untallied ON jobs (key) WHERE tally IS NOT NULL",
+    "CREATE INDEX jobs_by_owner ON jobs (owner, key) WHERE owner IS NOT NULL",
+    "CREATE INDEX events_due ON events (due_at) WHERE due_at IS NOT NULL",
     "CREATE INDEX tasks_due ON tasks (due_at) WHERE due_at IS NOT NULL",
     "CREATE INDEX cases_bad ON cases (job, number) WHERE error IS NOT NULL OR verdict IS NOT NULL",
 )

@@ -8,7 +8,7 @@ Each step is one conditional UPDATE. A transaction that locks both locks the tas
 import secrets
 from collections.abc import Collection, Iterable
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
@@ -26,11 +26,11 @@ from sqlalchemy import (
     update,
 )
 
-from db import inputs
+from db import inputs, transitions
 from db.database import Database
 from db.expressions import NOW, ONE, columns, is_in
-from db.inputs import Input
-from db.schema import ACTIVE, JobState, TaskState, jobs, tasks
+from db.inputs import StoredBatch
+from db.schema import ACTIVE, JobState, Stage, TaskState, jobs, tasks
 
 
 class Scope(NamedTuple):
@@ -60,6 +60,7 @@ class Lease(NamedTuple):
     attempts: int
     strikes: int
     expiries: int
+    stage: str = Stage.CASES
 
     @property
     def size(self) -> int:
@@ -70,7 +71,10 @@ class Terms(NamedTuple):
     """What a task needs to know of its job."""
 
     id: str
+    kind: str
+    name: str
     state: str
+    total: int
     problem: str
     version: str
     time_limit: float | None
@@ -78,9 +82,12 @@ class Terms(NamedTuple):
 
 
 class Work(NamedTuple):
+    """A claimed task. Only one of the cases stage has an `input`."""
+
     lease: Lease
     job: Terms
-    input: Input
+    spec: dict[str, Any]
+    input: StoredBatch | None
 
 
 _BACK_TO_WAITING = {"state": TaskState.WAITING, "claim": None, "due_at": None}
@@ -124,7 +131,7 @@ _CLAIM = (
     .values(state=TaskState.LEASED, attempts=tasks.c.attempts + 1, started_at=NOW, due_at=_DEADLINE)
     .values(claim=bindparam("token"), worker=bindparam("name"), celery_id=bindparam("message"))
 )
-_TERMS = select(*columns(jobs, Terms._fields))
+_TERMS = select(*columns(jobs, Terms._fields), jobs.c.spec)
 _CLAIM_LEASE = _CLAIM.returning(*columns(tasks, Lease._fields))
 _TERMS_OF_JOB = _TERMS.where(jobs.c.key == bindparam("job"))
 # On PostgreSQL all three in one round trip, which is much of what a small task costs.
@@ -132,22 +139,28 @@ _CLAIMED = _CLAIM_LEASE.cte()
 _ITS_TERMS = _TERMS.where(jobs.c.key == _CLAIMED.c.job).limit(ONE).correlate(_CLAIMED).lateral()
 _ITS_INPUT = inputs.query(_CLAIMED.c.job, _CLAIMED.c.first_case).correlate(_CLAIMED).lateral()
 _CLAIM_WORK = select(_CLAIMED, _ITS_TERMS, _ITS_INPUT).select_from(
-    _CLAIMED.join(_ITS_TERMS, true()).join(_ITS_INPUT, true())
+    _CLAIMED.join(_ITS_TERMS, true()).outerjoin(_ITS_INPUT, true())
 )
-_START = (
-    update(jobs)
-    .where(jobs.c.key == bindparam("job"), is_in(jobs.c.state, JobState.QUEUED))
-    .values(state=JobState.RUNNING, started_at=func.coalesce(jobs.c.started_at, NOW))
-)
+
+
+def lock_held(connection: Connection, lease: Lease) -> bool:
+    """Lock the task for this transaction. False if the lease is lost."""
+    query = select(tasks.c.id).where(_HELD).with_for_update()
+    return connection.execute(query, _held(lease)).first() is not None
 
 
 def _held(lease: Lease) -> dict[str, object]:
     return {"held_id": lease.id, "held_claim": lease.claim}
 
 
-def add_tasks(connection: Connection, job: int, ranges: Iterable[tuple[int, int, int]]) -> None:
+def add_tasks(
+    connection: Connection,
+    job: int,
+    ranges: Iterable[tuple[int, int, int]],
+    stage: Stage = Stage.CASES,
+) -> None:
     """Add a waiting task for each (first case, last case, attempts so far)."""
-    fresh = {"job": job, "state": TaskState.WAITING, "strikes": 0, "expiries": 0}
+    fresh = {"job": job, "stage": stage, "state": TaskState.WAITING, "strikes": 0, "expiries": 0}
     rows = [{**fresh, "first_case": a, "last_case": b, "attempts": n} for a, b, n in ranges]
     if rows:
         connection.execute(insert(tasks), rows)
@@ -196,11 +209,12 @@ def claim(database: Database, task: int, worker: str, celery_id: str) -> Work | 
     values = {"task": task, "token": secrets.token_hex(8), "name": worker, "message": celery_id}
     values["lease"] = database.lease_seconds
     work = (_claim_in_steps if database.is_sqlite else _claim_at_once)(database, values)
-    if work is None:
+    if work is None or (work.input is None and work.lease.stage == Stage.CASES):
         return None
     if work.job.state == JobState.QUEUED:
         with database.writing() as connection:
-            connection.execute(_START, {"job": work.lease.job})
+            started_at = func.coalesce(jobs.c.started_at, NOW)
+            transitions.apply(connection, work.lease.job, transitions.START, started_at=started_at)
     return work
 
 
@@ -209,9 +223,9 @@ def _claim_in_steps(database: Database, values: dict[str, object]) -> Work | Non
         if (row := connection.execute(_CLAIM_LEASE, values).first()) is None:
             return None
         lease = Lease._make(row)
-        terms = Terms._make(connection.execute(_TERMS_OF_JOB, {"job": lease.job}).one())
+        *terms, spec = connection.execute(_TERMS_OF_JOB, {"job": lease.job}).one()
     stored = inputs.holding(database, lease.job, lease.first_case)
-    return Work(lease, terms, stored) if stored else None
+    return Work(lease, Terms._make(terms), spec, stored)
 
 
 def _claim_at_once(database: Database, values: dict[str, object]) -> Work | None:
@@ -219,8 +233,10 @@ def _claim_at_once(database: Database, values: dict[str, object]) -> Work | None
         if (row := connection.execute(_CLAIM_WORK, values).first()) is None:
             return None
     fields = iter(row)
-    lease, terms, stored = (islice(fields, len(kind._fields)) for kind in (Lease, Terms, Input))
-    return Work(Lease._make(lease), Terms._make(terms), Input._make(stored))
+    lease = Lease._make(islice(fields, len(Lease._fields)))
+    terms, spec = Terms._make(islice(fields, len(Terms._fields))), next(fields)
+    stored = StoredBatch._make(fields)
+    return Work(lease, terms, spec, None if stored.data is None else stored)
 
 
 def renew(database: Database, leases: Collection[Lease]) -> list[Lease]:

@@ -22,9 +22,13 @@ _ADD = text(
 
 
 def of_task(
-    timings: histogram.Histogram, solve_seconds: float, failed: int, waited: float, attempts: int
+    timings: histogram.Histogram,
+    solve_seconds: float,
+    done: int,
+    failed: int,
+    waited: float,
+    attempts: int,
 ) -> dict[str, float]:
-    done = sum(timings.values())
     return {
         "done": done,
         "failed": failed,

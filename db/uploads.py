@@ -2,16 +2,17 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, exc, insert, update
 
-from db import removal
+from db import attachments, inputs, removal, stages, transitions
+from db.attachments import Part
 from db.database import Database
 from db.errors import KeyTakenError, UploadLostError
 from db.expressions import NOW
-from db.inputs import Input
-from db.schema import JobState, inputs, jobs
+from db.inputs import StoredBatch
+from db.schema import JobState, Stage, job_bundles, jobs
 from db.tasks import add_tasks
 
 
@@ -20,15 +21,20 @@ class NewJob(NamedTuple):
     name: str
     problem: str
     version: str
-    description: Mapping[str, str]
+    spec: Mapping[str, Any]
     queue: str | None
     time_limit: float | None
     memory_limit: float | None
     idempotency_key: str | None
+    stages: Sequence[Stage] = (Stage.CASES,)
+    owner: str | None = None
+    webhook: str | None = None
+    #: Digests of stored bundles, which are kept as long as the job is.
+    bundles: Sequence[str] = ()
 
 
 class Upload:
-    """Each input becomes one task. A small file takes one transaction: `accept` alone."""
+    """Each batch becomes one task. A small file takes one transaction: `accept` alone."""
 
     def __init__(self, database: Database, job: NewJob) -> None:
         self.id = secrets.token_hex(6)
@@ -37,7 +43,7 @@ class Upload:
         self._key: int | None = None
         self._total = 0
 
-    def add(self, pieces: Sequence[Input]) -> None:
+    def add(self, pieces: Sequence[StoredBatch | Part]) -> None:
         with self._database.writing() as connection:
             key = self._store(connection, pieces)
         self._key = key
@@ -48,49 +54,53 @@ class Upload:
             with self._database.writing() as connection:
                 self._update(connection, self._key, due_at=removal.deadline(self._database))
 
-    def accept(self, pieces: Sequence[Input], fingerprint: str | None = None) -> None:
+    def accept(self, pieces: Sequence[StoredBatch | Part], fingerprint: str | None = None) -> None:
         """Store the rest and queue the job. Once this returns, a crash cannot lose it."""
         try:
             with self._database.writing(durable=True) as connection:
                 key = self._store(connection, pieces)
-                private = self._job.queue is None and self._total > 0
-                self._update(
+                private = self._job.queue is None
+                accepted = transitions.apply(
                     connection,
                     key,
-                    state=JobState.QUEUED if self._total else JobState.DONE,
+                    transitions.ACCEPT,
                     total=self._total,
                     queued_at=NOW,
-                    started_at=None if self._total else NOW,
-                    finished_at=None if self._total else NOW,
                     due_at=removal.deadline(self._database) if private else None,
                     idempotency_key=self._job.idempotency_key,
                     fingerprint=fingerprint,
                 )
+                assert accepted, "`_store` has locked the row"
+                stages.begin(connection, key)
         except exc.IntegrityError as error:
-            if self._job.idempotency_key is None:
+            if "idempotency_key" not in str(error.orig):
                 raise
             raise KeyTakenError("another job has this idempotency key") from error
 
     def discard(self) -> None:
         if self._key is not None:
-            removal.delete(self._database, self._key, only_from=[JobState.UPLOADING])
+            removal.delete(self._database, self._key, transitions.ABANDON)
 
-    def _store(self, connection: Connection, pieces: Sequence[Input]) -> int:
+    def _store(self, connection: Connection, pieces: Sequence[StoredBatch | Part]) -> int:
         key = self._key
         if key is None:
             key = self._create(connection)
         else:
             self._update(connection, key, due_at=removal.deadline(self._database))
-        if pieces:
-            connection.execute(insert(inputs), [{"job": key, **p._asdict()} for p in pieces])
-            add_tasks(connection, key, [(p.first_case, p.last_case, 0) for p in pieces])
-            self._total = pieces[-1].last_case
+        attachments.add(connection, key, [each for each in pieces if isinstance(each, Part)])
+        if batches := [each for each in pieces if isinstance(each, StoredBatch)]:
+            inputs.add(connection, key, batches)
+            self._total = batches[-1].last_case
+            if self._job.stages[0] == Stage.CASES:
+                add_tasks(connection, key, [(b.first_case, b.last_case, 0) for b in batches])
         return key
 
     def _create(self, connection: Connection) -> int:
         counts = ("total", "done", "failed", "tasks_ended", "task_seconds", "served_at")
+        fields = self._job._replace(idempotency_key=None)._asdict()
+        bundles = set(fields.pop("bundles"))
         statement = insert(jobs).values(
-            **self._job._replace(idempotency_key=None)._asdict(),
+            **fields | {"stages": " ".join(self._job.stages), "stage": self._job.stages[0]},
             **dict.fromkeys(counts, 0),
             id=self.id,
             state=JobState.UPLOADING,
@@ -101,6 +111,8 @@ class Upload:
             due_at=removal.deadline(self._database),
         )
         key: int = connection.execute(statement.returning(jobs.c.key)).scalar_one()
+        if bundles:
+            connection.execute(insert(job_bundles), [{"job": key, "bundle": b} for b in bundles])
         return key
 
     def _update(self, connection: Connection, key: int, **values: object) -> None:

@@ -1,5 +1,6 @@
 """Who is alive, and who did what."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Integer, cast, delete, func, insert, select, update
@@ -10,12 +11,18 @@ from db.schema import TaskState, tasks, workers
 
 
 class Worker(NamedTuple):
+    """`id` tells workers of one name apart."""
+
     name: str
     slots: int
     cases_done: int
     problems: list[str]
     serves: list[str]
     work: list[dict[str, Any]]
+    id: str = ""
+    languages: Sequence[str] = ()
+    sandbox: bool = False
+    trouble: str | None = None
     last_seen_at: float = 0.0
 
 
@@ -26,24 +33,27 @@ class Activity(NamedTuple):
 
 
 def report(database: Database, worker: Worker) -> None:
-    """A sign of life that holds for one lease."""
+    """Record a heartbeat. The worker counts as alive for one lease from now."""
     values = {**worker._asdict(), "last_seen_at": NOW, "due_at": NOW + database.lease_seconds}
+    values["id"] = worker.id or worker.name
     with database.writing() as connection:
-        known = update(workers).where(workers.c.name == worker.name)
+        known = update(workers).where(workers.c.id == values["id"])
         if not connection.execute(known.values(values)).rowcount:
             connection.execute(delete(workers).where(workers.c.due_at < NOW))
             connection.execute(insert(workers).values(values))
 
 
-def leave(database: Database, name: str) -> None:
+def leave(database: Database, worker_id: str) -> None:
     with database.writing() as connection:
-        connection.execute(delete(workers).where(workers.c.name == name))
+        connection.execute(delete(workers).where(workers.c.id == worker_id))
 
 
 def alive(database: Database) -> list[Worker]:
     query = select(*columns(workers, Worker._fields)).where(workers.c.due_at >= NOW)
     with database.reading() as connection:
-        return list(map(Worker._make, connection.execute(query.order_by(workers.c.name))))
+        return list(
+            map(Worker._make, connection.execute(query.order_by(workers.c.name, workers.c.id)))
+        )
 
 
 def activity(database: Database, job: int, start: float, seconds: float) -> list[Activity]:
@@ -55,7 +65,7 @@ def activity(database: Database, job: int, start: float, seconds: float) -> list
         select(
             tasks.c.worker,
             cast(whole, Integer).label("period"),
-            (tasks.c.last_case - tasks.c.first_case + 1).label("cases"),
+            (tasks.c.last_case - tasks.c.first_case + 1 - tasks.c.retried).label("cases"),
         )
         .where(tasks.c.job == job, is_in(tasks.c.state, TaskState.ENDED))
         .subquery()

@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Iterable, Iterator
 
-from db.inputs import Input
+from db.inputs import StoredBatch
 from solvers.batch import Batch, numbers_from_bytes, numbers_to_bytes
 
 #: A file with no more cases than this gets a task per case.
@@ -21,12 +21,12 @@ def split(batches: Iterable[Batch], cases_per_task: int | None) -> Iterator[Batc
     return _by_count(filled, min(cases_per_task, _MOST_CASES))
 
 
-def packed(batch: Batch) -> Input:
+def packed(batch: Batch) -> StoredBatch:
     lines, offsets = numbers_to_bytes(batch.lines), numbers_to_bytes(batch.offsets)
-    return Input(batch.first, batch.first + len(batch) - 1, lines, offsets, batch.data)
+    return StoredBatch(batch.first, batch.first + len(batch) - 1, lines, offsets, batch.data)
 
 
-def unpacked(stored: Input, first: int, last: int) -> Batch:
+def unpacked(stored: StoredBatch, first: int, last: int) -> Batch:
     """Those of cases `first` to `last` that the input holds."""
     offsets, lines = numbers_from_bytes(stored.offsets), numbers_from_bytes(stored.lines)
     whole = Batch(stored.first_case, stored.data, offsets, lines)

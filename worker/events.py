@@ -8,7 +8,8 @@ import select
 import socket
 from typing import NamedTuple
 
-from db.results import Outcome, Stored
+from db.case_rows import TaskResult
+from db.results import Stored
 from db.tasks import Lease, Terms
 
 
@@ -32,11 +33,11 @@ class Ended(NamedTuple):
     stored: Stored
 
 
-class Solved(NamedTuple):
+class Finished(NamedTuple):
     """A quick task's outcome, for the main process to store with others in one transaction."""
 
     pid: int
-    outcome: Outcome
+    outcome: TaskResult
 
 
 class Crashed(NamedTuple):
@@ -50,7 +51,7 @@ class Trouble(NamedTuple):
     message: str
 
 
-Event = Claimed | Countdown | Ended | Solved | Crashed | Trouble
+Event = Claimed | Countdown | Ended | Finished | Crashed | Trouble
 
 
 class Events:

@@ -6,8 +6,9 @@ A case is blamed only for what happened while it ran alone. A group is split ins
 import math
 
 from db import results, tasks
+from db.case_rows import TaskResult
 from db.database import Database
-from db.results import Outcome, Remarks, Stored
+from db.results import Stored
 from solvers.batch import Detail
 from solvers.limits import Limits
 from worker.events import Claimed
@@ -51,6 +52,5 @@ def _blame(database: Database, claimed: Claimed, detail: Detail, seconds: float)
         tasks.split(database, lease, math.ceil(lease.size / _PIECES))
         return Stored()
     log.warning("failed: %s", detail.error, extra=place(claimed))
-    remarks = {0: Remarks(detail.error, detail.verdict)}
-    outcome = Outcome(lease, [claimed.first_line], [round(seconds * 1e9)], [None], remarks)
+    outcome = TaskResult(lease, [claimed.first_line], [round(seconds * 1e9)], [None], {0: detail})
     return results.store(database, [outcome])

@@ -6,6 +6,7 @@ nothing, the reconciler the database, and the publisher the broker too.
 
 import gc
 import os
+import secrets
 import signal
 import socket
 import threading
@@ -24,14 +25,14 @@ from db.results import Stored
 from db.tasks import Scope
 from worker.celery.app import CeleryBroker, CeleryWorker, make_app
 from worker.celery.intake import Intake
-from worker.events import Claimed, Ended, Event, Events, Solved, Trouble
+from worker.events import Claimed, Ended, Event, Events, Finished, Trouble
 from worker.logs import Outage, log
 from worker.options import NodeOptions
 from worker.publisher import Publisher
 from worker.queues import SHARED, queue_of
 from worker.reconciler import Reconciler
-from worker.runner import Runner
-from worker.watchdog import Interruption, Watch
+from worker.runner import TaskRunner
+from worker.watchdog import Interruption, Watchdog
 
 _RETRY_SECONDS = 0.25
 _LEAVING_SECONDS = 5
@@ -50,6 +51,7 @@ class Node:
         on_trouble: Callable[[str], None] = lambda message: None,
     ) -> None:
         self.name = options.name or f"worker-{os.getpid()}@{socket.gethostname()}"
+        self._id = secrets.token_hex(8)
         self._options = options
         self._on_job_end = on_job_end
         self._on_trouble = on_trouble
@@ -66,12 +68,12 @@ class Node:
         app = make_app(options.broker_url)
         in_memory = options.broker_url is None
         self._broker = CeleryBroker(app, in_memory=in_memory)
-        self._watch = Watch(events, options.lease_seconds, self._note)
+        self._watch = Watchdog(events, options.lease_seconds, self._note)
         self._publisher = Publisher(self._database, self._broker, options.slots, self.scope)
         self._reconciler = Reconciler(
             self._database, self._watch, self._describe, self.scope, self._count
         )
-        runner = Runner(self._database, events, self.name, options.problems)
+        runner = TaskRunner(self._database, events, self.name, options.problems)
         self._queues = (SHARED,) if in_memory else queues
         self._celery = CeleryWorker(app, self.name, self._queues, options.slots, runner.run, events)
         self._intake = Intake(options.lease_seconds, self._could_take, self._celery.reconnect)
@@ -145,7 +147,7 @@ class Node:
         match event:
             case Interruption():
                 self._reconciler.take(event)
-            case Solved():
+            case Finished():
                 self._reconciler.take(event.outcome)
             case Ended():
                 self._count(event.stored)
@@ -174,6 +176,7 @@ class Node:
                 {"job": c.job.id, "first_case": c.lease.first_case, "last_case": c.lease.last_case}
                 for c in held
             ],
+            self._id,
         )
 
     def _on_signal(self, _number: int, _frame: object) -> None:
@@ -207,6 +210,6 @@ class Node:
         self._reconciling.acquire()
         with suppress(StoreError):
             self._reconciler.settle()
-            workers.leave(self._database, self.name)
+            workers.leave(self._database, self._id)
             self._publishing.acquire(timeout=1)
             tasks.unpublish(self._database, self._scope)

@@ -7,12 +7,13 @@ from collections import deque
 from collections.abc import Callable
 
 from db import jobs, removal, results, tasks, workers
+from db.case_rows import TaskResult
 from db.database import Database
-from db.results import Outcome, Stored
+from db.results import Stored
 from db.tasks import Scope
 from worker import failure_policy
 from worker.logs import log, place
-from worker.watchdog import Interruption, Watch
+from worker.watchdog import Interruption, Watchdog
 
 _REPORT_SECONDS = 0.2
 _GATHER_SECONDS = 0.15
@@ -24,7 +25,7 @@ class Reconciler:
     def __init__(
         self,
         database: Database,
-        watch: Watch,
+        watch: Watchdog,
         describe: Callable[[], workers.Worker],
         scope: Callable[[], Scope],
         on_change: Callable[[Stored], None],
@@ -36,12 +37,12 @@ class Reconciler:
         self._on_change = on_change
         self._period = min(database.lease_seconds / 4, 1.0)
         self._interruptions: deque[Interruption] = deque()
-        self._outcomes: deque[Outcome] = deque()
+        self._outcomes: deque[TaskResult] = deque()
         self._wake = threading.Event()
         self._reported: workers.Worker | None = None
         self._reported_at = self._round_at = -math.inf
 
-    def take(self, news: Interruption | Outcome) -> None:
+    def take(self, news: Interruption | TaskResult) -> None:
         if isinstance(news, Interruption):
             self._interruptions.append(news)
         else:

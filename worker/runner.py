@@ -4,13 +4,14 @@ import os
 import time
 from array import array
 from collections.abc import Callable, Iterable
+from dataclasses import astuple
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from db import results, tasks
+from db.case_rows import TaskResult
 from db.database import Database
 from db.errors import StoreError, UnreachableError
-from db.results import Outcome, Remarks
 from solvers.batch import Batch, Detail, Results
 from solvers.builtin import builtin, builtin_names
 from solvers.errors import BuildError, SolversError, printable
@@ -18,7 +19,7 @@ from solvers.limits import Limits
 from solvers.problem import Problem
 from worker import failure_policy
 from worker.batches import unpacked
-from worker.events import Claimed, Countdown, Ended, Events, Solved, Trouble
+from worker.events import Claimed, Countdown, Ended, Events, Finished, Trouble
 from worker.logs import log, place
 
 Value = TypeVar("Value")
@@ -35,7 +36,7 @@ _QUICK_SECONDS = 0.02
 _SLIGHT_CHARACTERS = 300
 
 
-class Runner:
+class TaskRunner:
     def __init__(
         self, database: Database, events: Events, worker: str, problems: Iterable[Problem]
     ) -> None:
@@ -57,6 +58,7 @@ class Runner:
             self._patiently(partial(tasks.hand_back, self._database, lease))
             time.sleep(SLICE_SECONDS)
             return
+        assert work.input
         batch = unpacked(work.input, lease.first_case, lease.last_case)
         claimed = Claimed(os.getpid(), celery_id, lease, work.job, batch.lines[0])
         self._events.send(claimed)
@@ -69,14 +71,14 @@ class Runner:
         outcome = self._outcome(problem, claimed, batch)
         seconds = time.monotonic() - began
         if seconds < _QUICK_SECONDS and _is_slight(outcome):
-            self._events.send(Solved(claimed.pid, outcome._replace(seconds=seconds)))
+            self._events.send(Finished(claimed.pid, outcome._replace(seconds=seconds)))
             return
         stored = self._patiently(partial(results.store, self._database, [outcome]))
         self._events.send(Ended(claimed.pid, stored))
         if stored.lost:
             log.warning("the lease was lost, so this result is dropped", extra=place(claimed))
 
-    def _outcome(self, problem: Problem, claimed: Claimed, batch: Batch) -> Outcome:
+    def _outcome(self, problem: Problem, claimed: Claimed, batch: Batch) -> TaskResult:
         try:
             self._prepare(problem)
         except SolversError as error:
@@ -93,7 +95,7 @@ class Runner:
         # Cases are left only when the slice is used up.
         rest_size = max(1, int(len(found) * _TASK_SECONDS / max(seconds, SLICE_SECONDS)))
         times = found.nanoseconds
-        return Outcome(claimed.lease, batch.lines, times, found.answers, remarks, rest_size)
+        return TaskResult(claimed.lease, batch.lines, times, found.answers, remarks, rest_size)
 
     def _solve(self, problem: Problem, claimed: Claimed, batch: Batch) -> Results:
         limits = Limits(claimed.job.time_limit, claimed.job.memory_limit)
@@ -143,16 +145,16 @@ def _all_failed(cases: int, error: str) -> Results:
     return Results([None] * cases, array("q", [0]) * cases, dict.fromkeys(range(cases), detail))
 
 
-def _is_slight(outcome: Outcome) -> bool:
+def _is_slight(outcome: TaskResult) -> bool:
     """One case that fits a datagram, and that cannot spoil the commit which it will share."""
     if not outcome.lease.size == len(outcome.answers) == len(outcome.nanoseconds) == 1:
         return False
-    fields = (*outcome.answers, *outcome.remarks.get(0, ()))
+    fields = (*outcome.answers, *astuple(cast("Detail", outcome.details.get(0, Detail()))))
     texts: list[str | None] = [field for field in fields if isinstance(field, str)]
     return sum(len(text or "") for text in texts) <= _SLIGHT_CHARACTERS and _storable(texts)
 
 
-def _remarks(found: Results) -> dict[int, Remarks]:
+def _remarks(found: Results) -> dict[int, Detail]:
     """Also fails every case whose answer cannot be stored."""
     if found.details or not _storable(found.answers):
         for index, answer in enumerate(found.answers):
@@ -160,10 +162,7 @@ def _remarks(found: Results) -> dict[int, Remarks]:
             if (detail is None or detail.error is None) and not _storable([answer]):
                 error = f"the answer is not text, or holds NUL: {printable(repr(answer), 80)}"
                 found.answers[index], found.details[index] = None, Detail(error, "runtime-error")
-    return {
-        index: Remarks(each.error, each.verdict, each.expected, each.memory_mb, each.stderr)
-        for index, each in found.details.items()
-    }
+    return found.details
 
 
 def _storable(answers: list[str | None]) -> bool:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from db import jobs
 from db.database import Database
 from db.errors import KeyTakenError, StoreError
-from db.inputs import Input
+from db.inputs import StoredBatch
 from db.uploads import NewJob, Upload
 from solvers.batch import Batch, numbers_to_bytes
 from worker.batches import packed, split
@@ -45,8 +45,8 @@ def submit(
     return upload.id
 
 
-def _store_most(upload: Upload, pieces: Iterable[Input]) -> list[Input]:
-    held: list[Input] = []
+def _store_most(upload: Upload, pieces: Iterable[StoredBatch]) -> list[StoredBatch]:
+    held: list[StoredBatch] = []
     size = 0
     for piece in pieces:
         held.append(piece)

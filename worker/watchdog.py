@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from db.tasks import Lease
-from worker.events import Claimed, Countdown, Crashed, Ended, Event, Events, Solved
+from worker.events import Claimed, Countdown, Crashed, Ended, Event, Events, Finished
 
 _LOOK_SECONDS = 0.05
 # Waking for every event would take the interpreter from Celery twice a task.
@@ -43,7 +43,7 @@ class Slot:
     halted_at: float | None = None
 
 
-class Watch:
+class Watchdog:
     def __init__(
         self, events: Events, lease_seconds: float, on_event: Callable[[Event | Interruption], None]
     ) -> None:
@@ -96,7 +96,7 @@ class Watch:
                 else:
                     slot.since = time.monotonic()
                     slot.overrun_at = slot.since + seconds
-            case Ended() | Solved():
+            case Ended() | Finished():
                 self._slots.pop(event.pid, None)
             case Crashed(celery_id, cause):
                 for slot in self.slots():

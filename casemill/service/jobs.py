@@ -24,7 +24,7 @@ from casemill.records import (
 from casemill.service.problems import problem_records
 from casemill.service.serializers import case_record, job_record, worker_record
 from casemill.settings import Settings
-from db import cases, histogram, jobs, removal, totals, workers
+from db import cases, histogram, jobs, removal, retries, totals, workers
 from db.database import Database
 from db.jobs import Backlog, Job
 from db.uploads import NewJob
@@ -80,7 +80,7 @@ class Service:
             name=printable(options.name or source.name, _NAME_LENGTH),
             problem=problem.name,
             version=problem.version,
-            description=problem.describe(),
+            spec=problem.describe(),
             queue=None if options.private else queue_of(problem),
             time_limit=options.time_limit,
             memory_limit=options.memory_limit,
@@ -156,7 +156,7 @@ class Service:
         job = self._find(ref)
         if not partial and (refusal := errors.no_whole_output(job_record(job, []))):
             raise refusal
-        problem = stored_problem(job.problem, job.description)
+        problem = stored_problem(job.problem, job.spec)
         return _public(output.output(self._database, job.key, job.total, problem, partial=partial))
 
     @public_errors()
@@ -173,7 +173,7 @@ class Service:
         """Those cases as an input file of their own."""
         job = self._find(ref)
         each = (case for batch in self.batches(ref, first, last) for case in batch)
-        return _public(stored_problem(job.problem, job.description).write(each, last - first + 1))
+        return _public(stored_problem(job.problem, job.spec).write(each, last - first + 1))
 
     @public_errors()
     def overrule(
@@ -198,7 +198,7 @@ class Service:
             raise errors.ConflictError(
                 f"job {job.id} is a check, whose program is not stored; run the check again"
             )
-        jobs.retry(self._database, job.key, time_limit, memory_limit)
+        retries.retry(self._database, job.key, time_limit, memory_limit)
         return self.job(ref)
 
     @public_errors()

@@ -108,7 +108,7 @@ def _notice(job: Job, alive: Sequence[Worker]) -> str | None:
         return None
     if job.queue is None:
         return "no worker is alive for this check; run the check again"
-    if job.description.get("kind") == "pack":
+    if job.spec.get("kind") == "pack":
         return (
             f"no worker that is alive has version {job.version[:12]} of the pack {job.problem}; "
             "start one with `casemill worker --pack DIR`"

@@ -3,9 +3,9 @@
 from sqlalchemy import update
 
 from db import jobs, results, schema, tasks
-from db.results import Outcome, Remarks
+from db.case_rows import TaskResult
 from db.uploads import NewJob
-from solvers.batch import Batch
+from solvers.batch import Batch, Detail
 from worker.submission import submit
 
 NEW_JOB = NewJob("solve", "a.in", "p", "", {}, "casemill", None, None, None)
@@ -27,12 +27,12 @@ def claim_next(database, job, worker="w"):
 
 def end(database, lease, count=None, failing=(), time=lambda number: number, rest_size=1):
     numbers = range(lease.first_case, lease.last_case + 1)[:count]
-    outcome = Outcome(
+    outcome = TaskResult(
         lease,
         [10 * number for number in numbers],
         [time(number) for number in numbers],
         [None if number in failing else f"a{number}" for number in numbers],
-        {index: Remarks("broke") for index, number in enumerate(numbers) if number in failing},
+        {index: Detail("broke") for index, number in enumerate(numbers) if number in failing},
         rest_size,
     )
     stored = results.store(database, [outcome])

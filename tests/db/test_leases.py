@@ -3,12 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import func, select
 
-from db import cases, jobs, removal, results, schema, tasks, totals
+from db import cases, jobs, removal, results, retries, schema, tasks, totals
+from db.case_rows import TaskResult
 from db.errors import KeyTakenError, UploadLostError
-from db.results import Outcome, Remarks
 from db.tasks import Scope
 from db.uploads import Upload
-from solvers.batch import Batch
+from solvers.batch import Batch, Detail
 from tests.db.steps import NEW_JOB, add_job, claim_next, end, end_all, fresh, let_deadlines_pass
 from worker.batches import packed
 
@@ -74,8 +74,8 @@ def test_outcomes_that_share_a_commit_stand_or_fall_each_by_its_own_lease(databa
     job = add_job(database, 4, 1)
     leases = [claim_next(database, job) for _ in range(4)]
     tasks.hand_back(database, leases[1])
-    outcomes = [Outcome(lease, [1], [5], [f"a{lease.first_case}"], {}) for lease in leases[:3]]
-    outcomes.append(Outcome(leases[3], [1], [9], [None], {0: Remarks("broke")}))
+    outcomes = [TaskResult(lease, [1], [5], [f"a{lease.first_case}"], {}) for lease in leases[:3]]
+    outcomes.append(TaskResult(leases[3], [1], [9], [None], {0: Detail("broke")}))
     assert results.store(database, outcomes) == (3, False, (leases[1],))
     assert cases.answers(database, job.key, 1, 4) == ["a1", None, "a3", None]
     job = fresh(database, job.id)
@@ -118,13 +118,13 @@ def test_a_cancelled_job_gives_out_no_task_but_keeps_a_late_result(database):
     end(database, running)
     assert (fresh(database, job.id).state, fresh(database, job.id).done) == ("cancelled", 1)
 
-    jobs.retry(database, job.key, None, None)
+    retries.retry(database, job.key, None, None)
     assert tasks.mark_published(database, job.key, 1) == [task]
 
 
 def test_retry_reruns_only_what_has_no_answer(database):
     job = end_all(database, add_job(database, 30, 15), failing={4, 30})
-    jobs.retry(database, job.key, 9.0, None)
+    retries.retry(database, job.key, 9.0, None)
     job = fresh(database, job.id)
     assert (job.state, job.done, job.failed, job.time_limit) == ("queued", 28, 0, 9.0)
     assert (job.slowest_case, job.finished_at) == (29, None)

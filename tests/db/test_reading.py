@@ -3,7 +3,7 @@ import random
 import pytest
 
 from db import cases, histogram, results, totals, workers
-from db.results import Outcome
+from db.case_rows import TaskResult
 from tests.db.steps import add_job, claim_next, end, end_all, let_deadlines_pass
 
 
@@ -37,7 +37,7 @@ def test_any_text_survives_the_bulk_path(database, count):
     odd = ["", "\\N", "a\tb\r\nc\\", "%s %d ?", "'); DROP TABLE cases; --", "é😀", "\\.", "007"]
     answers = (odd * count)[:count]
     job = add_job(database, count, count)
-    outcome = Outcome(claim_next(database, job), [2**40] * count, [2**50] * count, answers, {})
+    outcome = TaskResult(claim_next(database, job), [2**40] * count, [2**50] * count, answers, {})
     results.store(database, [outcome])
     assert cases.answers(database, job.key, 1, count) == answers
 

@@ -1,0 +1,64 @@
+"""A job's files other than its cases, stored and read in parts."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from sqlalchemy import Connection, delete, insert, select
+
+from db.database import Database
+from db.errors import JobGoneError
+from db.schema import attachments
+
+PART_BYTES = 1 << 20
+
+
+class Attachment(StrEnum):
+    #: The file's own bytes, where a worker is to infer its format.
+    INPUT = "input"
+    PREAMBLE = "preamble"
+    EXPECTED = "expected"
+    OUTPUT = "output"
+    REPORT = "report"
+
+
+class Part(NamedTuple):
+    name: Attachment
+    part: int
+    data: bytes
+
+
+def parts_of(name: Attachment, chunks: Iterable[bytes]) -> Iterator[Part]:
+    """All but the last part are full, so a reader can tell the end from a deletion."""
+    held, number = bytearray(), 0
+    for chunk in chunks:
+        held += chunk
+        while len(held) >= PART_BYTES:
+            yield Part(name, number, bytes(held[:PART_BYTES]))
+            del held[:PART_BYTES]
+            number += 1
+    yield Part(name, number, bytes(held))
+
+
+def add(connection: Connection, job: int, parts: Sequence[Part]) -> None:
+    if parts:
+        connection.execute(insert(attachments), [{"job": job, **each._asdict()} for each in parts])
+
+
+def remove(connection: Connection, job: int, name: Attachment) -> None:
+    connection.execute(
+        delete(attachments).where(attachments.c.job == job, attachments.c.name == name)
+    )
+
+
+def read(database: Database, job: int, name: Attachment) -> Iterator[bytes]:
+    """Holds no connection between parts. Raises JobGoneError if one is missing."""
+    query = select(attachments.c.data).where(attachments.c.job == job, attachments.c.name == name)
+    number, size = 0, PART_BYTES
+    while size == PART_BYTES:
+        with database.reading() as connection:
+            data = connection.scalar(query.where(attachments.c.part == number))
+        if data is None:
+            raise JobGoneError
+        yield data
+        number, size = number + 1, len(data)

@@ -1,0 +1,90 @@
+"""Queueing again whatever a failed or cancelled job still lacks."""
+
+from collections import Counter
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, exists, select, update
+
+from db import attachments, stages, transitions
+from db.attachments import Attachment
+from db.case_rows import SLOWEST_OF_TASK
+from db.cases import FAILED, among_bad, few_slowest
+from db.database import Database
+from db.expressions import NOW, is_in
+from db.schema import ENDED, VISIBLE, JobState, Stage, cases, jobs, tasks
+from db.tasks import add_tasks, taking_back
+
+_RETRIES_PER_STEP = 10_000
+
+
+def retry(
+    database: Database, job: int, time_limit: float | None, memory_limit: float | None
+) -> None:
+    """Queue every case that has no answer, or the stage that failed. None keeps a limit."""
+    limits = {"time_limit": time_limit, "memory_limit": memory_limit}
+    the_job = jobs.c.key == job
+    with database.writing(durable=True) as connection:
+        locked = select(jobs).where(the_job, is_in(jobs.c.state, *VISIBLE))
+        row = connection.execute(locked.with_for_update(key_share=True)).first()
+        if row is None or row.state == JobState.DONE:
+            return
+        values: dict[str, object] = {k: v for k, v in limits.items() if v is not None}
+        values.update(error=None, verdict=None, failed=0)
+        attachments.remove(connection, job, Attachment.REPORT)
+        if row.verdict is not None and row.kind == "check" and row.stage == Stage.WHOLE:
+            values |= _forget_results(connection, row)
+        elif row.failed:
+            values |= _requeue_failed(connection, job)
+        connection.execute(update(jobs).where(the_job).values(values))
+        if row.state in ENDED:
+            idle = jobs.c.idle_seconds + NOW - jobs.c.finished_at
+            fresh = {"queued_at": NOW, "finished_at": None, "idle_seconds": idle}
+            transitions.apply(connection, job, transitions.RETRY, marks=[], **fresh)
+            # Workers threw away the messages of a cancelled job.
+            connection.execute(taking_back(tasks.c.job == job))
+        if not connection.scalar(select(exists().where(_stage_task_of(job)))):
+            stages.begin(connection, job)
+
+
+def _forget_results(connection: Connection, row: Row[*tuple[Any, ...]]) -> dict[str, object]:
+    """A check's verdicts depend on each other, so it is judged afresh."""
+    for table in (tasks, cases):
+        connection.execute(delete(table).where(table.c.job == row.key))
+    values: dict[str, object] = {"done": 0, "timings": {}}
+    if Stage.CASES in row.stages:
+        stages.add_case_tasks(connection, row.key)
+        values["stage"] = Stage.CASES
+    return values | {"slowest_case": None, "slowest_nanoseconds": None}
+
+
+def _requeue_failed(connection: Connection, job: int) -> dict[str, object]:
+    # A whole-file stage that is under way would judge without these cases.
+    connection.execute(delete(tasks).where(_stage_task_of(job)))
+    attempts = select(tasks.c.attempts).where(tasks.c.id == cases.c.task).scalar_subquery()
+    some = (
+        among_bad(select(cases.c.number, attempts.label("attempts"), cases.c.task))
+        .where(cases.c.job == job, FAILED)
+        .order_by(cases.c.number)
+        .limit(_RETRIES_PER_STEP)
+    )
+    emptied = (
+        update(tasks)
+        .where(tasks.c.id == bindparam("task"))
+        .values(slowest_nanoseconds=SLOWEST_OF_TASK, retried=tasks.c.retried + bindparam("taken"))
+    )
+    while rows := connection.execute(some).all():
+        add_tasks(connection, job, [(row.number, row.number, row.attempts) for row in rows])
+        these = cases.c.number.in_([row.number for row in rows])
+        connection.execute(delete(cases).where(cases.c.job == job, these))
+        taken = Counter(row.task for row in rows)
+        connection.execute(emptied, [{"task": t, "taken": n} for t, n in taken.items()])
+    slowest = next(iter(few_slowest(connection, job, 1)), None)
+    return {
+        "stage": Stage.CASES,
+        "slowest_case": slowest and slowest.number,
+        "slowest_nanoseconds": slowest and slowest.nanoseconds,
+    }
+
+
+def _stage_task_of(job: int) -> ColumnElement[bool]:
+    return (tasks.c.job == job) & (tasks.c.stage != Stage.CASES)

@@ -1,0 +1,118 @@
+"""Ending the one task of a build, split or whole-file stage. All that it found is one commit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from db import attachments, case_rows, inputs, results, stages, transitions
+from db.attachments import Attachment, Part
+from db.case_rows import Summary, TaskResult
+from db.database import Database
+from db.inputs import StoredBatch
+from db.results import Stored
+from db.schema import ACTIVE, Stage, jobs, tasks
+from db.schema import inputs as inputs_table
+from db.tasks import Lease, add_tasks, lock_held
+
+
+@dataclass(frozen=True, kw_only=True)
+class StageResult:
+    """What a stage adds to its job. With an `error`, the job fails and later stages do not run."""
+
+    remarks: Sequence[str] = ()
+    error: Mapping[str, Any] | None = None
+    #: Of a split: the spec with its format, the number of cases, and a range for each task.
+    spec: Mapping[str, Any] | None = None
+    total: int | None = None
+    ranges: Sequence[tuple[int, int]] = ()
+    #: Results of cases that have none yet. Each lease is the stage's own, with the cases' range.
+    added: Sequence[TaskResult] = ()
+    #: The final results of all cases, and the indexes at which they differ from those stored.
+    revised: tuple[TaskResult, Sequence[int]] | None = None
+    verdict: str | None = None
+    report: bytes | None = None
+
+
+def add_inputs(
+    database: Database, lease: Lease, pieces: Sequence[StoredBatch | Part], *, first: bool
+) -> bool:
+    """Store some of a split's cases. They count only once it ends. False if the lease is lost."""
+    with database.writing() as connection:
+        if not lock_held(connection, lease):
+            return False
+        if first:
+            # An earlier attempt may have left some behind.
+            connection.execute(delete(inputs_table).where(inputs_table.c.job == lease.job))
+            attachments.remove(connection, lease.job, Attachment.PREAMBLE)
+        inputs.add(connection, lease.job, [p for p in pieces if isinstance(p, StoredBatch)])
+        attachments.add(connection, lease.job, [p for p in pieces if isinstance(p, Part)])
+    return True
+
+
+def store(database: Database, lease: Lease, result: StageResult) -> Stored:
+    added = list(map(case_rows.summarise, result.added))
+    values = {"spec": result.spec, "total": result.total, "verdict": result.verdict}
+    values = {name: value for name, value in values.items() if value is not None}
+    if result.revised:
+        values |= _counts(case_rows.summarise(result.revised[0]))
+    the_job = jobs.c.key == lease.job
+    with database.writing() as connection:
+        if not lock_held(connection, lease):
+            return Stored(lost=(lease,))
+        locked = select(jobs.c.state, jobs.c.remarks).where(the_job).with_for_update(key_share=True)
+        state, remarks = connection.execute(locked).one()
+        if state in ACTIVE:
+            remarks = list(dict.fromkeys([*(remarks or ()), *result.remarks])) or None
+            connection.execute(update(jobs).where(the_job).values(remarks=remarks, **values))
+            _add_findings(database, connection, lease, result, added)
+        # A cancelled job keeps nothing of the stage, which a retry does again.
+        connection.execute(delete(tasks).where(tasks.c.id == lease.id))
+        if state not in ACTIVE:
+            return Stored()
+        if result.error is None:
+            ended = stages.advance(connection, lease.job)
+        else:
+            ended = transitions.apply(connection, lease.job, transitions.FAIL, error=result.error)
+        if ended:
+            database.backend.make_durable(connection)
+    return Stored(sum(len(each.answers) for each in result.added), ended)
+
+
+def _add_findings(
+    database: Database,
+    connection: Connection,
+    lease: Lease,
+    result: StageResult,
+    added: Sequence[Summary],
+) -> None:
+    add_tasks(connection, lease.job, [(first, last, 0) for first, last in result.ranges])
+    if added:
+        _add_results(database, connection, lease, added)
+    if result.revised:
+        case_rows.revise(connection, lease.job, *result.revised)
+    if result.report is not None:
+        parts = list(attachments.parts_of(Attachment.REPORT, [result.report]))
+        attachments.add(connection, lease.job, parts)
+
+
+def _add_results(
+    database: Database, connection: Connection, lease: Lease, added: Sequence[Summary]
+) -> None:
+    """Each run of cases gets a copy of the stage's task, which says who solved it and when."""
+    row = connection.execute(select(tasks).where(tasks.c.id == lease.id)).mappings().one()
+    copy = {name: value for name, value in row.items() if name != "id"} | {"stage": Stage.CASES}
+    owned = []
+    for summary in added:
+        own = summary.result.lease
+        values = copy | {"first_case": own.first_case, "last_case": own.last_case}
+        task = connection.execute(insert(tasks).values(values).returning(tasks.c.id)).scalar_one()
+        owned.append(summary._replace(result=summary.result._replace(lease=own._replace(id=task))))
+    started = {each.result.lease[:2]: row["started_at"] for each in owned}
+    results.record(database, connection, lease.job, owned, started)
+
+
+def _counts(summary: Summary) -> dict[str, Any]:
+    names = ("done", "failed", "timings", "slowest_case", "slowest_nanoseconds")
+    return {name: getattr(summary, name) for name in names}

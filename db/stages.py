@@ -1,0 +1,40 @@
+"""A job's way through its stages. It ends only after the last."""
+
+from sqlalchemy import Connection, func, select, update
+
+from db import inputs, transitions
+from db.expressions import NOW
+from db.schema import Stage, jobs
+from db.tasks import add_tasks
+
+_PROGRESS = select(jobs.c.stages, jobs.c.stage, jobs.c.total, jobs.c.done, jobs.c.failed)
+
+
+def begin(connection: Connection, job: int) -> bool:
+    """Set the job's current stage going. The cases stage must have its tasks already.
+
+    True if there was nothing left to do, so that the job has ended.
+    """
+    row = connection.execute(_PROGRESS.where(jobs.c.key == job)).one()
+    if row.stage != Stage.CASES:
+        add_tasks(connection, job, [(0, 0, 0)], Stage(row.stage))
+        return False
+    return row.done + row.failed == row.total and advance(connection, job)
+
+
+def advance(connection: Connection, job: int) -> bool:
+    """The current stage is complete: begin the next, or end the job. True if it has ended."""
+    row = connection.execute(_PROGRESS.where(jobs.c.key == job)).one()
+    stages = row.stages.split()
+    if not (later := stages[stages.index(row.stage) + 1 :]):
+        ending = transitions.FAIL if row.failed else transitions.FINISH
+        started_at = func.coalesce(jobs.c.started_at, NOW)
+        return transitions.apply(connection, job, ending, started_at=started_at)
+    connection.execute(update(jobs).where(jobs.c.key == job).values(stage=later[0]))
+    if (row.stage, later[0]) == (Stage.BUILD, Stage.CASES):
+        add_case_tasks(connection, job)
+    return begin(connection, job)
+
+
+def add_case_tasks(connection: Connection, job: int) -> None:
+    add_tasks(connection, job, [(a, b, 0) for a, b in inputs.ranges(connection, job)])
