@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Callable, Iterator
 
 from solvers.grid.case import Cell, Grid
+from solvers.grid.scene import first_times
 
 _UNSEEN, _WALL = -1, -2
 
@@ -27,6 +28,8 @@ class Wave:
         #: The cells that the last step entered.
         self.front = [start]
         self.age = 0
+        #: The number of cells reached so far.
+        self.size = 1
 
     def advance(self, may_enter: Callable[[Cell], bool] | None = None) -> None:
         steps, width, front = self._steps, self._width, []
@@ -40,10 +43,15 @@ class Wave:
                         steps[here + move] = self.age
                         front.append(cell)
         self.front = front
+        self.size += len(front)
 
     def steps_to(self, cell: Cell) -> int | None:
         steps = self._steps[cell[0] * self._width + cell[1]]
         return steps if steps >= 0 else None
+
+    def times(self, block: int, pace: int = 1) -> dict[Cell, int]:
+        """When each block of cells is first entered, at `pace` steps in a unit of time."""
+        return {at: -(-steps // pace) for at, steps in first_times(self._reached(), block).items()}
 
     def nearest(self, target: Cell) -> Cell:
         """The reached cell nearest to `target` by Manhattan distance, and of those the earliest."""

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import textwrap
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle, islice
 
 from solvers.grid.case import Cell, Grid
-from solvers.grid.picture import Key, Mark, Picture, Route, Spread
+from solvers.grid.picture import Picture
+from solvers.grid.scene import Area, Key, Mark, Route, first_times
 from solvers.plurals import counted
 
 _START = Key("start", "S", "disc", "blue")
 _GOAL = Key("goal", "G", "disc", "green")
 _LAP = Key("a new lap starts", "o", "dot", "blue")
 _STUCK = Key("the furthest that the robot gets", "x", "disc", "orange")
-_REACH = Key("within reach of right and down moves", "~", "spread", "purple")
+_REACH = Key("within reach of right and down moves", "~", "hatching", "purple")
 _MOST_LAP_MARKS = 40
 
 
 @dataclass(frozen=True)
-class Run:
+class Drive:
     """`loop` is a shortest loop, such as "DDRR". With None, `route` goes as far as any can."""
 
     grid: Grid
@@ -27,15 +29,14 @@ class Run:
     route: list[Cell]
 
     def picture(self) -> Picture:
-        moves, spread = len(self.route) - 1, None
+        moves, areas = len(self.route) - 1, []
         marks = [Mark(_START, (0, 0)), Mark(_GOAL, self.grid.goal)]
         if self.loop is None:
             caption = (
                 "No loop works: bombs block every way of right and down moves. "
                 f"The longest has {counted(moves, 'move')}."
             )
-            reach = _reach(_safe_rows(self.grid))
-            spread = Spread(_REACH, lambda cell: sum(cell) if _has(reach, cell) else None)
+            areas.append(Area(_REACH, partial(_reach_times, self.grid)))
             if moves:
                 marks.append(Mark(_STUCK, self.route[-1], moves))
         else:
@@ -49,21 +50,21 @@ class Run:
             if len(laps) <= _MOST_LAP_MARKS:
                 marks[:0] = [Mark(_LAP, self.route[step], step) for step in laps[1:]]
         route = Route(Key("the robot's route", "*", "line", "blue"), self.route)
-        return Picture(self.grid, caption, moves, "move", "bomb", [route], marks, spread)
+        return Picture(self.grid, caption, moves, "move", "bomb", [route], marks, areas)
 
 
-def explain(grid: Grid, length: int) -> Run:
+def explain(grid: Grid, length: int) -> Drive:
     """`length` is the case's answer."""
     if length < 0:
         reach = _reach(_safe_rows(grid))
         ends = ((row, bits.bit_length() - 1) for row, bits in enumerate(reach) if bits)
         moves = _moves_to(reach, max(ends, key=sum))
-        return Run(grid, None, _walk(moves, len(moves)))
+        return Drive(grid, None, _walk(moves, len(moves)))
     for down in range(min(length - 1, grid.rows - 1), 0, -1):
         reach = _reach(_folded(grid, down, length - down))
         if _has(reach, (down, length - down)):
             loop = _moves_to(reach, (down, length - down))
-            return Run(grid, loop, _walk(loop, sum(grid.goal)))
+            return Drive(grid, loop, _walk(loop, sum(grid.goal)))
     raise ValueError(f"no loop of {length} moves works")
 
 
@@ -91,6 +92,12 @@ def _reach(safe_rows: list[int]) -> list[int]:
         cells |= safe & ~(safe + cells)
         reach.append(cells)
     return reach
+
+
+def _reach_times(grid: Grid, block: int) -> dict[Cell, int]:
+    rows = enumerate(_reach(_safe_rows(grid)))
+    cells = ((row, col) for row, bits in rows for col in range(grid.cols) if bits >> col & 1)
+    return first_times(((row, col, row + col) for row, col in cells), block)
 
 
 def _has(rows: list[int], cell: Cell) -> bool:

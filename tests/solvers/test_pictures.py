@@ -1,3 +1,4 @@
+import re
 from itertools import pairwise
 from xml.etree import ElementTree
 
@@ -136,3 +137,72 @@ def test_a_grid_of_one_line_can_be_drawn(turned):
     picture = NIGHTMARE.picture(grid.pack())
     assert "They meet in second 24" in picture.to_text(height=30)
     assert ElementTree.fromstring(picture.to_svg()).get("data-steps") == "24"
+
+
+def blocks_in(svg, texture):
+    """The blocks that an SVG picture fills with a texture, from its paths of horizontal runs."""
+    blocks = set()
+    for group in ElementTree.fromstring(svg).iter(f"{SVG}g"):
+        for path in group if f"-{texture}-" in group.get("stroke", "") else ():
+            row = col = 0
+            for right, down, length in re.findall(r"m(-?\d+) (\d+)h(\d+)", path.get("d")):
+                row, start = row + int(down), col + int(right)
+                col = start + int(length)
+                blocks |= {(row, at) for at in range(start, col)}
+    return blocks
+
+
+def passage(side, rows, marks):
+    """A grid of walls, but for its marks and the first 400 cells of some rows."""
+    cells = [(row, col) for row in rows for col in range(400)]
+    return Grid(side, ((1 << side) - 1,) * side, marks).opened([*cells, *marks])
+
+
+def test_a_large_lost_picture_shows_where_each_person_can_get_to():
+    grid = passage(799, [0, 70], ((0, 0), (70, 0), (798, 797), (798, 798)))
+    picture = NIGHTMARE.picture(grid.pack())
+    assert blocks_in(picture.to_svg(), "tint") == {(0, col) for col in range(58)}
+    assert blocks_in(picture.to_svg(), "dots") == {(10, col) for col in range(58)}
+    text = picture.to_text()
+    assert "m m m" in text.splitlines()[0]
+    assert "g g g" in text.splitlines()[3]
+    assert "m  where M can get to: 400 cells" in text
+
+
+def test_narrow_passages_of_the_walker_and_the_hole_show_in_a_large_picture():
+    grid = passage(799, [0, 70], ((70, 0),)).opened([(798, 798)])
+    svg = HOLE.picture(grid.pack()).to_svg()
+    assert blocks_in(svg, "tint") == {(0, col) for col in range(58)}
+    assert blocks_in(svg, "hatching") == {(10, col) for col in range(58)}
+
+
+def test_a_narrow_passage_of_the_robot_shows_in_a_large_picture():
+    svg = ROBOT.picture(passage(512, [0], ()).opened([(511, 511)]).pack()).to_svg()
+    assert blocks_in(svg, "hatching") == {(0, col) for col in range(100)}
+
+
+def test_each_person_s_area_is_what_the_statement_lets_them_get_to():
+    lost = 0
+    text = generated(NIGHTMARE, 150, 12)
+    for case, words in zip(
+        cases_of(NIGHTMARE, text), oracles.cases_in(NIGHTMARE.name, text), strict=True
+    ):
+        if NIGHTMARE.solve(case) != "-1":
+            continue
+        lost += 1
+        rows, svg = words[2:], NIGHTMARE.picture(case).to_svg()
+        ghosts = oracles.cells_of(rows, "Z")
+        for letter, pace, texture in ("M", 3, "tint"), ("G", 1, "dots"):
+            here = oracles.cells_of(rows, letter)
+            ever = set(here)
+            for second in range(1, 13):
+                free = {
+                    (r, c)
+                    for r, c in oracles.cells_of(rows, ".MG")
+                    if all(abs(r - row) + abs(c - col) > 2 * second for row, col in ghosts)
+                }
+                for _ in range(pace):
+                    here = (here | oracles.around(here & free)) & free
+                    ever |= here
+            assert blocks_in(svg, texture) == ever
+    assert lost > 30
