@@ -10,7 +10,7 @@ from benchmarks.report import Row
 from benchmarks.workloads import WORKLOADS
 
 BIG_THREE = ("hole", "robot", "nightmare")
-SOLVE_TARGETS = {"hole": 5, "robot": 8, "nightmare": 3.5, "swarm": 2, "judge": None}
+SOLVE_TARGETS = {"hole": 15, "robot": 25, "nightmare": 10, "swarm": 8, "judge": None}
 
 
 def solve(bench: Bench) -> Iterator[Row]:
@@ -41,7 +41,7 @@ def embedded(bench: Bench) -> Iterator[Row]:
         return bench.run(WORKLOADS[name][0], bench.workload(name))
 
     run("judge")
-    yield from against_baselines(bench, run, "embedded", (1, 4))
+    yield from against_baselines(bench, run, "embedded", (0.2, 0.8))
 
 
 def start(bench: Bench) -> Iterator[Row]:

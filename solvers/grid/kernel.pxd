@@ -21,3 +21,6 @@ cdef class Kernel:
 cdef inline uint64_t open_cells(const Case *case, int row, int word) noexcept nogil:
     cdef uint64_t walls = load_word(case.walls + row * case.stride + 8 * word)
     return ~walls & low_bits(min(64, case.cols - 64 * word))
+
+cdef inline bint is_wall(const Case *case, int row, int col) noexcept nogil:
+    return case.walls[row * case.stride + (col >> 3)] >> (col & 7) & 1

@@ -7,7 +7,7 @@ import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint64_t
 from cython.cimports.libc.stdlib import free, malloc
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.solvers.grid.kernel import Case, Kernel
+from cython.cimports.solvers.grid.kernel import Case, Kernel, is_wall
 from cython.cimports.solvers.grid.native import now_ns, thread_ns
 
 from solvers.batch import Batch, Detail, Results
@@ -27,17 +27,9 @@ PAUSE_NS = cython.declare(int64_t, 20_000)
 Scratch = cython.struct(words=cython.pointer[uint64_t], capacity=int64_t, max_bytes=cython.double)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _is_wall(case: cython.pointer[Case], row: cython.int, col: cython.int) -> cython.bint:
-    return case.walls[row * case.stride + (col >> 3)] >> (col & 7) & 1
-
-
 @cython.final
 @cython.cclass
-class Runner:
+class KernelSolver:
     """`lost` is what is printed for an answer of -1. Threads may share a runner."""
 
     _kernel: Kernel
@@ -191,11 +183,11 @@ class Runner:
                 return False
             case.mark_rows[mark], case.mark_cols[mark] = row, col
             if mark < self._letters:
-                if _is_wall(case, row, col):
+                if is_wall(case, row, col):
                     return False
                 for other in range(mark):
                     if case.mark_rows[other] == row and case.mark_cols[other] == col:
                         return False
         return not (
-            self._free_corners and (_is_wall(case, 0, 0) or _is_wall(case, rows - 1, cols - 1))
+            self._free_corners and (is_wall(case, 0, 0) or is_wall(case, rows - 1, cols - 1))
         )

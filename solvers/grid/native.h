@@ -1,4 +1,4 @@
-/* What Cython cannot say by itself: vector instructions, byte order and the clock.
+/* C helpers for the compiled modules: bit tricks, byte order, clocks and vector instructions.
  *
  * Define CASEMILL_VECTORS as 0 (none) or 1 (SSE2) to test the paths that other machines take.
  */
@@ -40,6 +40,11 @@ static inline void store_word(uint8_t *to, uint64_t word) {
 
 static inline int lowest_bit(uint64_t word) { return __builtin_ctzll(word); }
 
+static inline int highest_bit(uint64_t word) { return 63 - __builtin_clzll(word); }
+
+/* The bit that stands for column `place` in its word. */
+static inline uint64_t bit(int place) { return (uint64_t)1 << (place & 63); }
+
 /* `count` ones, for a count of 1 to 64. */
 static inline uint64_t low_bits(int count) { return ~(uint64_t)0 >> (64 - count); }
 
@@ -49,13 +54,22 @@ static inline uint64_t run_right(uint64_t open, uint64_t seeds) {
   return (open & ~(open + seeds)) | seeds;
 }
 
+/* As run_right, towards lower bits. Carries run only one way, so this doubles its stride. */
+static inline uint64_t run_left(uint64_t open, uint64_t seeds) {
+  for (int stride = 1; stride < 64; stride *= 2) {
+    seeds |= open & seeds >> stride;
+    open &= open >> stride;
+  }
+  return seeds;
+}
+
 static inline int64_t now_ns(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-/* The processor time that this thread has had. A system call, so far dearer than now_ns. */
+/* The processor time that this thread has had. A system call, so much slower than now_ns. */
 static inline int64_t thread_ns(void) {
   struct timespec used;
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);

@@ -20,8 +20,8 @@ from solvers.problem import Problem
 if TYPE_CHECKING:
     from random import Random
 
+    from solvers.grid.kernel_solver import KernelSolver
     from solvers.grid.picture import Picture, Witness
-    from solvers.grid.runner import Runner
     from solvers.source import Source
 
 
@@ -32,7 +32,7 @@ class GridProblem(Problem):
     """
 
     layout: Layout
-    runner: Runner
+    kernel_solver: KernelSolver
     #: Estimated solve time: nanoseconds for each cell, and for each cell and row.
     cost: tuple[float, float]
 
@@ -49,7 +49,7 @@ class GridProblem(Problem):
     def solve_batch(
         self, batch: Batch, limits: Limits = NO_LIMITS, budget: float = math.inf
     ) -> Results:
-        return self.runner.solve_batch(batch, limits, budget)
+        return self.kernel_solver.solve_batch(batch, limits, budget)
 
     def write(self, cases: Iterable[bytes], count: int) -> Iterator[bytes]:
         return self._write(map(self.grid, cases), count)

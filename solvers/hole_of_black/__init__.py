@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from solvers.grid.kernel_solver import KernelSolver
 from solvers.grid.layout import Layout
 from solvers.grid.problem import GridProblem
-from solvers.grid.runner import Runner
 from solvers.hole_of_black.kernel import HoleKernel
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class HoleOfBlack(GridProblem):
         trailer="hole",
         free_corners=True,
     )
-    runner = Runner(HoleKernel(), layout, lost="Wodex lost the game!")
+    kernel_solver = KernelSolver(HoleKernel(), layout, lost="Wodex lost the game!")
     cost = (1.0, 0.0)
 
     def explain(self, case: bytes) -> Escape:

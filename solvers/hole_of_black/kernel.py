@@ -10,9 +10,12 @@ import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.libc.string import memset
 from cython.cimports.solvers.grid.kernel import Case, Kernel, open_cells
-from cython.cimports.solvers.grid.native import run_right
+from cython.cimports.solvers.grid.native import bit, load_word, run_right
 
 NEVER = cython.declare(cython.int, 1 << 29)
+# Of 8 by 8 cells in one word, with a byte for each row.
+TOP_EDGE = cython.declare(uint64_t, 0xFF)
+LEFT_EDGE = cython.declare(uint64_t, 0x0101010101010101)
 
 Row = cython.struct(
     unseen_low=uint64_t, unseen_high=uint64_t, seeds_low=uint64_t, seeds_high=uint64_t
@@ -66,10 +69,10 @@ def _detours_by_words(
         for word in range(width - 1):
             unseen[(line + 1) * width + word] = open_cells(case, line, word)
     goal_word: cython.int = case.rows * width + width - 2
-    goal: uint64_t = cython.cast(uint64_t, 1) << ((case.cols - 1) & 63)
+    goal: uint64_t = bit(case.cols - 1)
 
     word = (row + 1) * width + (col >> 6)
-    cells: uint64_t = cython.cast(uint64_t, 1) << (col & 63)
+    cells: uint64_t = bit(col)
     unseen[word] |= cells
     length: cython.int = _offer(seeds, queue, 0, word, cells)
     detours: cython.int = 0
@@ -125,8 +128,8 @@ def _detours_by_rows(
         at.seeds_low = at.seeds_high = 0
     memset(rows, 0, cython.sizeof(Row))
     memset(rows + side + 1, 0, cython.sizeof(Row))
-    goal: uint64_t = cython.cast(uint64_t, 1) << ((side - 1) & 63)
-    start: uint64_t = cython.cast(uint64_t, 1) << (col & 63)
+    goal: uint64_t = bit(side - 1)
+    start: uint64_t = bit(col)
     at = rows + row + 1
     at.seeds_low, at.seeds_high = start if col < 64 else 0, 0 if col < 64 else start
     at.unseen_low |= at.seeds_low
@@ -187,7 +190,7 @@ def _answer_small(case: cython.pointer[cython.const[Case]]) -> cython.int:
     last: cython.int = case.rows - 1
     row: cython.int
     unseen[0] = unseen[1] = front[0] = front[1] = hole[0] = hole[1] = 0
-    for row in range(10):  # A fixed count, because a wrong guess at the end costs more.
+    for row in range(10):  # A fixed count, to spare a mispredicted branch.
         cells: uint64_t = open_cells(case, min(row, last), 0) * (row <= last)
         unseen[row // 5] |= cells << row % 5 * 12
     row = case.mark_rows[0]
@@ -208,6 +211,27 @@ def _answer_small(case: cython.pointer[cython.const[Case]]) -> cython.int:
         steps += 1
     won: cython.bint = top & 1 & ((top & hole[0] | bottom & hole[1]) == 0)
     return steps if won else -1
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _goal_is_walled_in(case: cython.pointer[cython.const[Case]]) -> cython.bint:
+    """True if no way leads from the goal to the edge of the last 8 by 8 cells.
+
+    That is common among many walls, and a search towards the goal would flood the grid to find it.
+    """
+    first: cython.int = case.rows - 8
+    unseen: uint64_t = 0
+    row: cython.int
+    for row in range(8):
+        walls: uint64_t = load_word(case.walls + (first + row) * case.stride + (first >> 3))
+        unseen |= (~walls >> (first & 7) & 0xFF) << 8 * row
+    front: uint64_t = bit(63)
+    while front and not front & (TOP_EDGE | LEFT_EDGE):
+        unseen ^= front
+        front = (front << 1 & ~LEFT_EDGE | front >> 1 | front << 8 | front >> 8) & unseen
+    return not front
 
 
 @cython.cfunc
@@ -242,6 +266,8 @@ class HoleKernel(Kernel):  # type: ignore[misc]
     ) -> cython.int:
         if case.rows <= 10:
             return _answer_small(case)
+        if _goal_is_walled_in(case):
+            return -1
         row: cython.int = case.mark_rows[0]
         col: cython.int = case.mark_cols[0]
         hole: cython.int = _detours(case, scratch, row, col, NEVER)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from solvers.grid.kernel_solver import KernelSolver
 from solvers.grid.layout import Layout
 from solvers.grid.problem import GridProblem
-from solvers.grid.runner import Runner
 from solvers.nightmare_ii.kernel import NightmareKernel
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class NightmareII(GridProblem):
         letters="MGZZ",
         blank_word="empty",
     )
-    runner = Runner(NightmareKernel(), layout, lost="-1")
+    kernel_solver = KernelSolver(NightmareKernel(), layout, lost="-1")
     cost = (1.0, 0.0)
 
     def explain(self, case: bytes) -> Meeting:

@@ -3,6 +3,8 @@
 
 A tile is one word, with a byte for each row. A step visits only the tiles that hold new cells, so
 time is linear in the cells at worst. Ghosts are worked out only for tiles within their reach.
+
+Most games never get here, because `route.py` settles those in which no ghost is in the way.
 """
 
 import cython
@@ -11,6 +13,7 @@ from cython.cimports.libc.stdlib import abs as distance
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.solvers.grid.kernel import Case, Kernel, open_cells
 from cython.cimports.solvers.grid.native import low_bits
+from cython.cimports.solvers.nightmare_ii.route import earliest_meeting, route_words
 
 LEFT_EDGE = cython.declare(uint64_t, 0x0101010101010101)
 RIGHT_EDGE = cython.declare(uint64_t, 0x8080808080808080)
@@ -210,7 +213,7 @@ class NightmareKernel(Kernel):  # type: ignore[misc]
     @cython.nogil
     @cython.exceptval(check=False)
     def words_needed(self, case: cython.pointer[cython.const[Case]]) -> int64_t:
-        return 6 * _tile_count(case) + _tile_count(case) // 4 + 1
+        return max(6 * _tile_count(case) + _tile_count(case) // 4 + 1, route_words(case))
 
     @cython.cfunc
     @cython.nogil
@@ -218,6 +221,9 @@ class NightmareKernel(Kernel):  # type: ignore[misc]
     def answer(
         self, case: cython.pointer[cython.const[Case]], scratch: cython.pointer[uint64_t]
     ) -> cython.int:
+        second: cython.int = earliest_meeting(case, scratch)
+        if second:
+            return second
         count: cython.int = _tile_count(case)
         maze = cython.declare(Maze)
         people = cython.declare(Search[2])

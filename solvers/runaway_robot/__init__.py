@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from solvers.grid.kernel_solver import KernelSolver
 from solvers.grid.layout import Layout
 from solvers.grid.problem import GridProblem
-from solvers.grid.runner import Runner
 from solvers.runaway_robot.kernel import RobotKernel
 
 if TYPE_CHECKING:
     from random import Random
 
     from solvers.grid.case import Grid
-    from solvers.runaway_robot.witness import Run
+    from solvers.runaway_robot.witness import Drive
 
 
 class RunawayRobot(GridProblem):
@@ -31,10 +31,10 @@ class RunawayRobot(GridProblem):
         blank_word="safe",
         wall_word="bomb",
     )
-    runner = Runner(RobotKernel(), layout, lost="-1")
+    kernel_solver = KernelSolver(RobotKernel(), layout, lost="-1")
     cost = (0.2, 0.01)
 
-    def explain(self, case: bytes) -> Run:
+    def explain(self, case: bytes) -> Drive:
         from solvers.runaway_robot.witness import explain
 
         return explain(self.grid(case), int(self.solve(case)))

@@ -12,7 +12,7 @@ a few rows, because cells on no route from start to goal are removed first.
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.solvers.grid.kernel import Case, Kernel, open_cells
-from cython.cimports.solvers.grid.native import low_bits, run_right
+from cython.cimports.solvers.grid.native import low_bits, run_left, run_right
 
 # `safe` has twice the grid's rows and columns, so that a last lap needs no bounds checks.
 Field = cython.struct(
@@ -76,23 +76,18 @@ def _keep_reachable(
 @cython.nogil
 @cython.exceptval(check=False)
 def _keep_useful(field: cython.pointer[Field]) -> cython.void:
-    """Remove the cells that do not lead to the goal. Carries run only one way, so this doubles."""
+    """Remove the cells that do not lead to the goal."""
     last: cython.int = field.goal_col >> 6
     row: cython.int
     word: cython.int
-    doubling: cython.int
     for row in range(field.goal_row, -1, -1):
         line: cython.pointer[uint64_t] = field.safe + row * field.width
         carry: uint64_t = 0
         if row == field.goal_row:
             carry = cython.cast(uint64_t, 1) << (field.goal_col & 63)
         for word in range(last, -1, -1):
-            runs: uint64_t = line[word]
             below: uint64_t = line[word + field.width] if row < field.goal_row else 0
-            cells: uint64_t = (below | carry) & runs
-            for doubling in range(6):
-                cells |= runs & cells >> (1 << doubling)
-                runs &= runs >> (1 << doubling)
+            cells: uint64_t = run_left(line[word], (below | carry) & line[word])
             line[word], carry = cells, cells << 63
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from solvers import Batch, Limits, ProblemError
 from solvers.grid.case import Grid
+from solvers.grid.mazes import scattered
 from tests.solvers import oracles
 from tests.solvers.mangling import check_answers, check_damaged_storage, random_file
 from tests.solvers.reading import (
@@ -55,6 +56,27 @@ def test_every_family_agrees_with_the_statement(problem):
 @pytest.mark.parametrize("family", ["ties", "corridors"])
 def test_holes_in_grids_wider_than_two_words_agree_with_the_statement(family):
     check_answers(HOLE, generated(HOLE, 5, 135, family=family))
+
+
+def test_winding_routes_across_several_words_agree_with_the_statement():
+    rng = random.Random(3)
+    for _ in range(30):
+        # The ghosts are far enough away to cut only some of the routes.
+        people = zip(rng.sample(range(9), 2), rng.sample(range(40, 200), 2), strict=True)
+        marks = (*people, (0, 0), (1, 0))
+        grid = scattered(rng, 9, 200, rng.randint(5, 14)).opened(marks)._replace(marks=marks)
+        check_answers(NIGHTMARE, b"".join(NIGHTMARE.write([grid.pack()], 1)))
+
+
+@pytest.mark.parametrize("side", [11, 16, 65, 130])
+def test_a_goal_in_a_pocket_is_reached_only_through_its_door(side):
+    for size in range(1, 10):
+        edge = side - 1 - size
+        fence = [cell for at in range(edge, side) for cell in ((edge, at), (at, edge))]
+        grid = Grid(side, (0,) * side, ((0, side - 1),)).closed([(0, side - 2), (1, side - 1)])
+        grid = grid.closed(fence)
+        assert HOLE.solve(grid.pack()) == oracles.LOST
+        assert HOLE.solve(grid.opened([(side - 1, edge)]).pack()) == str(2 * side - 2)
 
 
 def test_the_quick_robot_oracle_agrees_with_trying_every_loop():
