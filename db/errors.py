@@ -24,3 +24,8 @@ class KeyTakenError(StoreError):
 class JobGoneError(StoreError):
     def __init__(self) -> None:
         super().__init__("the job was deleted while it was being read")
+
+
+class BundleGoneError(StoreError):
+    def __init__(self) -> None:
+        super().__init__("the uploaded files were removed while they were needed; send them again")

@@ -3,11 +3,11 @@
 from sqlalchemy import ColumnElement, Connection, func, select, tuple_
 from sqlalchemy import delete as delete_from
 
-from db import totals, transitions
+from db import bundles, totals, transitions
 from db.attachments import PART_BYTES
 from db.database import Database
 from db.expressions import NOW
-from db.schema import attachments, cases, events, inputs, job_bundles, jobs, tasks, workers
+from db.schema import attachments, cases, events, inputs, jobs, tasks, workers
 
 _TASKS_PER_STEP = 20_000
 _CASES_PER_STEP = 100_000
@@ -36,7 +36,7 @@ def sweep(database: Database) -> bool:
     with database.reading() as connection:
         job = connection.scalar(select(jobs.c.key).where(overdue).limit(1))
     if job is None:
-        return False
+        return bundles.sweep(database)
     with database.writing() as connection:
         # A private job's program lived in the command that died, so nobody else can finish it.
         transitions.apply(connection, job, transitions.CANCEL, overdue)
@@ -53,10 +53,11 @@ def _step(database: Database, job: int) -> bool:
         parts = _some_tasks, _some_cases, _some_inputs, _some_attachments
         if any(remove(connection, job) for remove in parts):
             return True
-        for table in (events, job_bundles):
-            connection.execute(delete_from(table).where(table.c.job == job))
+        connection.execute(delete_from(events).where(events.c.job == job))
+        digests = bundles.detach(connection, job)
         totals.take_from(connection, jobs.c.key == job)
         connection.execute(delete_from(jobs).where(jobs.c.key == job))
+    bundles.remove_unused(database, digests)
     database.release_space()
     return False
 

@@ -243,8 +243,9 @@ bundles = Table(
     Column("digest", Text, primary_key=True),
     Column("size", BigInteger, nullable=False),
     Column("complete", Boolean, nullable=False),
-    # Until then it is kept even if nothing uses it, so that an upload can still claim it.
-    Column("due_at", Double, nullable=False),
+    # How many processes are about to use it, and when to see if it is unused; see db.bundles.
+    Column("holds", Integer, nullable=False),
+    Column("due_at", Double),
 )
 
 bundle_files = Table(
@@ -305,6 +306,7 @@ PARTIAL_INDEXES = (
     "CREATE INDEX jobs_due ON jobs (due_at) WHERE due_at IS NOT NULL",
     "CREATE INDEX jobs_untallied ON jobs (key) WHERE tally IS NOT NULL",
     "CREATE INDEX jobs_by_owner ON jobs (owner, key) WHERE owner IS NOT NULL",
+    "CREATE INDEX bundles_due ON bundles (due_at) WHERE due_at IS NOT NULL",
     "CREATE INDEX events_due ON events (due_at) WHERE due_at IS NOT NULL",
     "CREATE INDEX tasks_due ON tasks (due_at) WHERE due_at IS NOT NULL",
     "CREATE INDEX cases_bad ON cases (job, number) WHERE error IS NOT NULL OR verdict IS NOT NULL",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import io
 import json
+import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -49,17 +50,17 @@ class BundleFile:
     size: int
     executable: bool
     digest: str
+    #: One for each chunk, so that no wrong chunk is ever stored under the bundle's digest.
+    checksums: tuple[int, ...] = field(repr=False)
     open: Opener = field(compare=False, repr=False)
 
-    def chunks(self, size: int = CHUNK_BYTES) -> Iterator[bytes]:
-        """The bytes in pieces. Raises InputError if they are no longer those that were hashed."""
-        seen, left = hashlib.sha256(), self.size
+    def chunks(self) -> Iterator[bytes]:
+        """The bytes in pieces. Raises InputError in place of one that has changed since."""
         with self.open() as stream:
-            while (chunk := stream.read(size)) and (left := left - len(chunk)) >= 0:
-                seen.update(chunk)
+            for checksum in self.checksums:
+                if zlib.crc32(chunk := stream.read(CHUNK_BYTES)) != checksum:
+                    raise InputError("the file changed while it was read", file=self.path)
                 yield chunk
-        if left or seen.hexdigest() != self.digest:
-            raise InputError("the file changed while it was being read; try again", file=self.path)
 
     def read(self) -> bytes:
         return b"".join(self.chunks())
@@ -223,11 +224,13 @@ def _member(content: bytes | Path | Member) -> Member:
 
 def _hashed(tree: FileTree, path: str) -> BundleFile:
     member, digest, size = tree.members[path], hashlib.sha256(), 0
+    checksums = []
     with member.open() as stream:
         while size <= member.size and (chunk := stream.read(CHUNK_BYTES)):
             digest.update(chunk)
+            checksums.append(zlib.crc32(chunk))
             size += len(chunk)
     if size != member.size:
         reason = f"the file does not have the {member.size:,} bytes that were listed for it"
         raise InputError(reason, file=tree.place(path), hint="Is it still being written?")
-    return BundleFile(path, size, member.executable, digest.hexdigest(), member.open)
+    return BundleFile(path, size, member.executable, digest.hexdigest(), (*checksums,), member.open)

@@ -89,8 +89,10 @@ def _add_files() -> None:
         sa.Column("digest", sa.Text, primary_key=True),
         *_required(sa.BigInteger, "size"),
         *_required(sa.Boolean, "complete"),
-        *_required(sa.Double, "due_at"),
+        *_required(sa.Integer, "holds"),
+        sa.Column("due_at", sa.Double),
     )
+    op.execute("CREATE INDEX bundles_due ON bundles (due_at) WHERE due_at IS NOT NULL")
     op.create_table(
         "bundle_files",
         _bundle(primary_key=True),
