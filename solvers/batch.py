@@ -111,6 +111,8 @@ class Results:
     details: dict[int, Detail] = field(default_factory=dict)
     timing: Timing = Timing.ALONE
     cpu_nanoseconds: array[int] = field(default_factory=lambda: array("q"))
+    #: What the user should know that is about no single case.
+    remarks: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.answers)

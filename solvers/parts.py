@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from solvers.formats.style import Style
 from solvers.limits import NO_LIMITS, Limits
@@ -17,16 +18,30 @@ from solvers.problem import Problem
 
 if TYPE_CHECKING:
     from solvers.batch import Batch, Results
+    from solvers.execution.program import Program
     from solvers.formats.format import Format
     from solvers.solver import Solver
     from solvers.source import Source
 
 
 class Parts(NamedTuple):
-    """`solver` is None for a problem that can only be validated and checked."""
+    """`solver` is None for a problem that can only be validated and checked.
+
+    Programs are given as functions that build them, so that taking a problem apart runs nothing.
+    """
 
     format: Format
     solver: Solver | None
+    #: True if a process may answer many cases.
+    shares: bool = False
+    #: The solver, where it is a program.
+    program: Callable[[], Program] | None = None
+    checker: Callable[[], Program] | None = None
+    #: What counts as right, as `Rules.from_data` takes it.
+    rules: Mapping[str, Any] = MappingProxyType({})
+    #: Looks for faults of the problem itself, in some ended cases of a job of so many. Returns
+    #: remarks, or raises ProblemError.
+    audit: Callable[[Batch, Results, int], list[str]] | None = None
 
 
 class ComposedProblem(Problem):
