@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from casemill.errors import UsageError
+from solvers.atomic_files import replacing
 
 
 @contextmanager
@@ -21,23 +21,8 @@ def output_to(path: str | Path | None) -> Iterator[BinaryIO]:
         sys.stdout.buffer.flush()
         return
     check_writable(path)
-    if Path(path).exists() and not Path(path).is_file():
-        # Renaming over /dev/null or a named pipe would destroy it.
-        with Path(path).open("wb") as stream:
-            yield stream
-        return
-    target = Path(path).resolve()
-    draft = target.with_name(f".{target.name[:100]}.{os.getpid()}.part")
-    try:
-        with draft.open("wb") as stream:
-            if target.exists():
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as stream:
+        yield stream
 
 
 def check_writable(path: str | Path | None) -> None:

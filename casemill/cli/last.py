@@ -1,20 +1,18 @@
 """`last`: the job most recently submitted from this CASEMILL_HOME, whoever shares the database."""
 
-import os
-
 from casemill.cli.text import note
 from casemill.errors import NotFoundError
 from casemill.settings import Settings
+from solvers.atomic_files import replacing
 
 _FILE = "last-job"
 
 
 def remember(job_id: str, settings: Settings) -> None:
-    draft = settings.home / f".{_FILE}.{os.getpid()}"
     try:
         settings.home.mkdir(parents=True, exist_ok=True)
-        draft.write_text(f"{job_id}\n")
-        draft.replace(settings.home / _FILE)
+        with replacing(settings.home / _FILE, durable=False) as stream:
+            stream.write(f"{job_id}\n".encode())
     except OSError as error:
         note(
             f"`last` will not mean job {job_id}: cannot write in {settings.home}: {error.strerror}"

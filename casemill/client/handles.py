@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import math
 import os
-import secrets
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -25,6 +24,7 @@ from casemill.records import (
     ProblemRecord,
     WorkerRecord,
 )
+from solvers.atomic_files import replacing
 
 _DEFAULT_URL = "http://127.0.0.1:8640"
 # Below the minute after which many proxies drop a silent request.
@@ -156,19 +156,8 @@ class Job:
 
     def download(self, path: str | os.PathLike[str], *, partial: bool = False) -> None:
         """Stream the judge output into a file, which appears whole or not at all."""
-        target = Path(path).resolve()
-        if target.exists() and not target.is_file():
-            # Renaming over /dev/null or a named pipe would destroy it.
-            with target.open("wb") as stream:
-                stream.writelines(self._routes.output(self.id, partial))
-            return
-        draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
-        try:
-            with draft.open("wb") as stream:
-                stream.writelines(self._routes.output(self.id, partial))
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(path) as stream:
+            stream.writelines(self._routes.output(self.id, partial))
 
     def cases(
         self, state: CaseFilter | None = None, *, slowest: int | None = None
