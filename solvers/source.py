@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import codecs
 import io
-import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from solvers.errors import InputError, InputTooLargeError
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
 
 DEFAULT_MAX_BYTES = 2 << 30
 
@@ -113,24 +115,18 @@ class Source:
         yield from chunks
 
     def _gunzipped(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        member = zlib.decompressobj(wbits=31)
+        import gzip
+        import zlib
+
         try:
-            for packed in chunks:
-                while packed:
-                    if member.eof:
-                        # Joined gzip files are one file, and some tools pad them with zeros.
-                        if not (packed := packed.lstrip(b"\0")):
-                            break
-                        member = zlib.decompressobj(wbits=31)
-                    yield member.decompress(packed, _CHUNK_BYTES)
-                    packed = member.unused_data if member.eof else member.unconsumed_tail
-            yield member.flush()
-        except zlib.error as error:
+            with gzip.open(io.BufferedReader(_ChunkStream(chunks), _CHUNK_BYTES)) as stream:
+                yield from iter(lambda: stream.read(_CHUNK_BYTES), b"")
+        except EOFError:
+            hint = "The file was probably cut short while it was copied."
+            raise InputError("the gzip data ends early", file=self.name, hint=hint) from None
+        except (gzip.BadGzipFile, zlib.error) as error:
             cause = str(error).rpartition(": ")[2]
             raise InputError(f"the gzip data is damaged ({cause})", file=self.name) from None
-        if not member.eof:
-            hint = "The file was probably cut short while it was copied."
-            raise InputError("the gzip data ends early", file=self.name, hint=hint)
 
     def _as_is(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         head = _head(chunks)
@@ -193,6 +189,23 @@ class Source:
             self.mended.append("a final Ctrl-Z")
 
 
+class _ChunkStream(io.RawIOBase):
+    """An iterator of chunks as a file, for `gzip`."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._chunk = io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: WriteableBuffer) -> int:
+        if size := self._chunk.readinto(buffer):
+            return size
+        self._chunk = io.BytesIO(next(self._chunks, b""))
+        return self._chunk.readinto(buffer)
+
+
 def _head(chunks: Iterator[bytes]) -> bytes:
     """Take enough from the front to tell the format, however short the reads are."""
     head = b""
@@ -204,10 +217,12 @@ def _head(chunks: Iterator[bytes]) -> bytes:
 
 
 def _wide_encoding(head: bytes) -> str | None:
+    """The codec of UTF-16 or UTF-32 text. Other encodings keep ASCII as it is, and need none."""
     for mark, encoding in _WIDE_MARKS.items():
         if head.startswith(mark):
             return encoding
-    # With no mark, mostly ASCII text still shows itself: every second byte is zero.
+    # With no mark, every second byte of mostly ASCII text is zero. Detection libraries look for
+    # prose instead: they take some grids for binary, and load for longer than `solve` runs.
     even, odd = head[::2].count(0), head[1::2].count(0)
     if min(even, odd) * 16 <= len(head) < max(even, odd) * 3:
         return "utf-16-le" if odd > even else "utf-16-be"
