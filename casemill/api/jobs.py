@@ -1,20 +1,19 @@
 """The routes under /v1/jobs."""
 
-import json
 import time
 from collections.abc import AsyncIterator
 from typing import Annotated, Literal
 
 from anyio import to_thread
-from fastapi import APIRouter, Header, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
+from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, ConfigDict, Field
 
 from casemill.errors import CasemillError
 from casemill.http import failures
 from casemill.http.context import Server
 from casemill.http.downloads import download
-from casemill.http.poller import Watcher
 from casemill.options import MOST_KEY_LENGTH, MOST_MEMORY_MB, MOST_SECONDS, JobOptions
 from casemill.records import ENDED_STATES, CaseFilter, CaseRecord, JobRecord, JobState, Page
 
@@ -64,7 +63,7 @@ class SubmittedJob(JobRecord):
     notes: list[str]
 
 
-class Limits(BaseModel):
+class LimitParameters(BaseModel):
     # A misspelt limit must not pass for no limit.
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -72,7 +71,7 @@ class Limits(BaseModel):
     memory_limit: float | None = Field(None, gt=0, le=MOST_MEMORY_MB, description="MB per case.")
 
 
-class Submission(Limits):
+class Submission(LimitParameters):
     problem: str = Field(description="A name from /v1/problems, or `auto`.", examples=["auto"])
     name: str | None = Field(None, description="The job's name; by default the file's.")
     filename: str | None = Field(None, description="What messages call the file.")
@@ -83,8 +82,12 @@ class Text(StreamingResponse):
     media_type = "text/plain"
 
 
-class Events(StreamingResponse):
-    media_type = "text/event-stream"
+async def _named_job(server: Server, ref: JobId) -> JobRecord:
+    return await to_thread.run_sync(server.service.job, ref)
+
+
+# As a dependency, so that an unknown job is refused before a stream has begun.
+NamedJob = Annotated[JobRecord, Depends(_named_job)]
 
 
 @router.post(
@@ -147,7 +150,7 @@ async def get_job(
     ] = 0,
 ) -> JobRecord:
     """With `wait`, the answer comes as soon as the job ends, or when the time is up."""
-    job = await to_thread.run_sync(server.service.job, ref)
+    job = await _named_job(server, ref)
     if not wait:
         return job
     with server.watcher.watch(job) as watch:
@@ -157,13 +160,20 @@ async def get_job(
 
 @router.get(
     "/{id}/events",
-    response_class=Events,
-    responses={200: {"content": {Events.media_type: {"schema": _EVENT}}}, **_UNKNOWN},
+    response_class=EventSourceResponse,
+    responses={200: {"content": {EventSourceResponse.media_type: {"schema": _EVENT}}}, **_UNKNOWN},
 )
-async def watch_job(server: Server, ref: JobId) -> Events:
+async def watch_job(server: Server, job: NamedJob) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events with the job as data: `progress`, and at last `end` or `deleted`."""
-    job = await to_thread.run_sync(server.service.job, ref)
-    return Events(_events(server.watcher, job), headers={"X-Accel-Buffering": "no"})
+    sent, sent_at = None, time.monotonic()
+    with server.watcher.watch(job) as watch:
+        while not await watch.is_over_within(_EVENT_SECONDS if sent else 0):
+            # Repeated now and then, so that a client can tell a quiet job from a dead server.
+            if watch.job != sent or time.monotonic() - sent_at > _SILENCE_SECONDS:
+                sent, sent_at = watch.job, time.monotonic()
+                yield ServerSentEvent(event="progress", data=sent)
+    if watch.deleted or watch.ended:
+        yield ServerSentEvent(event="deleted" if watch.deleted else "end", data=watch.job)
 
 
 @router.get("/{id}/output", response_class=Text, responses=failures.documented(404, 409))
@@ -215,7 +225,7 @@ def cancel_job(server: Server, ref: JobId) -> JobRecord:
 
 
 @router.post("/{id}/retry", responses=failures.documented(404, 409))
-def retry_job(server: Server, ref: JobId, limits: Annotated[Limits, Query()]) -> JobRecord:
+def retry_job(server: Server, ref: JobId, limits: Annotated[LimitParameters, Query()]) -> JobRecord:
     """Queue the cases that have no answer. A limit that is not given stays as it was."""
     return server.service.retry(ref, limits.time_limit, limits.memory_limit)
 
@@ -224,19 +234,3 @@ def retry_job(server: Server, ref: JobId, limits: Annotated[Limits, Query()]) ->
 def delete_job(server: Server, ref: JobId) -> None:
     """Remove the job, with its inputs and answers. If it is running, it stops."""
     server.service.delete(ref)
-
-
-async def _events(watcher: Watcher, job: JobRecord) -> AsyncIterator[str]:
-    sent, sent_at = None, time.monotonic()
-    with watcher.watch(job) as watch:
-        while not await watch.is_over_within(_EVENT_SECONDS if sent else 0):
-            # Repeated now and then, so that proxies keep the connection open.
-            if watch.job != sent or time.monotonic() - sent_at > _SILENCE_SECONDS:
-                sent, sent_at = watch.job, time.monotonic()
-                yield _event("progress", sent)
-    if watch.deleted or watch.ended:
-        yield _event("deleted" if watch.deleted else "end", watch.job)
-
-
-def _event(name: str, job: JobRecord) -> str:
-    return f"event: {name}\ndata: {json.dumps(job)}\n\n"
