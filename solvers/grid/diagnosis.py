@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from solvers.builtin import builtin, builtin_names
 from solvers.errors import InputError, printable
 from solvers.grid.faults import Spot
 from solvers.grid.layout import MAX_CASES, Layout
-from solvers.grid.recognition import best_fits
 from solvers.grid.tokens import first_tokens, is_number
 from solvers.plurals import counted
-
-if TYPE_CHECKING:
-    from solvers.grid.problem import GridProblem
 
 _CUT_SHORT = "The file was probably cut short while it was copied."
 _JOINED = "Were two files joined? Give them one at a time, or as a folder."
@@ -26,6 +21,7 @@ _CAUSES = {
     r"&#?\w+;": "This is an HTML entity, copied from a page's source. Copy from the page itself.",
     r"</?\w+[ />]|</?\w+$": "This is an HTML tag. Copy the data from the page, not its source.",
     "\u2026": "An editor turned three dots into one character. Type the dots again.",
+    "\ufffd": "This byte is not ASCII. An editor may have replaced three dots, or added quotes.",
     r"\\[nr]": "The line ends are written as \\n. Use printf, or paste the text with real ones.",
     "\x00": "NUL bytes mean a damaged file, or a part in UTF-16 (as PowerShell's >> appends).",
     "\x1a": "A Ctrl-Z may only end the file. Were two files joined?",
@@ -40,7 +36,7 @@ _CAUSES = {
 }
 
 
-class _Finding(NamedTuple):
+class _Diagnosis(NamedTuple):
     reason: str
     hint: str | None = None
     #: Where the fault lies, if not at the spot's token.
@@ -50,29 +46,24 @@ class _Finding(NamedTuple):
     offset: int = 0
 
 
-def diagnose(spot: Spot, problem: GridProblem, file: str, head: bytes) -> InputError:
-    """`head` is the start of the file, from which another problem may be recognised."""
+def diagnose(spot: Spot, layout: Layout, file: str, head: bytes, hint: str | None) -> InputError:
+    """`head` is the start of the file. A `hint` replaces the guess at the cause."""
     if not spot.after and spot.case == 1 and not first_tokens(head, 1):
         return InputError("the file is empty", file=file)
-    finding = _FINDERS[spot.kind](spot, problem.layout)
-    hint = finding.hint
-    if spot.case == 1:
-        fitting = best_fits(head, [builtin(name) for name in builtin_names()])
-        if len(fitting) == 1 and fitting[0].name != problem.name:
-            hint = f"This looks like {fitting[0].name}, not {problem.name}."
-    if finding.line is None:
-        excerpt = _excerpt(spot, finding.offset)
-    elif finding.line == spot.previous_line:
+    diagnosis = _DIAGNOSERS[spot.kind](spot, layout)
+    if diagnosis.line is None:
+        excerpt = _excerpt(spot, diagnosis.offset)
+    elif diagnosis.line == spot.previous_line:
         excerpt = _excerpt(spot._replace(after=b""), 0)
     else:
         excerpt = None
     return InputError(
-        finding.reason,
+        diagnosis.reason,
         file=file,
-        line=finding.line or (spot.line if spot.after else spot.previous_line),
-        case=spot.case if finding.in_case else None,
+        line=diagnosis.line or (spot.line if spot.after else spot.previous_line),
+        case=spot.case if diagnosis.in_case else None,
         excerpt=excerpt,
-        hint=hint,
+        hint=hint or diagnosis.hint,
     )
 
 
@@ -84,13 +75,13 @@ def number_name(subject: str, layout: Layout) -> str:
     return f"the {layout.header[subject == 'second']}"
 
 
-def _bad_number(spot: Spot, layout: Layout) -> _Finding:
+def _bad_number(spot: Spot, layout: Layout) -> _Diagnosis:
     name, token = number_name(spot.subject, layout), _token(spot)
     in_case = spot.subject != "count"
     if not token:
-        return _Finding(f"the file ends before {name}", _CUT_SHORT, in_case=in_case)
+        return _Diagnosis(f"the file ends before {name}", _CUT_SHORT, in_case=in_case)
     if is_number(token.encode()):
-        return _Finding(f"{name} has more than 64 digits", in_case=in_case)
+        return _Diagnosis(f"{name} has more than 64 digits", in_case=in_case)
     hint = _cause(token)
     if token == "O" and spot.cols != 1:
         hint = "This is the letter O where the digit 0 belongs."
@@ -110,10 +101,10 @@ def _bad_number(spot: Spot, layout: Layout) -> _Finding:
         hint = "Text may stand above the data, but not inside or below it."
     elif hint is None and spot.case == 1 and spot.subject in ("count", "first", "second"):
         hint = f"{_opening(layout)} A title needs a line of its own."
-    return _Finding(f"expected {name}, found {_quoted(token)}", hint, in_case=in_case)
+    return _Diagnosis(f"expected {name}, found {_quoted(token)}", hint, in_case=in_case)
 
 
-def _bad_side(spot: Spot, layout: Layout) -> _Finding:
+def _bad_side(spot: Spot, layout: Layout) -> _Diagnosis:
     name, sides = number_name(spot.subject, layout), layout.sides
     allowed = f"it must be {sides[0]} to {sides[-1]:,}"
     if spot.amount == 0:
@@ -122,28 +113,28 @@ def _bad_side(spot: Spot, layout: Layout) -> _Finding:
         )
         # A first 0 is refused only once the scanner has seen that more follows.
         passed = spot.case == 1 and spot.subject == "first" and layout.framing == "eof"
-        return _Finding(f"{name} is 0, but {allowed}", ending, spot.line if passed else None)
+        return _Diagnosis(f"{name} is 0, but {allowed}", ending, spot.line if passed else None)
     hint = _CUT_SHORT if len(first_tokens(spot.after, 2)) < 2 and spot.amount < sides[0] else None
     if spot.case == 1 and layout.framing != "count" and spot.amount < sides[0]:
         hint = "This format does not start with the number of cases."
-    return _Finding(f"{name} is {printable(_token(spot), 24)}, but {allowed}", hint)
+    return _Diagnosis(f"{name} is {printable(_token(spot), 24)}, but {allowed}", hint)
 
 
-def _bad_row(spot: Spot, layout: Layout) -> _Finding:
+def _bad_row(spot: Spot, layout: Layout) -> _Diagnosis:
     row = f"row {spot.row + 1}"
     if spot.subject == "short":
         cut = None if spot.after else _CUT_SHORT
         return _wrong_length(spot, layout, spot.amount, cut)._replace(line=spot.line)
     token = _token(spot)
     if not spot.amount and (not token or token.startswith(("```", "~~~"))):
-        return _Finding(f"the file ends after {spot.row} of {spot.rows} rows", _CUT_SHORT)
+        return _Diagnosis(f"the file ends after {spot.row} of {spot.rows} rows", _CUT_SHORT)
     if token.isdigit() and not _zeros_for_letters(token, spot, layout):
         return _number_for_row(token, spot, layout)
     for offset, cell in enumerate(token):
         if not (cell.isascii() and cell.upper() in layout.alphabet):
             column = spot.amount + offset + 1
             reason = f"{row} has {_character(cell)} in column {column}; expected {_cells(layout)}"
-            return _Finding(reason, _cell_cause(token, offset, spot, layout), offset=offset)
+            return _Diagnosis(reason, _cell_cause(token, offset, spot, layout), offset=offset)
     if spot.subject == "spaced" and spot.amount == spot.cols:
         rest = re.split(rb"[\r\n\d]", spot.after)[0]
         more = sum(map(len, first_tokens(rest, len(rest))))
@@ -151,7 +142,7 @@ def _bad_row(spot: Spot, layout: Layout) -> _Finding:
     if spot.subject == "spaced":
         return _split_row(spot) if token else _wrong_length(spot, layout, spot.amount, _CUT_SHORT)
     if len(token) == len(spot.after) > layout.sides[-1]:
-        return _Finding(f"{row} has more than {layout.sides[-1]:,} cells; expected {spot.cols}")
+        return _Diagnosis(f"{row} has more than {layout.sides[-1]:,} cells; expected {spot.cols}")
     line = first_tokens(re.split(rb"[\r\n]", spot.after)[0], spot.cols + 1)
     if len(line) > 1 and sum(map(len, line)) == spot.cols:
         return _split_row(spot)
@@ -166,31 +157,31 @@ def _zeros_for_letters(token: str, spot: Spot, layout: Layout) -> bool:
     return len(token) == spot.cols or (spot.subject == "spaced" and not cells.strip(b"0OoXx"))
 
 
-def _number_for_row(token: str, spot: Spot, layout: Layout) -> _Finding:
+def _number_for_row(token: str, spot: Spot, layout: Layout) -> _Diagnosis:
     if spot.amount:
         return _wrong_length(spot, layout, spot.amount)
     hint = f"A row is missing, or the header on line {spot.header_line} is wrong."
     if spot.row == 0:
         hint = _opening(layout) if spot.case == 1 else _header(layout)
     found = f"found the number {printable(token, 24)}"
-    return _Finding(f"expected row {spot.row + 1} of {spot.rows}, {found}", hint)
+    return _Diagnosis(f"expected row {spot.row + 1} of {spot.rows}, {found}", hint)
 
 
-def _split_row(spot: Spot) -> _Finding:
-    return _Finding(
+def _split_row(spot: Spot) -> _Diagnosis:
+    return _Diagnosis(
         f"row {spot.row + 1} has spaces between some of its cells only",
         "Write a row with no spaces, or with one between every two cells.",
     )
 
 
-def _wrong_length(spot: Spot, layout: Layout, cells: int, hint: str | None = None) -> _Finding:
+def _wrong_length(spot: Spot, layout: Layout, cells: int, hint: str | None = None) -> _Diagnosis:
     if spot.row == 0 and cells == spot.rows and len(layout.header) == 2:
         hint = f"The sides look swapped: the header is {', then '.join(layout.header)}."
     elif hint is None and spot.row == 0 and spot.case == 1 and layout.framing != "count":
         hint = _opening(layout)
     elif hint is None and cells < spot.cols and cells >= 60:
         hint = "If an editor or a terminal wrapped the long lines, join them again."
-    return _Finding(
+    return _Diagnosis(
         f"row {spot.row + 1} has {counted(cells, 'cell')}, "
         f"but the header on line {spot.header_line} says {spot.cols}",
         hint,
@@ -210,36 +201,36 @@ def _cell_cause(token: str, offset: int, spot: Spot, layout: Layout) -> str | No
     return f"{layout.blank_word.title()} cells are '{layout.blank}', and {layout.wall_word}s 'X'."
 
 
-def _blocked_corner(spot: Spot, layout: Layout) -> _Finding:
+def _blocked_corner(spot: Spot, layout: Layout) -> _Diagnosis:
     where = "top left" if spot.subject == "start" else "bottom right"
-    return _Finding(f"the {spot.subject} must be {layout.blank_word}, but the {where} cell is an X")
+    return _Diagnosis(f"the {spot.subject} must be {layout.blank_word}, but the {where} cell is an X")
 
 
-def _off_grid(spot: Spot, layout: Layout) -> _Finding:
+def _off_grid(spot: Spot, layout: Layout) -> _Diagnosis:
     place = printable(_token(spot), 24)
     last = (spot.rows if spot.subject == "row" else spot.cols) - 1
-    return _Finding(
+    return _Diagnosis(
         f"the {layout.trailer} is off the grid: its {spot.subject} is {place}",
         f"Rows and columns count from 0, so the last is {last}."
         + (f" Is the {layout.trailer}'s line missing?" if _number_is_alone(spot) else ""),
     )
 
 
-def _extra_letter(spot: Spot, layout: Layout) -> _Finding:
+def _extra_letter(spot: Spot, layout: Layout) -> _Diagnosis:
     letter = chr(spot.amount)
     wanted = _COUNTS[layout.letters.count(letter)]
-    return _Finding(f"row {spot.row + 1} has one {letter} too many; a case has exactly {wanted}")
+    return _Diagnosis(f"row {spot.row + 1} has one {letter} too many; a case has exactly {wanted}")
 
 
-def _missing_letter(spot: Spot, layout: Layout) -> _Finding:
+def _missing_letter(spot: Spot, layout: Layout) -> _Diagnosis:
     seen = [letter for bit, letter in enumerate(layout.letters) if spot.amount >> bit & 1]
     letter = next(c for c in layout.letters if seen.count(c) < layout.letters.count(c))
     found, wanted = _COUNTS.get(seen.count(letter), "no"), _COUNTS[layout.letters.count(letter)]
-    return _Finding(f"the grid has {found} {letter}; it needs {wanted}", line=spot.header_line)
+    return _Diagnosis(f"the grid has {found} {letter}; it needs {wanted}", line=spot.header_line)
 
 
-def _missing_cases(spot: Spot, layout: Layout) -> _Finding:
-    return _Finding(
+def _missing_cases(spot: Spot, layout: Layout) -> _Diagnosis:
+    return _Diagnosis(
         f"{counted(spot.amount, 'case')} announced, {spot.case - 1:,} found",
         "The file was cut short, or its first number is wrong.",
         line=spot.previous_line,
@@ -247,29 +238,29 @@ def _missing_cases(spot: Spot, layout: Layout) -> _Finding:
     )
 
 
-def _too_many_cases(spot: Spot, layout: Layout) -> _Finding:
+def _too_many_cases(spot: Spot, layout: Layout) -> _Diagnosis:
     verb = "announces" if spot.subject == "count" else "has"
     reason = f"the file {verb} more than the limit of {MAX_CASES:,} cases"
-    return _Finding(reason, "Split the file.", in_case=False)
+    return _Diagnosis(reason, "Split the file.", in_case=False)
 
 
-def _extra_data(spot: Spot, layout: Layout) -> _Finding:
+def _extra_data(spot: Spot, layout: Layout) -> _Diagnosis:
     token = _token(spot)
     hint = _cause(token) or "Text may stand above the data, but not below it."
     if spot.subject == "fence":
-        return _Finding("more text after the closing code fence", hint, in_case=False)
+        return _Diagnosis("more text after the closing code fence", hint, in_case=False)
     if layout.framing == "zero":
         hint = _JOINED if token.isdigit() else hint
-        return _Finding("more data after the final 0", hint, in_case=False)
+        return _Diagnosis("more data after the final 0", hint, in_case=False)
     if token.isdigit():
         hint = f"The number at the start of the file may be too low. {_JOINED}"
     elif _is_row(token, layout) and spot.case > 1:
         hint = _surplus_rows(spot, spot.case - 1)
     reason = f"more data after the {counted(spot.case - 1, 'announced case')}"
-    return _Finding(reason, hint, in_case=False)
+    return _Diagnosis(reason, hint, in_case=False)
 
 
-_FINDERS = {
+_DIAGNOSERS = {
     "number": _bad_number,
     "side": _bad_side,
     "row": _bad_row,
@@ -309,7 +300,7 @@ def _cause(token: str) -> str | None:
 
 
 def _token(spot: Spot) -> str:
-    return _decoded(b"".join(first_tokens(spot.after, 1)))
+    return b"".join(first_tokens(spot.after, 1)).decode(errors="replace")
 
 
 def _is_row(token: str, layout: Layout) -> bool:
@@ -330,19 +321,11 @@ def _quoted(text: str) -> str:
     return f"'{printable(text, 24)}'"
 
 
-def _decoded(text: bytes) -> str:
-    try:
-        return text.decode()
-    except UnicodeDecodeError:
-        # Windows writes an ellipsis or a quotation mark as one byte.
-        return text.decode("cp1252", errors="replace")
-
-
 def _excerpt(spot: Spot, offset: int) -> str:
     """The line around the fault, or the last line at the end of the file."""
     before = re.split(rb"[\r\n]", spot.before if spot.after else spot.before.rstrip())[-1]
     after = re.split(rb"[\r\n]", spot.after)[0]
     lead = before.decode(errors="replace").lstrip()
-    line = lead + (_decoded(after) if len(after) < 1000 else after.decode(errors="replace"))
+    line = lead + after.decode(errors="replace")
     start = max(0, len(lead) + offset - 40) if len(line) > 72 else 0
     return ("..." if start else "") + printable(line[start:].rstrip(" \t"), 72)

@@ -1,4 +1,4 @@
-"""What the scanner says when it meets something wrong. Other modules put it into words."""
+"""The scanner's report of a fault. `diagnosis` and `strict` turn it into a message."""
 
 from __future__ import annotations
 

@@ -13,12 +13,12 @@ from solvers.grid.preamble import HEAD_BYTES, Preamble, find_preamble
 from solvers.grid.scanner import Scanner
 
 if TYPE_CHECKING:
-    from solvers.grid.problem import GridProblem
+    from solvers.grid.readable import Readable
     from solvers.source import Source
 
 
 def read_batches(
-    problem: GridProblem, source: Source, on_breach: Callable[[Spot], bool] | None = None
+    problem: Readable, source: Source, on_breach: Callable[[Spot], bool] | None = None
 ) -> Iterator[Batch]:
     """Raises InputError. `on_breach` is the scanner's."""
     head = source.peek(HEAD_BYTES)
@@ -35,8 +35,10 @@ def read_batches(
             yield batch
     except ScanError as error:
         from solvers.grid.diagnosis import diagnose
+        from solvers.grid.recognition import mix_up_hint
 
-        raise diagnose(error.spot, problem, source.name, head) from None
+        hint = mix_up_hint(head, problem) if error.spot.case == 1 else None
+        raise diagnose(error.spot, problem.layout, source.name, head, hint) from None
     if scanner.lacks_final_zero:
         source.note(
             f"{source.name}: note: the final 0 is missing; if the file was cut short, "

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from solvers.errors import InputError
 from solvers.grid.faults import ScanError
@@ -13,14 +13,16 @@ from solvers.grid.scanner import Scanner
 from solvers.grid.tokens import first_tokens, is_number
 
 if TYPE_CHECKING:
-    from solvers.grid.problem import GridProblem
+    from solvers.grid.readable import Readable
     from solvers.source import Source
 
+Candidate = TypeVar("Candidate", bound="Readable")
 
-def the_one_that_fits(source: Source, problems: Sequence[GridProblem]) -> GridProblem:
+
+def the_one_that_fits(source: Source, problems: Sequence[Candidate]) -> Candidate:
     """A damaged file still fits, so that its problem's reader can say what is wrong with it."""
     head = source.peek(HEAD_BYTES)
-    fitting = best_fits(head, problems)
+    fitting = _best_fits(head, problems)
     if len(fitting) == 1:
         return fitting[0]
     if not first_tokens(head, 1) and len(head) < HEAD_BYTES:
@@ -31,7 +33,15 @@ def the_one_that_fits(source: Source, problems: Sequence[GridProblem]) -> GridPr
     raise InputError(f"the file {reason} ({names})", file=source.name, hint=hint)
 
 
-def best_fits(head: bytes, problems: Sequence[GridProblem]) -> list[GridProblem]:
+def mix_up_hint(head: bytes, problem: Readable) -> str | None:
+    """A hint for a file that `problem` refuses, if it is plainly for another problem."""
+    fitting = _best_fits(head, problem.relatives())
+    if len(fitting) == 1 and fitting[0].name != problem.name:
+        return f"This looks like {fitting[0].name}, not {problem.name}."
+    return None
+
+
+def _best_fits(head: bytes, problems: Sequence[Candidate]) -> list[Candidate]:
     """Those that can read the first case or, if none can, that the file resembles."""
     readable = [problem for problem in problems if _reads_first_case(head, problem)]
     all_cells = "".join(problem.layout.alphabet for problem in problems).encode()
@@ -43,13 +53,13 @@ def best_fits(head: bytes, problems: Sequence[GridProblem]) -> list[GridProblem]
     ]
 
 
-def _has_cells_of(seen: set[str], problem: GridProblem, whole_file: bool) -> bool:
+def _has_cells_of(seen: set[str], problem: Readable, whole_file: bool) -> bool:
     letters = set(problem.layout.letters)
     lacks_letters = whole_file and letters and not seen & letters
     return seen <= set(problem.layout.alphabet) and not lacks_letters
 
 
-def _reads_first_case(head: bytes, problem: GridProblem) -> bool:
+def _reads_first_case(head: bytes, problem: Readable) -> bool:
     preamble = find_preamble(head, problem.layout)
     scanner = Scanner(problem.layout, iter([head[preamble.size :]]), 1, problem.cost)
     try:
@@ -59,7 +69,7 @@ def _reads_first_case(head: bytes, problem: GridProblem) -> bool:
     return True
 
 
-def _opens_alike(head: bytes, problem: GridProblem) -> bool:
+def _opens_alike(head: bytes, problem: Readable) -> bool:
     """The right count of numbers, and then a token with a cell in it."""
     layout = problem.layout
     start = find_preamble(head, layout).size
