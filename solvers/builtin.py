@@ -33,6 +33,7 @@ def builtin(name: str) -> GridProblem:
             f"the compiled solver of {name} cannot be loaded ({error}).\n"
             "  Install casemill again, or in a checkout run: python setup.py build_ext --inplace"
         ) from error
+    problem.relatives = _all_builtins
     return problem
 
 
@@ -43,4 +44,8 @@ def recognise(source: Source) -> GridProblem:
     """
     from solvers.grid.recognition import the_one_that_fits
 
-    return the_one_that_fits(source, [builtin(name) for name in builtin_names()])
+    return the_one_that_fits(source, _all_builtins())
+
+
+def _all_builtins() -> list[GridProblem]:
+    return [builtin(name) for name in builtin_names()]

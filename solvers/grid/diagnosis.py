@@ -203,7 +203,9 @@ def _cell_cause(token: str, offset: int, spot: Spot, layout: Layout) -> str | No
 
 def _blocked_corner(spot: Spot, layout: Layout) -> _Diagnosis:
     where = "top left" if spot.subject == "start" else "bottom right"
-    return _Diagnosis(f"the {spot.subject} must be {layout.blank_word}, but the {where} cell is an X")
+    return _Diagnosis(
+        f"the {spot.subject} must be {layout.blank_word}, but the {where} cell is an X"
+    )
 
 
 def _off_grid(spot: Spot, layout: Layout) -> _Diagnosis:

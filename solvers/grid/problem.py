@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,6 +35,8 @@ class GridProblem(Problem):
     kernel_solver: KernelSolver
     #: Estimated solve time: nanoseconds for each cell, and for each cell and row.
     cost: tuple[float, float]
+    #: Loads all built-in problems, to name the right one for a file. `solvers.builtin` sets it.
+    relatives: Callable[[], Sequence[GridProblem]] = tuple
 
     def read(self, source: Source) -> Iterator[Batch]:
         return read_batches(self, source)
