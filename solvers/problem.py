@@ -81,6 +81,13 @@ class Problem(ABC):
         limits.fail_slow_cases(results)
         return results
 
+    def quick_output(self, batch: Batch) -> bytes | None:
+        """A batch's judge output, where that is quicker to get without a result for each case.
+
+        None tells the caller to use `solve_batch` and `join`, which also report failed cases.
+        """
+        return None
+
     def generate(
         self, cases: int, size: int, seed: int, family: str | None = None
     ) -> Iterator[bytes]:

@@ -81,8 +81,11 @@ def generate(
 def _judge_output(problem: Problem, source: Source) -> Iterator[bytes]:
     failed = total = 0
     for batch in problem.read(source):
-        results = problem.solve_batch(batch)
         total += len(batch)
+        if (output := problem.quick_output(batch)) is not None:
+            yield output
+            continue
+        results = problem.solve_batch(batch)
         for index, detail in sorted(results.details.items()):
             if detail.error is not None:
                 failed += 1

@@ -1,5 +1,5 @@
 # cython: language_level=3
-"""Runs a kernel over packed cases: checks each, times it and words its answer."""
+"""Runs a kernel over packed cases: checks each, times it and formats its answer."""
 
 from array import array
 
@@ -19,18 +19,39 @@ from solvers.limits import Limits
 LOST = cython.declare(cython.int, -1)
 IS_DAMAGED = cython.declare(cython.int, -2)
 NO_MEMORY = cython.declare(cython.int, -3)
+# Answers below this share one `str` each.
 SHARED_ANSWERS = cython.declare(cython.int, 4096)
-# How often to ask whether the thread was kept off its core, and the least pause that counts.
+# The most bytes of an answer and its line end.
+LINE_BYTES = cython.declare(cython.int, 32)
+# Time spent off the core is taken out of a case's time. It is looked for every AUDIT_NS, and a
+# pause shorter than PAUSE_NS is ignored.
 AUDIT_NS = cython.declare(int64_t, 100_000)
 PAUSE_NS = cython.declare(int64_t, 20_000)
 
 Scratch = cython.struct(words=cython.pointer[uint64_t], capacity=int64_t, max_bytes=cython.double)
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _write_number(end: cython.p_char, number: cython.uint) -> cython.p_char:
+    """Write a number and a line end. Gives the place after them."""
+    digits: cython.int = 1
+    rest: cython.uint = number
+    while rest >= 10:
+        rest, digits = rest // 10, digits + 1
+    index: cython.int
+    for index in range(digits - 1, -1, -1):
+        end[index], number = 48 + number % 10, number // 10
+    end[digits] = 10
+    return end + digits + 1
+
+
 @cython.final
 @cython.cclass
 class KernelSolver:
-    """`lost` is what is printed for an answer of -1. Threads may share a runner."""
+    """Solves batches with a kernel. `lost` is printed for an answer of -1. Thread-safe."""
 
     _kernel: Kernel
     _marks: cython.int
@@ -45,6 +66,8 @@ class KernelSolver:
     def __init__(self, kernel: Kernel, layout: Layout, lost: str) -> None:
         if layout.marks > 8:
             raise ValueError("a case holds at most 8 marks")
+        if len(lost.encode()) >= LINE_BYTES:
+            raise ValueError("the answer to a lost game is too long")
         self._kernel = kernel
         self._marks, self._letters = layout.marks, len(layout.letters)
         self._min_side, self._max_side = layout.sides[0], layout.sides[-1]
@@ -78,7 +101,7 @@ class KernelSolver:
                 codes[index] = self._solve(
                     start, size, offsets[index], offsets[index + 1], cython.address(scratch)
                 )
-                # One case's end is the next one's start, so that each costs one reading.
+                # One case's end is the next one's start, so each reads the clock once.
                 ended: int64_t = now_ns()
                 times[index] = ended - started
                 started = ended
@@ -108,6 +131,43 @@ class KernelSolver:
         limits.fail_slow_cases(results)
         return results
 
+    def output(self, batch: Batch) -> bytes | None:
+        """The judge output of a batch, with no clock read and no object made for each case.
+
+        None if a case fails, for which `solve_batch` gives the reason.
+        """
+        count: int64_t = len(batch.offsets) - 1
+        if count < 1:
+            return b""
+        data: bytes = bytes(batch.data)
+        start: cython.pointer[cython.const[uint8_t]] = data
+        size: int64_t = len(data)
+        offsets: int64_t[::1] = batch.offsets
+        lost_line: bytes = f"{self._lost}\n".encode()
+        lost: cython.p_char = lost_line
+        lost_size: cython.int = len(lost_line)
+        buffer: bytearray = bytearray(count * LINE_BYTES)
+        text: cython.p_char = buffer
+        end: cython.p_char = text
+        scratch = cython.declare(Scratch)
+        scratch.words, scratch.capacity, scratch.max_bytes = cython.NULL, 0, 1e30
+        code: cython.int = LOST
+        index: int64_t
+        with cython.nogil:
+            for index in range(count):
+                code = self._solve(
+                    start, size, offsets[index], offsets[index + 1], cython.address(scratch)
+                )
+                if code < LOST:
+                    break
+                if code == LOST:
+                    memcpy(end, lost, lost_size)
+                    end += lost_size
+                else:
+                    end = _write_number(end, code)
+            free(scratch.words)
+        return None if code < LOST else text[: end - text]
+
     @cython.cfunc
     def _text(self, code: cython.int) -> str | None:
         if code == LOST:
@@ -131,7 +191,7 @@ class KernelSolver:
         stop: int64_t,
         scratch: cython.pointer[Scratch],
     ) -> cython.int:
-        """The code of the case between two offsets, which are not trusted either."""
+        """The answer's code for the case between two offsets. Checks the offsets and the case."""
         case = cython.declare(Case)
         if not 0 <= start <= stop <= size:
             return IS_DAMAGED
@@ -162,7 +222,7 @@ class KernelSolver:
     def _unpack(
         self, data: cython.pointer[cython.const[uint8_t]], size: int64_t, case: cython.pointer[Case]
     ) -> cython.bint:
-        """False unless the bytes are a case that the scanner could have made."""
+        """Fill in `case`. False unless the bytes are a case that the scanner could have made."""
         header: cython.int = 4 + 4 * self._marks
         if size < header:
             return False

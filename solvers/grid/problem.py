@@ -33,7 +33,7 @@ class GridProblem(Problem):
 
     layout: Layout
     kernel_solver: KernelSolver
-    #: Estimated solve time: nanoseconds for each cell, and for each cell and row.
+    #: (a, b) of a case's estimated solve time, which is cells * (a + b * rows) nanoseconds.
     cost: tuple[float, float]
     #: Loads all built-in problems, to name the right one for a file. `solvers.builtin` sets it.
     relatives: Callable[[], Sequence[GridProblem]] = tuple
@@ -52,6 +52,9 @@ class GridProblem(Problem):
         self, batch: Batch, limits: Limits = NO_LIMITS, budget: float = math.inf
     ) -> Results:
         return self.kernel_solver.solve_batch(batch, limits, budget)
+
+    def quick_output(self, batch: Batch) -> bytes | None:
+        return self.kernel_solver.output(batch)
 
     def write(self, cases: Iterable[bytes], count: int) -> Iterator[bytes]:
         return self._write(map(self.grid, cases), count)

@@ -10,7 +10,7 @@ from solvers.batch import Batch
 from solvers.errors import printable
 from solvers.grid.faults import ScanError, Spot
 from solvers.grid.preamble import HEAD_BYTES, Preamble, find_preamble
-from solvers.grid.scanner import Scanner
+from solvers.grid.scanner import GridScanner
 
 if TYPE_CHECKING:
     from solvers.grid.readable import Readable
@@ -25,7 +25,7 @@ def read_batches(
     preamble = find_preamble(head, problem.layout)
     _note_titles(source, preamble)
     chunks = _skipping(source.chunks(), preamble.size)
-    scanner = Scanner(problem.layout, chunks, preamble.line, problem.cost, on_breach)
+    scanner = GridScanner(problem.layout, chunks, preamble.line, problem.cost, on_breach)
     first = 1
     try:
         while (found := scanner.next_batch()) is not None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from solvers.errors import InputError
 from solvers.grid.faults import ScanError
 from solvers.grid.preamble import HEAD_BYTES, find_preamble
-from solvers.grid.scanner import Scanner
+from solvers.grid.scanner import GridScanner
 from solvers.grid.tokens import first_tokens, is_number
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def _has_cells_of(seen: set[str], problem: Readable, whole_file: bool) -> bool:
 
 def _reads_first_case(head: bytes, problem: Readable) -> bool:
     preamble = find_preamble(head, problem.layout)
-    scanner = Scanner(problem.layout, iter([head[preamble.size :]]), 1, problem.cost)
+    scanner = GridScanner(problem.layout, iter([head[preamble.size :]]), 1, problem.cost)
     try:
         scanner.next_batch()
     except ScanError as error:

@@ -1,8 +1,10 @@
 # cython: language_level=3
 """Reads tokens from a stream and packs cases, without the GIL.
 
-The buffer always holds LOOKAHEAD bytes past the start of a token, unless the file ends sooner, and
-zeros after that. So no token is ever cut by a buffer boundary, and loops need no test for the end.
+The scanner sees a window of the text. It always holds LOOKAHEAD bytes past the start of a token,
+unless the file ends sooner and zeros follow. So no token is ever cut, and loops need no test for
+the end. The window lies within the stream's current chunk where it can, to spare a copy, and in a
+small buffer where two chunks meet.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +24,7 @@ MAX_MARKS = cython.declare(cython.int, 8)
 MAX_DIGITS = cython.declare(cython.int, 64)
 HISTORY = cython.declare(cython.int, 256)
 LOOKAHEAD = cython.declare(cython.int, 8192)
-PIECE = cython.declare(cython.int, 256 << 10)
+PIECE = cython.declare(cython.int, 12 << 10)
 PADDING = cython.declare(cython.int, 64)
 BATCH_BYTES = cython.declare(cython.int, 2 << 20)
 BATCH_CASES = cython.declare(cython.int, 20_000)
@@ -62,10 +64,10 @@ def _store_pair(at: cython.pointer[uint8_t], row: cython.int, col: cython.int) -
 
 @cython.final
 @cython.cclass
-class Scanner:
-    """`chunks` start at the first number, on line `line`.
+class GridScanner:
+    """Reads one file of a grid problem. `chunks` start at its first number, on line `line`.
 
-    `cost` estimates a case's solve time: nanoseconds for each cell, and for each cell and row.
+    `cost` sizes the batches. It is a case's solve time, as `GridProblem.cost` describes.
     With `on_breach`, every departure from the statement is reported until it returns False.
     """
 
@@ -97,6 +99,7 @@ class Scanner:
     _chunk_used: cython.Py_ssize_t
     _drained: cython.bint
     _buffer: cython.pointer[uint8_t]
+    _start: cython.pointer[uint8_t]
     _at: cython.pointer[uint8_t]
     _end: cython.pointer[uint8_t]
     _refill_at: cython.pointer[uint8_t]
@@ -150,7 +153,7 @@ class Scanner:
         self._lines = cython.cast(cython.pointer[int64_t], malloc(8 * BATCH_CASES))
         if not (self._buffer and self._offsets and self._lines):
             raise MemoryError
-        self._at = self._end = self._refill_at = self._token = self._buffer
+        self._start = self._at = self._end = self._refill_at = self._token = self._buffer
         self._offsets[0] = 0
 
     def __dealloc__(self) -> None:
@@ -212,7 +215,7 @@ class Scanner:
     @cython.nogil
     @cython.exceptval(-1, check=False)
     def _read_header(self) -> cython.int:
-        """1 if a case follows. Otherwise 0, with the white space after the last token skipped."""
+        """Read a case's sides and give 1. After the last case, skip white space and give 0."""
         if self._started:
             self._gap(10)
         else:
@@ -265,7 +268,7 @@ class Scanner:
     @cython.nogil
     @cython.exceptval(-1, check=False)
     def _read_lone_zero(self) -> cython.int:
-        """A file of one 0 has no cases, even where the statement has no way to say so."""
+        """Accept a file that holds only `0` as empty, even if its format has no case count."""
         line: int64_t = self._line
         self._gap(10)
         if not self._at_ending():
@@ -297,7 +300,7 @@ class Scanner:
         # `pack_row` writes whole words, and so up to 7 bytes past the case.
         needed: int64_t = self._offsets[self._held] + header + rows * ((cols + 7) >> 3) + 7
         if needed > self._capacity:
-            self._grow(max(needed, min(2 * self._capacity, BATCH_BYTES + PIECE)))
+            self._grow(max(needed, min(2 * self._capacity, BATCH_BYTES * 9 // 8)))
         case: cython.pointer[uint8_t] = self._data + self._offsets[self._held]
         bits: cython.pointer[uint8_t] = case + header
         flowing: cython.bint = False
@@ -340,7 +343,7 @@ class Scanner:
     @cython.nogil
     @cython.exceptval(check=False)
     def _read_clean_rows(self, target: cython.pointer[cython.pointer[uint8_t]]) -> cython.void:
-        """The hot loop: rows between two line feeds, with all state in registers."""
+        """Pack rows for as long as each is alone on its line. Most of a file goes through here."""
         at: cython.pointer[uint8_t] = self._at
         last: cython.pointer[uint8_t] = self._end - 1
         bits: cython.pointer[uint8_t] = target[0]
@@ -364,7 +367,7 @@ class Scanner:
     @cython.nogil
     @cython.exceptval(-1, check=False)
     def _read_row_slowly(self, bits: cython.pointer[uint8_t], flowing: cython.bint) -> cython.int:
-        """A row with letters, lower case, spaces between its cells, or a fault.
+        """Read a row that has letters, lower case, spaces between its cells, or a fault.
 
         Spaced cells must fill exactly one line, unless the grid runs on from its header. If they
         could wrap, swapped sides or a cell in the wrong row would be read as another grid.
@@ -418,7 +421,7 @@ class Scanner:
     @cython.nogil
     @cython.exceptval(-1, check=False)
     def _take_letter(self, cell: uint8_t, col: cython.int) -> cython.int:
-        """Store the place of a letter. 0 if the cell is none."""
+        """Store the place of a letter. Gives 0 if the cell is not one of the letters."""
         known: cython.bint = False
         index: cython.int
         for index in range(self._letter_count):
@@ -484,7 +487,7 @@ class Scanner:
     @cython.nogil
     @cython.exceptval(-1, check=False)
     def _number(self, which: cython.p_const_char) -> cython.int:
-        """A whole number. One of ten digits or more comes back as some number past all limits."""
+        """Read a whole number. One of ten digits or more gives some value past all limits."""
         digits: cython.pointer[uint8_t] = self._at + (self._at[0] == 43)
         at: cython.pointer[uint8_t] = digits
         value: cython.int = 0
@@ -503,7 +506,7 @@ class Scanner:
     @cython.nogil
     @cython.exceptval(-1, check=False)
     def _gap(self, due: cython.int) -> cython.int:
-        """Move to the next token. The statement has the one character `due` before it."""
+        """Move to the next token. `due` is the separator that the statement puts before it."""
         at: cython.pointer[uint8_t] = self._at
         if at < self._refill_at and at[0] == due and 32 < at[1] < 128:
             self._previous_line = self._line
@@ -516,7 +519,10 @@ class Scanner:
     @cython.nogil
     @cython.exceptval(-1, check=False)
     def _skip_space(self, due: cython.int) -> cython.int:
-        """As `_gap`, for any white space. A `due` of 0 means none, and -1 is never a breach."""
+        """Skip any white space, and in strict mode report it unless it is the one character `due`.
+
+        A `due` of 0 means that no white space belongs here, and -1 that any may.
+        """
         skipped: int64_t = 0
         last: uint8_t = 0
         self._previous_line = self._line
@@ -531,7 +537,7 @@ class Scanner:
             # CR LF is one line end, and so is the CR CR LF of a file that was converted twice.
             if last == 10 or (last == 13 and at[1] != 10 and not (at[1] == 13 and at[2] == 10)):
                 self._line += 1
-            if last == 32 or last == 10:  # A flood of one blank must not take long to refuse.
+            if last == 32 or last == 10:  # Skips a long run of one character quickly.
                 while at + length < self._refill_at and at[length] == last:
                     length += 1
                 self._line += (length - 1) * (last == 10)
@@ -547,15 +553,25 @@ class Scanner:
             )
         return 0
 
-    # The slow side, with the GIL
+    # Methods that take the GIL
 
     @cython.cfunc
     @cython.with_gil
     @cython.exceptval(-1, check=False)
     def _refill(self) -> cython.int:
-        history: cython.Py_ssize_t = min(self._at - self._buffer, HISTORY)
+        """Move the window on, so that LOOKAHEAD bytes lie ahead."""
+        place: cython.Py_ssize_t = self._chunk_used - (self._end - self._at)
+        stop: cython.Py_ssize_t = len(self._chunk) - PADDING
+        if HISTORY <= place < stop - LOOKAHEAD:
+            self._start = cython.cast(cython.p_uchar, self._chunk)
+            self._at = self._token = self._start + place
+            self._end, self._chunk_used = self._start + stop, stop
+            self._refill_at = self._end - LOOKAHEAD
+            return 0
+        history: cython.Py_ssize_t = min(self._at - self._start, HISTORY)
         kept: cython.Py_ssize_t = history + (self._end - self._at)
         memmove(self._buffer, self._at - history, kept)
+        self._start = self._buffer
         self._at = self._token = self._buffer + history
         self._end = self._buffer + kept
         while self._end - self._at <= LOOKAHEAD and not self._drained:
@@ -584,8 +600,8 @@ class Scanner:
     def _spot(
         self, kind: cython.p_const_char, subject: cython.p_const_char, amount: cython.int
     ) -> object:
-        text: cython.p_char = cython.cast(cython.p_char, self._buffer)
-        token: cython.Py_ssize_t = self._token - self._buffer
+        text: cython.p_char = cython.cast(cython.p_char, self._start)
+        token: cython.Py_ssize_t = self._token - self._start
         return Spot(
             kind.decode("ascii"),
             subject.decode("ascii"),
@@ -598,7 +614,7 @@ class Scanner:
             self._cols,
             self._row,
             text[max(0, token - HISTORY) : token],
-            text[token : self._end - self._buffer][:LOOKAHEAD],
+            text[token : min(token + LOOKAHEAD, self._end - self._start)],
         )
 
     @cython.cfunc

@@ -38,12 +38,15 @@ def raw_round(problem, rng):
         chunks = filter(None, [data[:cut], data[cut:]])
         on_breach = rng.choice([None, bool])
         with suppress(ScanError):
-            scanner.Scanner(problem.layout, chunks, 1, problem.cost, on_breach).next_batch()
+            scanner.GridScanner(problem.layout, chunks, 1, problem.cost, on_breach).next_batch()
         case = bytearray(rng.choice(cases))
         for _ in range(rng.randint(1, 9)):
             case[rng.randrange(len(case))] ^= 1 << rng.randrange(8)
         stored = [mangling.damaged(rng.choice(cases), rng), bytes(case)]
-        problem.solve_batch(Batch.of(1, enumerate(stored)))
+        batch = Batch.of(1, enumerate(stored))
+        answers = problem.solve_batch(batch).answers
+        expected = None if None in answers else problem.join(answers).encode()
+        assert problem.quick_output(batch) == expected
 
 
 def medium_round(problem, rng):

@@ -144,6 +144,18 @@ def test_offsets_outside_the_data_fail_their_cases():
     assert ROBOT.solve_batch(batch).answers == [None, "2", None, None]
 
 
+@each_problem
+def test_the_quick_output_is_the_joined_answers(problem):
+    for batch in batches_of(problem, generated(problem, 60, 140)):
+        answers = problem.solve_batch(batch).answers
+        assert problem.quick_output(batch) == problem.join(answers).encode()
+
+
+def test_there_is_no_quick_output_for_a_batch_with_a_damaged_case():
+    (case,) = cases_of(ROBOT, b"2 2 .. ..")
+    assert ROBOT.quick_output(Batch.of(1, enumerate([case, case[:-1], case]))) is None
+
+
 def test_each_case_has_its_own_time():
     small, large = (Grid(side, (0,) * side, ((0, 1),)).pack() for side in (2, 4096))
     results = HOLE.solve_batch(Batch.of(1, enumerate([small] * 9 + [large])))
