@@ -1,1 +1,1 @@
-"""Running a command under limits. A guard against accidents, and no sandbox."""
+"""Building and running users' code under limits, with this user's rights or in a sandbox."""

@@ -1,29 +1,29 @@
-"""A command, and what came of running it once."""
+"""A command that can be run: its words, its folder and its sandbox."""
 
 from __future__ import annotations
 
 import errno
-import math
 import os
 import re
 import shlex
 import shutil
-import signal
-import tempfile
-import time
+import threading
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from solvers.batch import Detail
+from solvers.batch import Batch, Detail
 from solvers.errors import BuildError, printable
-from solvers.execution.launcher_pool import launch
-from solvers.execution.text import MAX_ANSWER_BYTES, as_text
+from solvers.execution.messages import Stop
+from solvers.execution.run import PacedRun, Run
+from solvers.execution.sandbox import Files, Request, Sandbox
+from solvers.execution.text import MAX_ANSWER_BYTES
+from solvers.execution.trusted import TRUSTED
 from solvers.limits import NO_LIMITS, Limits
 
-# A program that prints its environment would put these into the stored tail of its stderr.
-_SECRETS = (b"CASEMILL_TOKEN", b"CASEMILL_DATABASE_URL", b"CASEMILL_BROKER_URL")
+__all__ = ["PacedRun", "Program", "Run", "StartError"]
+
 _SHELL_OPERATORS = {"|", "||", "&&", "&", ";", "<", ">", ">>", "2>", "2>&1"}
 
 
@@ -32,30 +32,16 @@ class StartError(BuildError):
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
-    """`detail` has the memory and the tail of stderr, and an `error` if the run failed.
-
-    `exit_code` is None unless the program ended by itself, within its limits.
-    """
-
-    output: bytes
-    nanoseconds: int
-    detail: Detail
-    exit_code: int | None = None
-
-    def failure(self) -> str:
-        """The error with the tail of stderr below it."""
-        lines = (self.detail.stderr or "").splitlines()
-        return "\n".join([self.detail.error or "", *(f"  | {printable(line)}" for line in lines)])
-
-
-@dataclass(frozen=True, slots=True)
 class Program:
+    """Threads may share a program. `holds` keeps its build in the cache for as long as it lives."""
+
     words: tuple[str, ...]
     folder: Path
+    sandbox: Sandbox = TRUSTED
+    holds: object = field(default=None, compare=False, repr=False)
 
     @classmethod
-    def parse(cls, command: str, folder: Path) -> Program:
+    def parse(cls, command: str, folder: Path, sandbox: Sandbox = TRUSTED) -> Program:
         """Split as a shell would. Raises ValueError, with the reason."""
         try:
             words = shlex.split(command)
@@ -68,7 +54,7 @@ class Program:
         for word in words:
             if word in _SHELL_OPERATORS and not any(q + word in command for q in "'\"\\"):
                 raise ValueError(f"has `{word}`, but no shell runs it. Write sh -c '...'")
-        return cls(tuple(words), folder)
+        return cls(tuple(words), folder, sandbox)
 
     def given(self, *arguments: object) -> Program:
         return replace(self, words=(*self.words, *map(str, arguments)))
@@ -76,7 +62,10 @@ class Program:
     def require(self) -> None:
         """Raise StartError now for a program that plainly cannot start."""
         name = self.words[0]
-        if (path := shutil.which(self.folder / name if "/" in name else name)) is None:
+        wanted = self.folder / name if "/" in name else name
+        if self.sandbox.isolates and "/" in name:
+            return  # Only the sandbox may look at a path that its code chose.
+        if (path := shutil.which(wanted, path=self.sandbox.search_path)) is None:
             there = "/" in name and (self.folder / name).exists()
             raise self._cannot_start(errno.EACCES if there else errno.ENOENT)
         with suppress(OSError), Path(path).open("rb") as file:
@@ -89,51 +78,61 @@ class Program:
 
     def run(
         self,
-        stdin: Iterable[bytes] = (),
+        stdin: Iterable[bytes] | Path = (),
         limits: Limits = NO_LIMITS,
         max_output: int = MAX_ANSWER_BYTES,
+        *,
+        files: Files | None = None,
+        stop: threading.Event | None = None,
     ) -> Run:
-        """Run to the end, and leave no process behind."""
-        request = (
-            [os.fsencode(word) for word in self.words],
-            os.fsencode(self.folder),
-            {name: value for name, value in os.environb.items() if name not in _SECRETS},
-            limits.seconds or math.inf,
-            (limits.memory_mb or math.inf) * 2**20,
-            max_output,
-        )
-        # A file, not a pipe: a program may seek in its input, map it, or never read it.
-        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
-            given.writelines(stdin)
-            given.seek(0)
-            started = time.monotonic_ns()
-            reply = launch(request, given, printed)
-            if reply is None:
-                lost = Detail("the process that watched it was killed", "runtime-error")
-                return Run(b"", time.monotonic_ns() - started, lost)
-            stopped, code, nanoseconds, peak, tail = reply
-            printed.seek(0)
-            output = b"" if stopped else printed.read()
-        if stopped == "start":
-            return Run(b"", 0, Detail(str(self._cannot_start(code)), "runtime-error"))
-        if stopped == "disk":
-            reason = f"its output cannot be kept in {tempfile.gettempdir()}: {os.strerror(code)}"
-            return Run(b"", nanoseconds, Detail(printable(reason), "runtime-error"))
+        """Run to the end, and leave no process behind.
 
-        exit_code = None
-        if peak > request[4]:
-            detail = limits.out_of_memory()
-        elif nanoseconds / 1e9 > request[3]:
-            detail = limits.out_of_time()
-        elif stopped:
-            detail = Detail(f"printed more than {max_output >> 20} MB", "runtime-error")
-        elif code < 0:
-            detail = Detail(f"was killed by {_signal_name(-code)}", "runtime-error")
-        else:
-            exit_code = code
-            detail = Detail(f"exited with code {code}", "runtime-error") if code else Detail()
-        detail = replace(detail, memory_mb=round(peak / 2**20, 2), stderr=as_text(tail) or None)
-        return Run(output, nanoseconds, detail, exit_code)
+        `files` become path arguments, in order. None stands for an empty folder to write in.
+        Setting `stop` from another thread calls the run off, and it then has an error.
+        """
+        return self._run(
+            Request(
+                words=self.words,
+                folder=self.folder,
+                stdin=stdin,
+                files=files or {},
+                limits=limits,
+                max_output=max_output,
+                stop=stop,
+            )
+        )
+
+    def run_paced(
+        self,
+        head: bytes,
+        cases: Batch,
+        tail: bytes,
+        limits: Limits = NO_LIMITS,
+        total_seconds: float | None = None,
+        max_output: int = MAX_ANSWER_BYTES,
+        *,
+        stop: threading.Event | None = None,
+    ) -> PacedRun:
+        """Run on `head + cases.data + tail`, and time each case.
+
+        `limits` are for each case, and `total_seconds` for the whole run. Without it, a program
+        that cannot be paced gets one case's time for all of them.
+        """
+        whole = replace(limits, seconds=total_seconds or limits.seconds)
+        return PacedRun.unpaced(
+            self.run((head, cases.data, tail), whole, max_output, stop=stop), len(cases)
+        )
+
+    def run_build(self, limits: Limits) -> Run:
+        """Run a build: what it writes in its folder stays, and `output` has both its streams."""
+        return self._run(Request(words=self.words, folder=self.folder, limits=limits, builds=True))
+
+    def _run(self, request: Request) -> Run:
+        response = self.sandbox.run(request)
+        if response.reply.stop == Stop.START:
+            error = self._cannot_start(response.reply.code)
+            return Run(b"", 0, Detail(str(error), "runtime-error"))
+        return Run.of(response)
 
     def _cannot_start(self, code: int) -> StartError:
         name = self.words[0]
@@ -146,10 +145,3 @@ class Program:
         elif code in (errno.EACCES, errno.ENOEXEC) and exists:
             hint = " Compile it, or put its interpreter first, as in `python3 solution.py`."
         return StartError(printable(f"cannot start {name}: {os.strerror(code)}.{hint}"))
-
-
-def _signal_name(number: int) -> str:
-    try:
-        return f"{signal.Signals(number).name} ({signal.strsignal(number)})"
-    except ValueError:
-        return f"signal {number}"

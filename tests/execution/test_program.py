@@ -69,7 +69,7 @@ def test_a_program_that_kills_its_group_or_its_parent_costs_one_run(tmp_path):
 @pytest.mark.parametrize("kill", [os.kill, os.killpg])
 def test_a_program_ends_when_its_caller_is_killed(tmp_path, kill):
     script = "sleep 600 & echo $PPID $$ $! > draft; mv draft pids; wait"
-    code = "import sys; from solvers.execution.program import *\n"
+    code = "import sys; from pathlib import Path; from solvers.execution.program import *\n"
     code += "Program(('sh', '-c', sys.argv[1]), Path(sys.argv[2])).run()"
     arguments = [sys.executable, "-c", code, script, tmp_path]
     with subprocess.Popen(arguments, cwd=ROOT, start_new_session=True) as caller:

@@ -1,0 +1,120 @@
+"""A bounded cache of built folders, which any number of processes may share.
+
+A folder appears by one rename, so it is whole or absent. Whoever uses one holds a shared lock on
+it, and only a folder that nobody has locked is evicted. The kernel drops a dead process's locks.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from solvers.errors import ProblemError
+
+DEFAULT_CACHE_MB = 1024
+
+
+class HeldFolder:
+    """A locked folder. It stays in the cache until this object is dropped or released."""
+
+    def __init__(self, path: Path, fd: int) -> None:
+        self.path = path
+        self.release = weakref.finalize(self, os.close, fd)
+
+
+def home() -> Path:
+    """CASEMILL_HOME, or its default."""
+    if chosen := os.environ.get("CASEMILL_HOME"):
+        return Path(chosen).expanduser().absolute()
+    from platformdirs import user_data_path
+
+    return user_data_path("casemill", appauthor=False)
+
+
+def key_of(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+
+
+def cached_folder(key: str, fill: Callable[[Path], None]) -> HeldFolder:
+    """The folder for `key`. If there is none, one caller fills a new one while the others wait."""
+    root = home() / "builds"
+    path, draft = root / key, root / f"{key}.draft"
+    while (held := _hold(path, fcntl.LOCK_SH)) is None:
+        allowed = _allowed_bytes()
+        root.mkdir(parents=True, exist_ok=True)
+        draft.mkdir(exist_ok=True)
+        if (turn := _hold(draft, fcntl.LOCK_EX)) is None:
+            continue
+        try:
+            if not path.exists():
+                # A new name each time, in case a killed builder's compiler is still writing.
+                work = Path(tempfile.mkdtemp(dir=draft))
+                fill(work)
+                held = _hold(work, fcntl.LOCK_SH)
+                work.rename(path)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+            turn.release()
+        if held:
+            held.path = path
+            _evict(root, allowed)
+            return held
+    with suppress(OSError):
+        os.utime(path)
+    return held
+
+
+def _hold(path: Path, mode: int) -> HeldFolder | None:
+    """None if the folder is not there, or was removed during the wait for its lock."""
+    try:
+        fd = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    held = HeldFolder(path, fd)
+    with suppress(FileNotFoundError, BlockingIOError):
+        fcntl.flock(fd, mode)
+        if os.path.samestat(os.fstat(fd), path.stat()):
+            return held
+    held.release()
+    return None
+
+
+def _allowed_bytes() -> int:
+    text = os.environ.get("CASEMILL_CACHE_MB") or str(DEFAULT_CACHE_MB)
+    if not text.isdecimal():
+        raise ProblemError(f"CASEMILL_CACHE_MB must be a whole number, not {text!r}")
+    return int(text) << 20
+
+
+def _evict(root: Path, allowed: int) -> None:
+    """Remove the folders that were used longest ago, until the rest fit.
+
+    Measuring walks the whole cache, so it is done once per 200 entries' worth of builds.
+    """
+    paths = list(root.iterdir())
+    if int.from_bytes(os.urandom(4)) % (1 + len(paths) // 200):
+        return
+    used = {}
+    for path in paths:
+        with suppress(OSError):
+            used[path] = (path.stat().st_mtime_ns, _size(path))
+    total = sum(size for _, size in used.values())
+    for path in sorted(used, key=used.__getitem__):
+        if total <= allowed:
+            return
+        with suppress(OSError):
+            if held := _hold(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                shutil.rmtree(path.rename(root / f"{os.urandom(8).hex()}.evicted"))
+                held.release()
+                total -= used[path][1]
+
+
+def _size(folder: Path) -> int:
+    return sum(path.lstat().st_blocks * 512 for path in (folder, *folder.rglob("*")))
