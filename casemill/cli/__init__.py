@@ -5,63 +5,13 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from importlib import import_module
 from typing import NoReturn
 
-import click
-
-from casemill import __version__
 from casemill.cli import streams
 from casemill.error_mapping import public_errors
-from casemill.errors import CasemillError, ExitCode, UsageError
+from casemill.errors import CasemillError, ExitCode
+from solvers.builtin import builtin_names
 from solvers.errors import printable
-
-# A command's module is imported only when it runs: `solve` cannot afford Celery or SQLAlchemy.
-COMMANDS = {
-    "running": ("run", "submit", "resume", "result"),
-    "jobs": ("status", "cases", "case", "jobs"),
-    "control": ("cancel", "retry", "delete", "prune"),
-    "solving": ("solve", "validate", "generate"),
-    "check": ("check",),
-    "stress": ("stress",),
-    "show": ("show",),
-    "fleet": ("worker", "workers", "problems"),
-    "serve": ("serve",),
-    "doctor": ("doctor",),
-}
-MODULE_OF = {command: module for module, commands in COMMANDS.items() for command in commands}
-# These start workers or programs, which need fork, /proc and other parts of Linux.
-_NEED_LINUX = {"run", "resume", "check", "judge", "stress", "worker", "serve"}
-
-
-class LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(MODULE_OF)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in MODULE_OF:
-            return None
-        module = import_module(f"{__name__}.{MODULE_OF[cmd_name]}")
-        command: click.Command = getattr(module, cmd_name)
-        return command
-
-
-@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="casemill", message="%(prog)s %(version)s")
-def casemill() -> None:
-    """Split a multi-case contest file into tasks, and get each case's answer and time.
-
-    PROBLEM is a name (see `problems`), `auto`, or a problem pack's folder. FILE may be `-`.
-    JOB is an id, a unique prefix of one, or `last`.
-    """
-    command = click.get_current_context().invoked_subcommand
-    sent_to_server = command in ("run", "resume") and os.environ.get("CASEMILL_URL")
-    if command in _NEED_LINUX and not sent_to_server and not sys.platform.startswith("linux"):
-        raise UsageError(
-            f"`casemill {command}` needs Linux, and this system is {sys.platform}.\n"
-            "  Run it in a container or a virtual machine, or send jobs to a server: "
-            "set CASEMILL_URL."
-        )
 
 
 def main() -> NoReturn:
@@ -70,13 +20,9 @@ def main() -> NoReturn:
     streams.prepare()
     try:
         with public_errors():
-            code = casemill.main(prog_name="casemill", standalone_mode=False)
+            code = _run(sys.argv[1:])
             sys.stdout.flush()
-    except click.ClickException as error:
-        with suppress(OSError):
-            error.show()
-        code = error.exit_code
-    except (click.Abort, KeyboardInterrupt):
+    except KeyboardInterrupt:
         code = ExitCode.INTERRUPTED
     except CasemillError as error:
         code = _report(str(error), error.exit_code)
@@ -95,7 +41,36 @@ def main() -> NoReturn:
     sys.exit(code or ExitCode.OK)
 
 
+def _run(words: list[str]) -> int | None:
+    # `solve NAME [FILE]` stands in for a contest binary. It has nothing to parse, and importing
+    # click would be a third of its start-up.
+    match words:
+        case ["solve", name, *files] if name in builtin_names() and _is_one_file(files):
+            from casemill.cli.solve_output import solve_file
+
+            solve_file(name, *files)
+            return ExitCode.OK
+    from casemill.cli.commands import run_command
+
+    return run_command()
+
+
+def _is_one_file(words: list[str]) -> bool:
+    return words in ([], ["-"]) or (len(words) == 1 and not words[0].startswith("-"))
+
+
 def _report(message: str, code: ExitCode) -> ExitCode:
+    import click
+
     with suppress(OSError):
         click.echo("\n".join(map(printable, message.split("\n"))), err=True)
     return code
+
+
+def __getattr__(name: str) -> object:
+    """`casemill.cli.casemill` is the click group, loaded on first use."""
+    if name != "casemill":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from casemill.cli.commands import casemill
+
+    return casemill

@@ -1,14 +1,13 @@
-"""Records as text for people, and as JSON or CSV for programs."""
+"""Records as text for people, and as JSON or CSV for programs.
 
-import csv
+`solve` loads this module, so click, csv and json are imported where they are used.
+"""
+
 import io
-import json
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
-
-import click
 
 from solvers.errors import printable
 
@@ -18,6 +17,8 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def note(text: str) -> None:
+    import click
+
     click.echo(printable(text), err=True)
 
 
@@ -31,11 +32,15 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def print_json(record: object) -> None:
+    import json
+
     print(json.dumps(record, indent=2))
 
 
 def print_json_array(records: Iterable[object]) -> None:
     """Streams, a record to a line."""
+    import json
+
     before = "[\n"
     for record in records:
         sys.stdout.write(before + json.dumps(record))
@@ -44,6 +49,8 @@ def print_json_array(records: Iterable[object]) -> None:
 
 
 def print_csv(fields: Sequence[str], records: Iterable[Mapping[str, object]]) -> None:
+    import csv
+
     on_terminal = sys.stdout.isatty()
     if not on_terminal and isinstance(sys.stdout, io.TextIOWrapper):
         # Data for programs must not lose characters to the locale's encoding.

@@ -67,6 +67,23 @@ def test_solve_loads_no_queue_or_database(cli):
     assert not loaded & {"celery", "sqlalchemy", "rich", "httpx", "solvers.grid.picture"}
 
 
+@pytest.mark.parametrize("file", [[], ["-"], ["sample.in"]])
+def test_solve_of_a_built_in_problem_starts_without_click(cli, tmp_path, file):
+    (tmp_path / "sample.in").write_bytes(ROBOT.sample())
+    env = {"PYTHONPROFILEIMPORTTIME": "1"}
+    done = cli("solve", ROBOT.name, *file, stdin=ROBOT.sample(), env=env)
+    assert done.stdout == (CASES / f"{ROBOT.name}.sample.ans").read_text()
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "solvers.grid.scanner" in loaded
+    assert not loaded & {"click", "json", "subprocess", "tempfile"}
+
+
+def test_solve_of_a_built_in_problem_still_takes_options_and_reports_mistakes(cli):
+    assert "Usage:" in cli("solve", ROBOT.name, "--help").stdout
+    assert "extra argument" in cli("solve", ROBOT.name, "a", "b", code=2).stderr
+    assert cli("solve", ROBOT.name, "absent.in", code=2).stderr.startswith("absent.in: No such")
+
+
 def test_the_library_needs_nothing_but_python(tmp_path):
     script = "import sys, solvers; solvers.builtin_problem('nightmare-ii'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
