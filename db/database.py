@@ -5,44 +5,15 @@ from __future__ import annotations
 import os
 import threading
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Protocol
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from sqlalchemy import Connection, Engine, exc, make_url
+from sqlalchemy import Connection, exc, make_url
 
+from db.backend import Backend
 from db.errors import BadUrlError, StoreError, UnreachableError
 from db.sqlite import Sqlite
 from db.upgrade import ensure_schema
-
-
-class Backend(Protocol):
-    """What SQLite and PostgreSQL do differently."""
-
-    engine: Engine
-    #: Where the database is, without its password.
-    place: str
-
-    def writing(self, *, durable: bool) -> AbstractContextManager[Connection]: ...
-
-    def lock_schema(self, connection: Connection) -> None: ...
-
-    def make_durable(self, connection: Connection) -> None: ...
-
-    def insert_cases(
-        self,
-        connection: Connection,
-        shared: Mapping[str, int],
-        names: Sequence[str],
-        values: list[Any],
-    ) -> None:
-        """`values` is flat: the `names` of each case in turn, numbers first and the answer last."""
-
-    def end_stalled_sessions(self) -> None: ...
-
-    def release_space(self) -> None: ...
-
-    def explain(self, error: BaseException) -> StoreError | None: ...
 
 
 class Database:
@@ -90,6 +61,13 @@ class Database:
                 self._users -= 1
                 self._gate.notify_all()
 
+    def can_store(self, text: str) -> bool:
+        """False for text that the database's encoding lacks characters for."""
+        if text.isascii():
+            return True
+        with self.reading() as connection:
+            return self.backend.can_store(connection, text)
+
     def end_stalled_sessions(self) -> None:
         with self._in_use():
             self.backend.end_stalled_sessions()
@@ -114,20 +92,18 @@ class Database:
 
 
 def _backend(address: str, lease_seconds: float, for_worker: bool) -> Backend:
+    if address.partition("://")[0].partition("+")[0] in ("postgresql", "postgres"):
+        from db.postgres import Postgres
+
+        return Postgres(address, lease_seconds, for_worker=for_worker)
     expected = "sqlite:///PATH or postgresql://USER:PASSWORD@HOST/NAME"
     try:
         url = make_url(address)
     except (exc.ArgumentError, ValueError):
         raise BadUrlError(f"is not a database URL; expected {expected}") from None
-    if url.drivername in ("sqlite", "sqlite+pysqlite"):
-        return Sqlite(url)
-    if url.get_backend_name() in ("postgresql", "postgres"):
-        if "@" in (url.host or ""):
-            raise BadUrlError("write an @ in the password as %40")
-        from db.postgres import Postgres
-
-        return Postgres(url, lease_seconds, for_worker=for_worker)
-    raise BadUrlError(f"{url.drivername} is not supported; expected {expected}")
+    if url.drivername not in ("sqlite", "sqlite+pysqlite"):
+        raise BadUrlError(f"{url.drivername} is not supported; expected {expected}")
+    return Sqlite(url)
 
 
 _open_databases: weakref.WeakSet[Database] = weakref.WeakSet()

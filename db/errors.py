@@ -13,6 +13,14 @@ class BadUrlError(StoreError):
     """The URL names no supported database."""
 
 
+class PrivilegeError(StoreError):
+    """The database user lacks a privilege."""
+
+
+class UnstorableError(StoreError):
+    """The database can never hold this value: it is too large, or outside its encoding."""
+
+
 class UploadLostError(UnreachableError):
     """An upload was silent for so long that its data was cleared away."""
 

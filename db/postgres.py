@@ -1,24 +1,26 @@
 """PostgreSQL's side of the store."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import psycopg
-from sqlalchemy import URL, Connection, create_engine, event, text
+from psycopg import sql
+from sqlalchemy import Connection, create_engine, exc, text
+from sqlalchemy.schema import CreateSchema
 
-from db.errors import StoreError, UnreachableError
+from db.errors import BadUrlError, PrivilegeError, StoreError, UnreachableError, UnstorableError
+from db.postgres_sessions import PostgresSessions
+from db.postgres_url import PostgresUrl
+
+#: The server encodings that hold any text. SQL_ASCII stores UTF-8 as it comes.
+WHOLE_ENCODINGS = ("UTF8", "SQL_ASCII")
 
 _SCHEMA_LOCK = int.from_bytes(b"casemill") >> 1
 _WORKER = "casemill worker"
-# Without these, a server that vanishes is waited for until the kernel gives up, hours later.
-_PATIENCE = {
-    "connect_timeout": "5",
-    "keepalives_idle": "10",
-    "keepalives_interval": "5",
-    "keepalives_count": "3",
-    "tcp_user_timeout": "30000",
-}
+# How libpq and psycopg refuse an option's value, before they connect.
+_BAD_OPTION = re.compile(r"invalid \w+ value|bad value for|invalid integer value|could not match")
 _COPY_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 _END_STALLED = text(
     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
@@ -30,28 +32,32 @@ _END_STALLED = text(
 
 
 class Postgres:
-    def __init__(self, url: URL, lease_seconds: float, *, for_worker: bool) -> None:
-        self.place = url.set(query={}).render_as_string(hide_password=True)
+    def __init__(self, address: str, lease_seconds: float, *, for_worker: bool) -> None:
+        parsed = PostgresUrl.parse(address)
+        self.place = parsed.place
+        self._schema = parsed.schema
         self._lease_seconds = lease_seconds
-        self._for_worker = for_worker
-        query = {**_PATIENCE, **url.query, "client_encoding": "utf8"}
-        query["application_name"] = _WORKER if for_worker else "casemill"
-        self.engine = create_engine(
-            url.set(drivername="postgresql+psycopg", query=query),
-            # `writing` begins its own transactions, so that a lone statement is one round trip.
-            isolation_level="AUTOCOMMIT",
-            # Workers try again anyway, and would pay for the ping with every task.
-            pool_pre_ping=not for_worker,
-            pool_size=10,
-            max_overflow=10,
-            pool_use_lifo=True,
-        )
-        event.listen(self.engine, "connect", self._configure)
+        name = _WORKER if for_worker else "casemill"
+        try:
+            self.engine = create_engine(
+                parsed.url.update_query_dict({"client_encoding": "utf8", "application_name": name}),
+                # `writing` begins its own transactions, so that a lone statement is one round trip.
+                isolation_level="AUTOCOMMIT",
+                # Workers try again anyway, and would pay for the ping with every task.
+                pool_pre_ping=not for_worker,
+                pool_size=10,
+                max_overflow=10,
+                pool_use_lifo=True,
+                use_native_hstore=False,
+            )
+        except exc.ArgumentError:
+            raise BadUrlError("its `host` and `port` options do not fit each other") from None
+        self._sessions = PostgresSessions(self.engine, self._settings(for_worker=for_worker))
 
     @contextmanager
     def writing(self, *, durable: bool) -> Iterator[Connection]:
         with self.engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN")
+            self._sessions.begin(connection)
             if durable:
                 self.make_durable(connection)
             yield connection
@@ -59,6 +65,22 @@ class Postgres:
     def lock_schema(self, connection: Connection) -> None:
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '60s'")
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")
+
+    def prepare_for_tables(self, connection: Connection) -> None:
+        """Create the schema that the URL names. IF NOT EXISTS would need the privilege anyway."""
+        known = text("SELECT 1 FROM pg_namespace WHERE nspname = :name")
+        if self._schema is not None and not connection.scalar(known, {"name": self._schema}):
+            connection.execute(CreateSchema(self._schema))
+
+    def can_store(self, connection: Connection, text: str) -> bool:
+        if encoding_of(connection) in WHOLE_ENCODINGS:
+            return True
+        # Only the server knows its conversion tables exactly.
+        try:
+            connection.exec_driver_sql("SELECT %s::text IS NULL", (text,))
+        except exc.DataError:
+            return False
+        return True
 
     def make_durable(self, connection: Connection) -> None:
         connection.exec_driver_sql("SET LOCAL synchronous_commit = on")
@@ -98,6 +120,15 @@ class Postgres:
                 f"the disk of the database {self.place} is full. Earlier jobs are whole; "
                 "free some space, or remove jobs with `casemill prune`"
             )
+        if isinstance(error, psycopg.errors.UntranslatableCharacter):
+            return UnstorableError(
+                f"the database {self.place} cannot store this text: {cause}. "
+                "Create it with the encoding UTF8"
+            )
+        if isinstance(error, psycopg.errors.ProgramLimitExceeded):
+            return UnstorableError(f"the database {self.place} cannot store this value: {cause}")
+        if error.sqlstate is None and _BAD_OPTION.search(cause):
+            return BadUrlError(cause.removeprefix("connection is bad: "))
         passing = (
             psycopg.OperationalError,
             psycopg.InterfaceError,
@@ -107,17 +138,29 @@ class Postgres:
         if isinstance(error, passing):
             return UnreachableError(f"cannot reach the database {self.place}: {cause}")
         if isinstance(error, psycopg.errors.InsufficientPrivilege):
-            return StoreError(f"the database {self.place} refuses: {cause}")
+            return PrivilegeError(f"the database {self.place} refuses: {cause}")
+        if isinstance(error, psycopg.errors.InvalidSchemaName):
+            return PrivilegeError(
+                f"the database {self.place} has no schema that this user may create tables in"
+            )
         return None
 
-    def _configure(self, driver: psycopg.Connection[Any], _record: object) -> None:
+    def _settings(self, *, for_worker: bool) -> dict[str, str]:
         # A process frozen inside a transaction must not keep its locks past its lease.
         # Other processes cannot try again, so they get more time.
-        idle = round(1000 * max(self._lease_seconds, 1 if self._for_worker else 10))
-        driver.execute(f"SET idle_in_transaction_session_timeout = {idle}")
+        idle_ms = round(1000 * max(self._lease_seconds, 1 if for_worker else 10))
+        settings = {"idle_in_transaction_session_timeout": str(idle_ms)}
         # Every query has an index that gives its order. Statistics know nothing of a new job, so
         # left to itself the planner would read and sort a million rows to return ten.
-        driver.execute("SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off")
-        if self._for_worker:
+        settings |= dict.fromkeys(("enable_seqscan", "enable_bitmapscan", "jit"), "off")
+        if for_worker:
             # A result that a crash takes back is solved again, so workers need not wait for disk.
-            driver.execute("SET synchronous_commit = off")
+            settings["synchronous_commit"] = "off"
+        if self._schema is not None:
+            settings["search_path"] = sql.Identifier(self._schema).as_string()
+        return settings
+
+
+def encoding_of(connection: Connection) -> str:
+    driver: Any = connection.connection.driver_connection
+    return str(driver.info.parameter_status("server_encoding"))

@@ -12,9 +12,11 @@ from typing import Any
 from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.dialects.sqlite.base import SQLiteCompiler
 
-from db.errors import BadUrlError, StoreError, UnreachableError
+from db.errors import BadUrlError, StoreError, UnreachableError, UnstorableError
 
 _BUSY_SECONDS = 30
+# The first with RETURNING.
+_OLDEST_VERSION = (3, 35)
 # Far below the 32,766 bound variables that every supported SQLite takes.
 _ROWS_PER_INSERT = 500
 _PASSING = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL}
@@ -31,6 +33,12 @@ class Sqlite:
     def __init__(self, url: URL) -> None:
         if not url.database or url.database == ":memory:" or url.query:
             raise BadUrlError("SQLite needs a plain file that workers can share: sqlite:///PATH")
+        if sqlite3.sqlite_version_info < _OLDEST_VERSION:
+            found = ".".join(map(str, sqlite3.sqlite_version_info))
+            raise StoreError(
+                f"this Python has SQLite {found}, and casemill needs 3.35 or later, for RETURNING. "
+                "Use a newer Python or SQLite, or set CASEMILL_DATABASE_URL to a PostgreSQL"
+            )
         path = Path(url.database).expanduser().resolve()
         self.place = str(path)
         try:
@@ -57,6 +65,12 @@ class Sqlite:
 
     def lock_schema(self, connection: Connection) -> None:
         """Every write is alone already."""
+
+    def prepare_for_tables(self, connection: Connection) -> None:
+        """Opening the file has created it."""
+
+    def can_store(self, connection: Connection, text: str) -> bool:
+        return True
 
     def make_durable(self, connection: Connection) -> None:
         """SQLite cannot change its mind inside a transaction; what is lost is solved again."""
@@ -94,6 +108,8 @@ class Sqlite:
                 f"the disk that holds {self.place} is full. Earlier jobs are whole; "
                 "free some space, or remove jobs with `casemill prune`"
             )
+        if code == sqlite3.SQLITE_TOOBIG:
+            return UnstorableError(f"{self.place} cannot hold so large a value: {error}")
         if code == sqlite3.SQLITE_IOERR:
             return StoreError(f"cannot write {self.place}: {error}. Is its disk full?")
         if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):

@@ -1,17 +1,12 @@
 """Creates or upgrades the schema, in whichever process comes first."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sqlalchemy import Column, Connection, MetaData, String, Table, insert, inspect, select
 
 from db import schema
+from db.backend import Backend
 from db.errors import StoreError
-
-if TYPE_CHECKING:
-    from db.database import Backend
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -29,6 +24,7 @@ def ensure_schema(backend: Backend) -> None:
         backend.lock_schema(connection)
         found = stored_revision(connection)
         if found is None:
+            backend.prepare_for_tables(connection)
             _create(connection, backend.place)
         elif found > schema.REVISION:
             raise StoreError(
