@@ -23,9 +23,13 @@ def _configured_app() -> Celery:
         sys.path[:] = [folder for folder in searched if folder not in ("", str(Path.cwd()))]
     try:
         from worker.celery.app import make_app
+        from worker.celery.redis_url import RedisUrlError
     finally:
         sys.path[:] = searched
-    return make_app(broker_url)
+    try:
+        return make_app(broker_url)
+    except RedisUrlError as error:
+        sys.exit(f"CASEMILL_BROKER_URL {error}")
 
 
 def _refuse_to_work(**_: object) -> NoReturn:

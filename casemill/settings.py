@@ -13,6 +13,8 @@ from casemill.errors import UsageError
 
 Number = TypeVar("Number", int, float)
 
+_REDIS_SCHEMES = ("redis://", "rediss://", "redis+socket://", "unix://")
+
 
 @dataclass(frozen=True, slots=True)
 class Settings:
@@ -35,7 +37,7 @@ class Settings:
         return cls(
             chosen_home=_folder(env, "CASEMILL_HOME"),
             chosen_database_url=env.get("CASEMILL_DATABASE_URL") or None,
-            broker_url=_url(env, "CASEMILL_BROKER_URL", "redis://", "rediss://", "redis+socket://"),
+            broker_url=_url(env, "CASEMILL_BROKER_URL", *_REDIS_SCHEMES),
             server_url=_url(env, "CASEMILL_URL", "http://", "https://"),
             token=env.get("CASEMILL_TOKEN") or None,
             lease_seconds=_positive(env, "CASEMILL_LEASE_SECONDS", defaults.lease_seconds),
@@ -57,22 +59,6 @@ class Settings:
         # Escaped, because a URL gives these two characters a meaning.
         path = str(self.home / "casemill.db").replace("%", "%25").replace("?", "%3F")
         return self.chosen_database_url or f"sqlite:///{path}"
-
-
-def redis_place(url: str) -> str | None:
-    """None for a malformed URL, of which kombu's errors would quote a piece of the password."""
-    from urllib.parse import urlsplit
-
-    try:
-        parts = urlsplit(url)
-        if parts.scheme == "redis+socket":
-            return None if "@" in parts.path else f"Redis at {parts.path}"
-        database = parts.path.strip("/") or "0"
-        if "@" in parts.query + parts.fragment or not database.isdecimal():
-            return None
-        return f"Redis at {parts.hostname or 'localhost'}:{parts.port or 6379}"
-    except ValueError:
-        return None
 
 
 def _folder(env: Mapping[str, str], name: str) -> Path | None:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from sqlalchemy import Connection, exc, make_url
 
 from db.backend import Backend
-from db.errors import BadUrlError, StoreError, UnreachableError
+from db.errors import BadUrlError, UnreachableError
 from db.sqlite import Sqlite
 from db.upgrade import ensure_schema
 

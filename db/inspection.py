@@ -40,7 +40,7 @@ def rehearse_writes(url: str) -> None:
     """Create or upgrade the schema, and try each kind of write on each table, changing no row."""
     with closing(Database(url)) as database, database.writing() as connection:
         for table in schema.metadata.tables.values():
-            column = table.columns[-1]
+            *_, column = table.columns
             connection.execute(insert(table).from_select([column], select(column).where(false())))
             connection.execute(update(table).values({column: column}).where(false()))
             connection.execute(delete(table).where(false()))

@@ -13,7 +13,7 @@ from worker.events import Claimed
 log = logging.getLogger("casemill")
 
 _FIELDS = ("job", "case", "last_case", "task_id")
-_PASSWORD = re.compile(r"(?<=://)([^:/@\s]*):[^@\s]+@|(?<=password=)[^&\s]+")
+_PASSWORD = re.compile(r"(?<=://)([^:/@\s]*):\S+@|(?<=password=)[^&\s]+")
 _REPEAT_SECONDS = 30
 
 

@@ -12,7 +12,7 @@ from casemill.cli.text import note, print_json_array, print_table
 from casemill.errors import BadProblemError, UsageError
 from casemill.records import WorkerRecord
 from casemill.service.problems import problem_records
-from casemill.settings import Settings, redis_place
+from casemill.settings import Settings
 from solvers.errors import SolversError
 from solvers.registry import all_problems, load_pack
 
@@ -47,21 +47,19 @@ def worker(
     log_format: str,
 ) -> None:
     """Run a Celery worker until it is stopped. It works with no broker too."""
+    from casemill.service.broker import require_usable_broker
     from worker import logs
     from worker.node import Node
     from worker.options import NodeOptions, usable_cores
 
     settings = Settings.from_env()
-    if settings.broker_url and redis_place(settings.broker_url) is None:
-        raise UsageError(
-            "CASEMILL_BROKER_URL must read redis://:PASSWORD@HOST:PORT/0, "
-            "with the password percent-encoded"
-        )
     if name is not None and not _WORKER_NAME.fullmatch(name):
         raise UsageError("a worker's name may hold letters, digits, '.', '_', '-' and one '@'")
     if name is not None and "@" not in name:
         name += f"@{socket.gethostname()}"
     logs.configure(as_json=log_format == "json")
+    if settings.broker_url:
+        require_usable_broker(settings.broker_url)
     problems = all_problems(settings.packs_folder, lambda error: logs.log.warning("%s", error))
     for pack in map(load_pack, packs):
         if not pack.can_solve:

@@ -1,6 +1,7 @@
 """The checks behind `doctor`. Each goes as far as a job would."""
 
 import io
+import sys
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -15,17 +16,20 @@ from casemill.errors import (
     UnavailableError,
 )
 from casemill.records import WorkerRecord
-from casemill.settings import Settings, redis_place
+from casemill.settings import Settings
+from db.errors import PrivilegeError
 from solvers.builtin import builtin, builtin_names
 from solvers.errors import SolversError
 from solvers.plurals import counted
 from solvers.registry import all_problems
 from solvers.source import Source
 
+_SERVER_SECONDS = 60
+
 
 @dataclass(frozen=True, slots=True)
-class Finding:
-    """A warning has a remedy but no exit code: jobs still end."""
+class Diagnosis:
+    """The result of one check. A warning has a remedy but no exit code: jobs still end."""
 
     check: str
     detail: str
@@ -41,14 +45,19 @@ class Finding:
         return {field: getattr(self, field) for field in fields}
 
 
-def findings(settings: Settings) -> Iterator[Finding]:
+def findings(settings: Settings) -> Iterator[Diagnosis]:
+    if not sys.platform.startswith("linux") and not settings.server_url:
+        remedy = "Use a container or a virtual machine, or a server: set CASEMILL_URL."
+        yield Diagnosis(
+            "system", f"jobs need Linux, not {sys.platform}", remedy, ExitCode.BAD_USAGE
+        )
     yield (kernels := _kernels())
     if not kernels.exit_code:
         yield from _packs(settings)
     yield from _server(settings) if settings.server_url else _installation(settings)
 
 
-def _kernels() -> Finding:
+def _kernels() -> Diagnosis:
     try:
         for problem in map(builtin, builtin_names()):
             for batch in problem.read(Source(io.BytesIO(problem.sample()))):
@@ -56,63 +65,80 @@ def _kernels() -> Finding:
                     problem.solve(case)
     except (SolversError, ImportError) as error:
         remedy = "Install casemill again; it needs a C compiler and Python's headers."
-        return Finding("kernels", str(error), remedy, ExitCode.INTERNAL)
-    return Finding("kernels", f"compiled, and solving their samples: {', '.join(builtin_names())}")
+        return Diagnosis("kernels", str(error), remedy, ExitCode.INTERNAL)
+    return Diagnosis(
+        "kernels", f"compiled, and solving their samples: {', '.join(builtin_names())}"
+    )
 
 
-def _packs(settings: Settings) -> Iterator[Finding]:
+def _packs(settings: Settings) -> Iterator[Diagnosis]:
     broken: list[SolversError] = []
     problems = all_problems(settings.packs_folder, broken.append)
     for error in broken:
-        yield Finding("problems", str(error), "Mend or remove it; until then it is skipped.")
+        yield Diagnosis("problems", str(error), "Mend or remove it; until then it is skipped.")
     if added := [problem.name for problem in problems if problem.name not in builtin_names()]:
-        yield Finding("problems", f"packs and plug-ins: {', '.join(added)}")
+        yield Diagnosis("problems", f"packs and plug-ins: {', '.join(added)}")
 
 
-def _server(settings: Settings) -> Iterator[Finding]:
-    from casemill.cli.remote import RemoteBackend
+def _server(settings: Settings) -> Iterator[Diagnosis]:
+    from casemill.client.connection import Connection
+    from casemill.client.routes import Routes
 
     try:
-        with closing(RemoteBackend(settings)) as server:
+        connection = Connection(settings.server_url or "", settings.token, _SERVER_SECONDS, 0)
+        with closing(Routes(connection)) as server:
             workers = server.workers()
     except CasemillError as error:
         remedy = "Check CASEMILL_URL and that `casemill serve` runs there; run `doctor` there too."
         if isinstance(error, UnauthorizedError):
             remedy = "Set CASEMILL_TOKEN to the one that the server was started with."
-        yield Finding("server", str(error), remedy, error.exit_code)
+        yield Diagnosis("server", str(error), remedy, error.exit_code)
         return
-    yield Finding("server", f"{server.connection.place} answers, and reaches its database")
+    yield Diagnosis("server", f"{server.connection.place} answers, and reaches its database")
     yield _workers(workers, needed=True)
 
 
-def _installation(settings: Settings) -> Iterator[Finding]:
+def _installation(settings: Settings) -> Iterator[Diagnosis]:
     from casemill.service.jobs import Service
     from db import inspection
 
     workers, waiting = None, 0
     try:
         with public_errors():
-            place, revision = inspection.look(settings.database_url)
+            facts = inspection.look(settings.database_url)
     except CasemillError as error:
-        yield Finding("database", str(error), _database_remedy(error), error.exit_code)
+        yield Diagnosis("database", str(error), _database_remedy(error), error.exit_code)
     else:
-        yield Finding("database", place)
+        yield _database(facts.description, facts.narrow_encoding)
         try:
-            with Service(settings) as service:
+            with public_errors(), Service(settings) as service:
+                inspection.rehearse_writes(settings.database_url)
                 workers, waiting = service.workers(), service.backlog().jobs
-            yield Finding("schema", inspection.describe(revision))
+            yield Diagnosis("schema", inspection.describe(facts.revision))
         except CasemillError as error:
-            remedy = "Use the release that wrote it, or give casemill a database of its own."
-            yield Finding("schema", str(error), remedy, error.exit_code)
+            yield Diagnosis("schema", str(error), _schema_remedy(error), error.exit_code)
     if settings.broker_url:
         yield _broker(settings.broker_url)
     else:
-        yield Finding("broker", "none is set, so commands start workers of their own")
+        yield Diagnosis("broker", "none is set, so commands start workers of their own")
     if workers is not None:
         yield _workers(workers, needed=bool(settings.broker_url), waiting=waiting)
 
 
+def _database(description: str, narrow_encoding: str | None) -> Diagnosis:
+    if narrow_encoding is None:
+        return Diagnosis("database", description)
+    return Diagnosis(
+        "database",
+        f"{description} has the encoding {narrow_encoding}, so an answer outside it fails its case",
+        "Use one made with: CREATE DATABASE NAME ENCODING 'UTF8' TEMPLATE template0",
+        ExitCode.INTERNAL,
+    )
+
+
 def _database_remedy(error: CasemillError) -> str:
+    if isinstance(error.__cause__, PrivilegeError):
+        return _schema_remedy(error)
     if isinstance(error, UnavailableError):
         return "Start the database, and check host, name and password in CASEMILL_DATABASE_URL."
     if isinstance(error, StorageError):
@@ -120,41 +146,44 @@ def _database_remedy(error: CasemillError) -> str:
     return "Correct CASEMILL_DATABASE_URL, or unset it to use a local SQLite file."
 
 
-def _broker(url: str) -> Finding:
-    from kombu.exceptions import KombuError
-    from redis import RedisError
-
-    from worker.celery.app import make_app
-
-    if (place := redis_place(url)) is None:
-        remedy = "Write it as redis://:PASSWORD@HOST:PORT/0, with the password percent-encoded."
-        return Finding("broker", "CASEMILL_BROKER_URL is not a URL", remedy, ExitCode.BAD_USAGE)
-    try:
-        with make_app(url).connection_for_write() as connection:
-            client = connection.default_channel.client  # type: ignore[attr-defined]
-            # A write, because a full Redis and a replica both answer a ping.
-            client.set("casemill.doctor", "", px=1)
-            policy = client.info("memory").get("maxmemory_policy", "noeviction")
-    except (RedisError, KombuError, OSError, ValueError) as error:
-        remedy = (
-            "Start Redis or give it memory, and check CASEMILL_BROKER_URL. "
-            "Jobs are still accepted, and run once it is back."
+def _schema_remedy(error: CasemillError) -> str:
+    if isinstance(error.__cause__, PrivilegeError):
+        return (
+            "The user needs the CREATE privilege on the schema, and must own casemill's tables: "
+            "GRANT USAGE, CREATE ON SCHEMA public TO NAME, or make it the database's owner."
         )
-        return Finding("broker", f"cannot write to {place}: {error}", remedy, ExitCode.UNREACHABLE)
-    if policy != "noeviction":
+    if isinstance(error, UnavailableError):
+        return "Name a primary server, directly or through a pooler in transaction or session mode."
+    return "Mend that, or give casemill a database of its own."
+
+
+def _broker(url: str) -> Diagnosis:
+    from worker.celery.redis_url import RedisUrl, RedisUrlError
+    from worker.celery.rehearsal import BrokerError, rehearse
+
+    try:
+        place, policy = RedisUrl.parse(url).place, rehearse(url)
+    except RedisUrlError as error:
+        remedy = "Correct it, or unset it to work with no broker."
+        return Diagnosis("broker", f"CASEMILL_BROKER_URL {error}", remedy, ExitCode.BAD_USAGE)
+    except BrokerError as error:
+        return Diagnosis("broker", str(error), error.remedy, ExitCode.UNREACHABLE)
+    if policy not in (None, "noeviction"):
         remedy = "Set `maxmemory-policy noeviction`: each evicted message delays its task."
-        return Finding("broker", f"{place} may evict messages ({policy})", remedy)
-    return Finding("broker", place)
+        return Diagnosis("broker", f"{place} may evict messages ({policy})", remedy)
+    return Diagnosis("broker", place)
 
 
-def _workers(workers: list[WorkerRecord], *, needed: bool, waiting: int = 0) -> Finding:
+def _workers(workers: list[WorkerRecord], *, needed: bool, waiting: int = 0) -> Diagnosis:
     if workers:
         slots = counted(sum(worker["slots"] for worker in workers), "slot")
-        return Finding("workers", f"{len(workers):,} alive, with {slots}")
+        return Diagnosis("workers", f"{len(workers):,} alive, with {slots}")
     if needed:
         remedy = "Start one with `casemill worker`, under the same database and broker."
-        return Finding("workers", "none is alive", remedy, ExitCode.UNREACHABLE)
+        return Diagnosis("workers", "none is alive", remedy, ExitCode.UNREACHABLE)
     if waiting:
         remedy = "Finish each with `casemill resume JOB`, or all with `casemill worker`."
-        return Finding("workers", f"none is alive for {counted(waiting, 'unfinished job')}", remedy)
-    return Finding("workers", "none is alive, and none is needed")
+        return Diagnosis(
+            "workers", f"none is alive for {counted(waiting, 'unfinished job')}", remedy
+        )
+    return Diagnosis("workers", "none is alive, and none is needed")

@@ -1,4 +1,4 @@
-"""All that touches Celery: the app, its one task, the worker and the publishing side."""
+"""The Celery app, its one task, the worker and the publishing side."""
 
 import os
 import signal
@@ -7,13 +7,16 @@ from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
+import billiard
 from celery import Celery, signals
 from celery.app import trace
 from celery.concurrency import asynpool, prefork
 from celery.exceptions import WorkerLostError
 from celery.worker import WorkController, consumer, request, state
+from kombu.transport import TRANSPORT_ALIASES
 
 from solvers.errors import printable
+from worker.celery.redis_url import RedisUrl
 from worker.events import Crashed, Events
 from worker.logs import Outage
 from worker.queues import SHARED
@@ -37,17 +40,19 @@ _REDIS_OPTIONS = {
     # Without it, opening a channel retries for ever, ever more slowly.
     "max_retries": 0,
 }
+# Under the usual names, by which Flower knows that the broker is Redis.
+TRANSPORT_ALIASES.update(
+    dict.fromkeys(("redis", "rediss"), "worker.celery.redis_transport:RedisTransport")
+)
 
 
 def make_app(broker_url: str | None) -> Celery:
-    """With no URL, messages stay in this process's memory."""
+    """With no URL, messages stay in this process's memory. Raises RedisUrlError."""
     for name in _FOREIGN_SETTINGS:
         os.environ.pop(name, None)
     app = Celery("casemill", fixups=[])
     app.conf.update(
-        broker_url=broker_url or "memory://localhost",
-        broker_transport=None if broker_url else "worker.celery.transport:Transport",
-        broker_transport_options=_REDIS_OPTIONS if broker_url else {},
+        _broker_settings(broker_url),
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,
@@ -65,6 +70,18 @@ def make_app(broker_url: str | None) -> Celery:
         worker_proc_alive_timeout=60,
     )
     return app
+
+
+def _broker_settings(broker_url: str | None) -> dict[str, Any]:
+    if broker_url is None:
+        transport = "worker.celery.transport:Transport"
+        return {"broker_url": "memory://localhost", "broker_transport": transport}
+    redis = RedisUrl.parse(broker_url)
+    return {
+        "broker_url": redis.for_kombu,
+        "broker_transport_options": {**_REDIS_OPTIONS, **redis.options},
+        "broker_use_ssl": dict(redis.tls) or False,
+    }
 
 
 class CeleryBroker:
@@ -179,6 +196,8 @@ class _Pool(prefork.TaskPool):
     def on_start(self) -> None:
         # A job full of crashing cases must not end the worker.
         self.options["max_restarts"] = None
+        # Children inherit the task, its pipes and its problems, so no other start method works.
+        billiard.set_start_method("fork", force=True)
         super().on_start()
         self.on_started()
 
