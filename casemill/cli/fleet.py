@@ -39,19 +39,23 @@ _WORKER_NAME = re.compile(r"[\w.-]{1,100}(@[\w.-]{1,100})?", re.ASCII)
     help="How long running tasks get to end after SIGTERM, before they are handed back.",
 )
 @flags.log_format
+@click.option("--supervised", is_flag=True, hidden=True)
 def worker(
     concurrency: int | None,
     packs: tuple[Path, ...],
     name: str | None,
     grace: float,
     log_format: str,
+    supervised: bool,
 ) -> None:
     """Run a Celery worker until it is stopped. It works with no broker too."""
     from casemill.service.broker import require_usable_broker
     from worker import logs
     from worker.node import Node
     from worker.options import NodeOptions, usable_cores
+    from worker.supervisor import follow_server
 
+    follower = follow_server() if supervised else None
     settings = Settings.from_env()
     if name is not None and not _WORKER_NAME.fullmatch(name):
         raise UsageError("a worker's name may hold letters, digits, '.', '_', '-' and one '@'")
@@ -74,7 +78,7 @@ def worker(
         grace,
         name,
     )
-    Node(options).run()
+    Node(options).run(also=follower)
 
 
 @click.command()

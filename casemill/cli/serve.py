@@ -40,9 +40,9 @@ def serve(
 ) -> None:
     """Serve the HTTP API and the web page. With no broker, also run a worker."""
     from casemill import server
-    from casemill.api.supervising import supervised_worker
     from casemill.service.jobs import Service
     from worker import logs
+    from worker.supervisor import ServerWorker
 
     settings = Settings.from_env()
     server.check_exposure(host, settings.token)
@@ -56,7 +56,7 @@ def serve(
             logs.log.warning("%s; answering 503 until it is back", error)
         if not settings.broker_url:
             slots = ["--concurrency", str(concurrency)] if concurrency else []
-            stack.enter_context(supervised_worker([*slots, "--log-format", log_format]))
+            stack.enter_context(ServerWorker([*slots, "--log-format", log_format]))
         elif concurrency:
             logs.log.warning("--concurrency is ignored: with a broker, start `casemill worker`")
         server.run(service, listener, stall_timeout)
