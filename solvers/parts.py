@@ -42,6 +42,9 @@ class Parts(NamedTuple):
     #: Looks for faults of the problem itself, in some ended cases of a job of so many. Returns
     #: remarks, or raises ProblemError.
     audit: Callable[[Batch, Results, int], list[str]] | None = None
+    generator: Callable[[], Program] | None = None
+    #: The solver with a process for each case, where `solver` may share one.
+    isolated_solver: Solver | None = None
 
 
 class ComposedProblem(Problem):

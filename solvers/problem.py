@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from solvers.batch import Batch, Detail, Results
@@ -60,26 +60,7 @@ class Problem(ABC):
         The first case always runs. A case that raises or passes a limit fails alone. A solver
         that never returns can only be stopped from outside its process.
         """
-        results = Results()
-        deadline = time.monotonic() + budget
-        for case in batch:
-            answer, detail = None, None
-            started = time.perf_counter_ns()
-            try:
-                with limits.capping_memory():
-                    started = time.perf_counter_ns()
-                    answer = self.solve(case)
-                    ended = time.perf_counter_ns()
-            except MemoryError:
-                ended, detail = time.perf_counter_ns(), limits.out_of_memory()
-            except (Exception, SystemExit) as error:
-                reason = printable(f"{type(error).__name__}: {error}", 500)
-                ended, detail = time.perf_counter_ns(), Detail(reason, "runtime-error")
-            results.add(answer, ended - started, detail)
-            if time.monotonic() >= deadline:
-                break
-        limits.fail_slow_cases(results)
-        return results
+        return solve_each(self.solve, batch, limits, budget)
 
     def quick_output(self, batch: Batch) -> bytes | None:
         """A batch's judge output, where that is quicker to get without a result for each case.
@@ -100,3 +81,29 @@ class Problem(ABC):
         Never a command or a path.
         """
         return {}
+
+
+def solve_each(
+    solve: Callable[[bytes], str], batch: Batch, limits: Limits, budget: float
+) -> Results:
+    """`Problem.solve_batch` for a function that answers one case in this process."""
+    results = Results()
+    deadline = time.monotonic() + budget
+    for case in batch:
+        answer, detail = None, None
+        started = time.perf_counter_ns()
+        try:
+            with limits.capping_memory():
+                started = time.perf_counter_ns()
+                answer = solve(case)
+                ended = time.perf_counter_ns()
+        except MemoryError:
+            ended, detail = time.perf_counter_ns(), limits.out_of_memory()
+        except (Exception, SystemExit) as error:
+            reason = printable(f"{type(error).__name__}: {error}", 500)
+            ended, detail = time.perf_counter_ns(), Detail(reason, "runtime-error")
+        results.add(answer, ended - started, detail)
+        if time.monotonic() >= deadline:
+            break
+    limits.fail_slow_cases(results)
+    return results

@@ -61,10 +61,12 @@ class SourceCode:
                 raise ProblemError(printable(f"{self.name}: {file!r} cannot name a source file"))
 
     @classmethod
-    def open(cls, path: Path, language: str | None = None) -> SourceCode:
+    def open(
+        cls, path: Path, language: str | None = None, within: Path | None = None
+    ) -> SourceCode:
         """Read a file with the local files that it includes, or all of a folder.
 
-        Raises ProblemError.
+        No include is followed out of the folder `within`. Raises ProblemError.
         """
         path = Path(os.path.abspath(path))  # noqa: PTH100 (`resolve` would rename a link)
         try:
@@ -73,7 +75,7 @@ class SourceCode:
                 chosen = _choose(path.name, language, sorted(files))
             else:
                 chosen = _choose(path.name, language, [path.name])
-                files = _read_with_includes(path, chosen)
+                files = _read_with_includes(path, chosen, within)
         except OSError as error:
             raise ProblemError(printable(f"{error.filename or path}: {error.strerror}")) from None
         return cls(path.name, chosen.name, files)
@@ -199,7 +201,7 @@ def _choose(name: str, language: str | None, files: list[str]) -> Language:
     raise ProblemError(printable(f"cannot tell the language of {name}: {reason}. Give --language"))
 
 
-def _read_with_includes(main: Path, language: Language) -> dict[str, bytes]:
+def _read_with_includes(main: Path, language: Language, within: Path | None) -> dict[str, bytes]:
     """Paths are relative to the lowest folder that holds all the files."""
     found: dict[Path, bytes] = {}
     _read_into(found, main)
@@ -208,6 +210,8 @@ def _read_with_includes(main: Path, language: Language) -> dict[str, bytes]:
         for relative in included_by(file.name, found[file], language.includes):
             for folder in (file.parent, main.parent):
                 path = Path(os.path.normpath(folder / relative))
+                if within and not path.is_relative_to(within):
+                    continue
                 if os.path.isfile(path):  # noqa: PTH113 (also false for an overlong name)
                     if path not in found:
                         _read_into(found, path)

@@ -22,13 +22,14 @@ class Style:
 
     An answer lacks its final line end. The exception is one with no label and no text, which is
     kept whole: that tells an empty line from no output at all. `header` and `footer` are printed
-    exactly as they are.
+    exactly as they are. `lines` is how many each answer had in a sample, or 0 if that varied.
     """
 
     label: str = ""
     separator: str = ""
     header: str = ""
     footer: str = ""
+    lines: int = 0
 
     @property
     def between(self) -> str:

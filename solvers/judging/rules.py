@@ -40,11 +40,11 @@ class Rules:
     ) -> None:
         pack = problem.manifest if isinstance(problem, Pack) else None
         if tolerance is None and pack:
-            tolerance = pack.tolerance
+            tolerance = pack.rules.get("tolerance")
         self.problem = problem
-        self.style = pack.style if pack else Style()
+        self.style = pack.format.style if pack else Style()
         self.checker = pack.checker if pack else None
-        self.ignore_case = ignore_case or bool(pack and pack.ignore_case)
+        self.ignore_case = ignore_case or bool(pack and pack.rules.get("ignore_case"))
         self._tolerance = None if tolerance is None else Decimal(str(tolerance))
 
     def judge(

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from solvers.errors import BuildError, printable
+from solvers.errors import BuildError
+from solvers.execution.builds import CompileError
 from solvers.execution.program import Program, StartError
 from solvers.execution.text import as_text
 from solvers.limits import Limits
@@ -15,9 +16,7 @@ from solvers.packs.manifest import Manifest
 STAMP_NAME = ".casemill-build"
 
 _BUILD_LIMITS = Limits(seconds=1800)
-# Compilers put the error that matters first, and some print it on standard output.
-_JOIN_STREAMS = ("/bin/sh", "-c", 'exec "$@" 2>&1', "sh")
-_SHOWN_LINES = 30
+_KEPT_BYTES = 64 << 10
 
 
 def build_once(manifest: Manifest) -> None:
@@ -58,13 +57,10 @@ def _run(name: str, build: Program) -> None:
         build.require()
     except StartError as error:
         raise BuildError(f"the build of {name} failed: {error}") from None
-    run = Program((*_JOIN_STREAMS, *build.words), build.folder).run(limits=_BUILD_LIMITS)
+    run = build.run_build(_BUILD_LIMITS)
     if run.detail.error:
-        lines = as_text(run.output[:65536]).expandtabs().splitlines()
-        shown = [f"  | {printable(line, 200)}" for line in lines[:_SHOWN_LINES]]
-        more = ["  | ..."] if len(lines) > _SHOWN_LINES else []
-        head = f"the build of {name} failed: {printable(build.words[0])} {run.detail.error}"
-        raise BuildError("\n".join([head, *shown, *more]))
+        summary = f"the build of {name} failed: {build.words[0]} {run.detail.error}"
+        raise CompileError(summary, as_text(run.output[:_KEPT_BYTES]))
 
 
 @contextmanager

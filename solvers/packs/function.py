@@ -1,6 +1,7 @@
 """A pack's solver as a Python function: the text of one case in, its answer out."""
 
 import inspect
+import math
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -9,12 +10,21 @@ from importlib import import_module, invalidate_caches
 from pathlib import Path
 from types import ModuleType
 
+from solvers.batch import Batch, Results
 from solvers.errors import BuildError, printable
 from solvers.execution.text import MAX_ANSWER_BYTES, storable
+from solvers.formats.text_format import TextFormat
+from solvers.limits import NO_LIMITS, Limits
 from solvers.packs.manifest import Manifest
+from solvers.problem import solve_each
 
 
 class Function:
+    """A solver that runs inside this process."""
+
+    keeps_own_limits = False
+    start_up_seconds = 0.0
+
     def __init__(self, manifest: Manifest, module: str, name: str) -> None:
         """Import the module. Raises BuildError."""
         # A package of its own keeps two packs' solver.py apart, and a pack's db.py from ours.
@@ -22,7 +32,7 @@ class Function:
         package.__path__ = [str(manifest.folder)]
         sys.modules[package.__name__] = package
         try:
-            with _importing_from(manifest.folder), redirect_stdout(sys.stderr):
+            with _importing_from(manifest.folder), redirect_stdout(sys.stderr), _as_in_a_script():
                 loaded = import_module(f"{package.__name__}.{module}")
         except (Exception, SystemExit) as error:
             cause = printable(f"{type(error).__name__}: {error}", 500)
@@ -37,18 +47,54 @@ class Function:
                 'For a script that reads standard input, use command = "python3 FILE" instead'
             )
         self._function: Callable[[str], object] = function
+        self._format = manifest.format
 
-    def __call__(self, case: bytes) -> str:
-        """What `print` would write for the function's result."""
+    def prepare(self) -> None:
+        """Nothing is left to do, since the module is imported."""
+
+    def solve_batch(
+        self, batch: Batch, limits: Limits = NO_LIMITS, budget: float = math.inf
+    ) -> Results:
+        head = head_for_function(self._format, batch)
+        return solve_each(lambda case: self.answer(head + case), batch, limits, budget)
+
+    def answer(self, case: bytes) -> str:
         # Standard output is for results, so debugging prints must not reach it.
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), _as_in_a_script():
             result = self._function(case.decode(errors="replace"))
-        if result is None:
-            raise TypeError("the solver returned None; it must return the answer, not print it")
-        text = storable(str(result))
-        if len(text) > MAX_ANSWER_BYTES:
-            raise ValueError(f"the answer is longer than {MAX_ANSWER_BYTES >> 20} MB")
-        return text.removesuffix("\n") + "\n"
+            text = None if result is None else str(result)
+        return self._format.style.answer(printed_result(text))
+
+
+def head_for_function(format: TextFormat, batch: Batch) -> bytes:
+    """What a function gets above each case: nothing, or the preamble of a one-case file."""
+    return format.frame(batch.part(0, 1))[0] if format.preamble and len(batch) else b""
+
+
+def printed_result(result: str | None) -> str:
+    """What `print` would write. Raises TypeError or ValueError for what cannot be an answer."""
+    if result is None:
+        raise TypeError("the solver returned None; it must return the answer, not print it")
+    text = storable(result)
+    if len(text) > MAX_ANSWER_BYTES:
+        raise ValueError(f"the answer is longer than {MAX_ANSWER_BYTES >> 20} MB")
+    return text.removesuffix("\n") + "\n"
+
+
+@contextmanager
+def _as_in_a_script() -> Iterator[None]:
+    """Allow integers of any length, and child processes, which a worker's pool forbids."""
+    digits = sys.get_int_max_str_digits()
+    sys.set_int_max_str_digits(0)
+    processes = sys.modules.get("multiprocessing.process")
+    # The `daemon` property refuses a change once its process has started.
+    config = processes.current_process()._config if processes else {}
+    is_daemon = config.pop("daemon", False)
+    try:
+        yield
+    finally:
+        config["daemon"] = is_daemon
+        sys.set_int_max_str_digits(digits)
 
 
 @contextmanager

@@ -58,7 +58,7 @@ class Search:
         self._trial = trial
         self._problem = problem = trial.rules.problem
         self._random = Random(str(seed))
-        self._single = isinstance(problem, Pack) and problem.manifest.framing.kind == "one"
+        self._single = isinstance(problem, Pack) and problem.manifest.format.framing.kind == "one"
         self._earlier: list[Solved] = []
         if isinstance(problem, GridProblem):
             self._smallest = 2

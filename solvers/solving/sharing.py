@@ -1,0 +1,210 @@
+"""A program that solves many cases in one process, with a time for each."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from solvers.batch import Batch, Detail, Results
+from solvers.execution.program import PacedRun, Program, Run
+from solvers.formats.text_format import TextFormat
+from solvers.limits import NO_LIMITS, Limits
+from solvers.solver import Cost
+from solvers.solving import remarks
+from solvers.solving.isolation import IsolatedSolver
+from solvers.solving.outputs import MAX_OUTPUT_BYTES, SharedOutput, answer_alone, lines_alone
+from solvers.solving.timings import cost_of, last_case_stands_out, merged, shared_results
+
+#: A case that takes this many start-ups gets a process of its own.
+SLOW_START_UPS = 30
+#: A process is stopped after this many budgets, so that slow cases reach other workers.
+_OVERRUN = 3
+#: After slow cases, a group may be this many times as large as the one before.
+_GROWTH = 16
+#: The share of a run's time that may go into running one of its cases alone, as a witness.
+_WITNESS_SHARE = 0.05
+#: How often a pack's cut is confirmed, whatever that costs.
+_PACK_WITNESSES = 2
+
+
+class _Group(NamedTuple):
+    """Indexes of cases to run together. `halved` groups came out of one that failed."""
+
+    start: int
+    stop: int
+    halved: bool = False
+
+
+class SharedSolver:
+    """Only a case that fails alone has failed: a group that crashes or overruns is split."""
+
+    keeps_own_limits = True
+
+    def __init__(
+        self, program: Program, format: TextFormat, cost: Cost, *, witnessed: bool = True
+    ) -> None:
+        """With `witnessed`, a case is now and then run alone too, to confirm its answer."""
+        self._witnessed = witnessed
+        self._program = program
+        self._format = format
+        self._alone = IsolatedSolver(program, format)
+        self._cost = cost
+        self._largest = math.inf
+        self._line_counts = {format.style.lines} if format.raw else set()
+        self._witnesses_due = 0 if format.raw else _PACK_WITNESSES
+        self._depends = False
+
+    @property
+    def start_up_seconds(self) -> float:
+        return self._cost.start_up
+
+    def prepare(self) -> None:
+        self._program.require()
+
+    def solve_batch(
+        self, batch: Batch, limits: Limits = NO_LIMITS, budget: float = math.inf
+    ) -> Results:
+        parts: list[Results] = []
+        pending = deque([_Group(0, len(batch))] if len(batch) else [])
+        deadline = time.monotonic() + budget
+        # The last crash that no case has yet been found to cause, and where its group ends.
+        crash, crash_stop = "", 0
+        while pending and (crash or not parts or time.monotonic() < deadline):
+            group = self._next_group(pending, max(deadline - time.monotonic(), budget / 4))
+            cases = batch.part(group.start, group.stop)
+            outcome = self._solve_group(cases, limits, budget)
+            if isinstance(outcome, PacedRun):
+                pending.extendleft(reversed(list(_smaller(group, outcome))))
+                if outcome.run.detail.verdict == "runtime-error":
+                    crash, crash_stop = outcome.run.detail.error or "", group.stop
+                    if outcome.nanoseconds is not None and outcome.reached:
+                        crash_stop = group.start + outcome.reached
+                elif outcome.run.detail.error:
+                    deadline = time.monotonic() + budget
+                continue
+            parts.append(outcome)
+            if None in outcome.answers:
+                crash = ""
+            elif crash and group.stop >= crash_stop:
+                outcome.remarks.append(remarks.FAILS_IN_COMPANY.format(error=crash))
+                crash = ""
+        results = merged(parts) if parts else Results()
+        results.remarks += [remarks.DIFFERS_IN_COMPANY] * self._depends
+        return results
+
+    def _next_group(self, pending: deque[_Group], seconds: float) -> _Group:
+        """The first pending group, cut down to what should take this long."""
+        start_up, per_case = self._cost
+        size = min(self._largest, max(seconds, start_up) / max(per_case, 1e-9))
+        if self._depends or per_case > SLOW_START_UPS * start_up:
+            size = 1
+        group = pending.popleft()
+        if group.stop - group.start <= size * 1.25:
+            return group
+        middle = group.start + max(1, int(size))
+        if middle < group.stop:
+            pending.appendleft(group._replace(start=middle))
+        return group._replace(stop=middle)
+
+    def _solve_group(self, cases: Batch, limits: Limits, budget: float) -> Results | PacedRun:
+        """The cases' results, or else the run that shows why they must be split."""
+        if len(cases) == 1:
+            run = self._run_alone(cases, 0, limits)
+            if not run.detail.error:
+                self._learn(_cost_of_one(run, self._cost), 1)
+            return self._alone.record(run, Results())
+        allowed = _OVERRUN * (budget + 2 * self._cost.start_up) if budget < math.inf else None
+        paced = self._run_together(cases, limits, allowed)
+        if paced.run.detail.error:
+            return paced
+        self._learn(cost_of(paced, len(cases), self._cost.start_up), len(cases))
+        output = SharedOutput(self._format, paced.run.output, len(cases), paced.printed)
+        witnesses = self._witnesses(cases, paced, limits)
+        dependent = self._dependent(cases, output, witnesses, limits)
+        if dependent is not None and not self._format.raw:
+            # A pack's answers are those that its cases give alone.
+            self._depends = True
+            return paced
+        if dependent is not None:
+            witnesses = {}
+        if (answers := output.cut(self._lines, witnesses) or output.joint()) is None:
+            return paced
+        last = None
+        if last_case_stands_out(paced):
+            last = self._run_alone(cases, len(cases) - 1, limits).nanoseconds
+        results = shared_results(paced, answers, limits, last)
+        if results and dependent is not None:
+            results.answers[dependent] = None
+            results.details[dependent] = Detail(remarks.DEPENDS, "runtime-error")
+        return results or paced
+
+    def _witnesses(self, cases: Batch, paced: PacedRun, limits: Limits) -> dict[int, str]:
+        """The answer of one case alone. State that others leave shows most in a small, late one."""
+        middle = range(len(cases) // 2, min(len(cases) // 2 + 200, max(len(cases) - 1, 2)))
+        index = min(middle, key=lambda at: cases.offsets[at + 1] - cases.offsets[at])
+        seconds = paced.nanoseconds[index] / 1e9 if paced.nanoseconds else self._cost.per_case
+        is_cheap = self._cost.start_up + seconds <= _WITNESS_SHARE * paced.run.nanoseconds / 1e9
+        if not self._witnessed or not (is_cheap or self._witnesses_due):
+            return {}
+        run = self._run_alone(cases, index, limits)
+        if run.detail.error or (answer := answer_alone(self._format, run.output)) is None:
+            return {}
+        self._witnesses_due = max(0, self._witnesses_due - 1)
+        return {index: answer}
+
+    def _dependent(
+        self, cases: Batch, output: SharedOutput, witnesses: dict[int, str], limits: Limits
+    ) -> int | None:
+        """The index of a witness whose answer depends on the cases before it."""
+        if not output.disputes(self._lines, witnesses) or output.lacks(witnesses) is not None:
+            return output.lacks(witnesses)
+        # Either that or the cut is wrong. A process that starts at the witness tells which.
+        (index,) = witnesses
+        later = cases.part(index, len(cases))
+        run = self._run_together(later, limits, None).run
+        body = SharedOutput(self._format, run.output, len(later)).body
+        return None if body and (output.body or b"").endswith(body) else index
+
+    def _run_alone(self, cases: Batch, index: int, limits: Limits) -> Run:
+        run = self._alone.run(cases.case(index), cases.preamble, limits)
+        if not run.detail.error:
+            self._line_counts.add(lines_alone(self._format, run.output))
+        return run
+
+    def _run_together(self, cases: Batch, limits: Limits, seconds: float | None) -> PacedRun:
+        head, framed, tail = self._format.frame(cases)
+        return self._program.run_paced(head, framed, tail, limits, seconds, MAX_OUTPUT_BYTES)
+
+    def _learn(self, cost: Cost, count: int) -> None:
+        is_slow = cost.per_case > SLOW_START_UPS * cost.start_up
+        self._largest = 1 if is_slow else max(self._largest, count * _GROWTH)
+        self._cost = cost
+
+    @property
+    def _lines(self) -> int:
+        """How many lines every answer has had so far, or 0."""
+        return max(self._line_counts) if len(self._line_counts) == 1 else 0
+
+
+def _cost_of_one(run: Run, before: Cost) -> Cost:
+    seconds = run.nanoseconds / 1e9
+    return Cost(min(before.start_up, seconds), max(seconds - before.start_up, 0))
+
+
+def _smaller(group: _Group, paced: PacedRun) -> Iterator[_Group]:
+    """The case at which the run ended, and those on either side of it; or else two halves."""
+    start, stop, halved = group
+    if paced.run.detail.error and paced.nanoseconds is not None and paced.reached and not halved:
+        suspect = start + paced.reached - 1
+        parts = [
+            _Group(start, suspect, True),
+            _Group(suspect, suspect + 1),
+            _Group(suspect + 1, stop),
+        ]
+    else:
+        middle = (start + stop) // 2
+        parts = [_Group(start, middle, halved), _Group(middle, stop, halved)]
+    return (part for part in parts if part.stop > part.start)
