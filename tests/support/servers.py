@@ -43,8 +43,15 @@ def signal_all(pids, number):
             os.kill(pid, number)
 
 
+def unprivileged():
+    """Arguments of Popen and chown for a server that refuses to run as root."""
+    nobody = pwd.getpwnam("nobody")
+    return {"user": nobody.pw_uid, "group": nobody.pw_gid} if os.geteuid() == 0 else {}
+
+
 class RedisServer:
-    def __init__(self):
+    def __init__(self, *options):
+        self._options = list(map(str, options))
         self._program = shutil.which("redis-server")
         if self._program is None:
             raise MissingServerError("redis-server is not installed")
@@ -56,6 +63,7 @@ class RedisServer:
     def start(self):
         """Always empty: nothing is saved."""
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        options += self._options
         self.process = subprocess.Popen(
             [self._program, *options, "--dir", tempfile.gettempdir(), "--dbfilename", "none.rdb"],
             stdout=subprocess.DEVNULL,
@@ -96,9 +104,7 @@ class PostgresServer:
     def __init__(self):
         self._programs = _postgres_programs()
         self._names = (f"test_{number}" for number in itertools.count())
-        # PostgreSQL refuses to run as root.
-        nobody = pwd.getpwnam("nobody")
-        self._owner = {"user": nobody.pw_uid, "group": nobody.pw_gid} if os.geteuid() == 0 else {}
+        self._owner = unprivileged()
         self.port = free_port()
         self.folder = None
         self.process = None
@@ -106,10 +112,10 @@ class PostgresServer:
     def url(self, database="postgres"):
         return f"postgresql://casemill@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self, options=""):
         name = next(self._names)
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
     def start(self):
