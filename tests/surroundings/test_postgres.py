@@ -60,13 +60,15 @@ def test_settings_hold_through_pgbouncer_and_reach_no_other_client(
 def test_a_lone_statement_through_pgbouncer_is_one_round_trip(
     postgres_server, postgres_url, open_database, tmp_path
 ):
-    with pgbouncer(postgres_url, postgres_server.port) as url:
-        with open_database(url, for_worker=True).reading() as connection:
-            wire = connection.connection.driver_connection.pgconn
-            with (tmp_path / "trace").open("w") as trace:
-                wire.trace(trace.fileno())
-                assert connection.exec_driver_sql("SELECT %s", (7,)).scalar() == 7
-                wire.untrace()
+    with (
+        pgbouncer(postgres_url, postgres_server.port) as url,
+        open_database(url, for_worker=True).reading() as connection,
+        (tmp_path / "trace").open("w") as trace,
+    ):
+        wire = connection.connection.driver_connection.pgconn
+        wire.trace(trace.fileno())
+        assert connection.exec_driver_sql("SELECT %s", (7,)).scalar() == 7
+        wire.untrace()
     assert (tmp_path / "trace").read_text().count("ReadyForQuery") == 1
 
 

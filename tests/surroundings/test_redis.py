@@ -4,10 +4,9 @@ import re
 import tempfile
 
 import pytest
-import redis
 
 from tests.conftest import server
-from tests.support.commands import ROOT, eventually
+from tests.support.commands import ROOT
 from tests.support.doctor import diagnosis
 from tests.support.proxies import certificate
 from tests.support.scene import QUICK

@@ -7,8 +7,9 @@ from kombu.transport import redis
 
 class RedisChannel(redis.Channel):
     def _connparams(self, asynchronous: bool = False) -> dict[str, Any]:
-        parameters: dict[str, Any] = super()._connparams(asynchronous)
-        if protocol := self.connection.client.transport_options.get("protocol"):
+        parameters: dict[str, Any] = super()._connparams(asynchronous)  # type: ignore[misc]
+        client: Any = self.connection.client
+        if protocol := client.transport_options.get("protocol"):
             parameters["protocol"] = protocol
         return parameters
 

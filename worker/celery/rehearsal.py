@@ -5,7 +5,6 @@ from contextlib import closing, suppress
 from typing import Any
 
 import redis
-from celery import Celery
 from kombu import Exchange, Queue
 from kombu.exceptions import KombuError
 
@@ -55,7 +54,7 @@ def _use_a_queue(channel: Any) -> None:
         queue.delete()
 
 
-def _use_the_channels(app: Celery, channel: Any) -> None:
+def _use_the_channels(app: Any, channel: Any) -> None:
     """Celery's remote control and heartbeats, without which its consumer does not start."""
     mailbox = app.control.mailbox.get_queue(_NAME)(channel)
     mailbox.declare()
@@ -64,8 +63,7 @@ def _use_the_channels(app: Celery, channel: Any) -> None:
     with closing(channel.client.pubsub()) as subscriber:
         subscriber.psubscribe(channel.keyprefix_fanout + mailbox.exchange.name)
         subscriber.get_message(timeout=_SUBSCRIBE_SECONDS)
-    events: Any = app.events
-    with events.Dispatcher(channel=channel, buffer_while_offline=False) as dispatcher:
+    with app.events.Dispatcher(channel=channel, buffer_while_offline=False) as dispatcher:
         dispatcher.send("casemill-doctor")
 
 
