@@ -1,10 +1,10 @@
-"""What `check --json` prints. Later releases may add to it."""
+"""A check's report, as a job stores it and `check --json` prints it. Releases may add to it."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 
 class BadCase(TypedDict):
-    """`seconds`, `memory_mb` and `stderr` are the program's, on this case alone."""
+    """`seconds`, `memory_mb` and `stderr` are the program's. `why` is one line for people."""
 
     case: int
     line: int
@@ -15,6 +15,7 @@ class BadCase(TypedDict):
     memory_mb: float | None
     remark: str | None
     stderr: str | None
+    why: NotRequired[str]
 
 
 class SlowCase(TypedDict):
@@ -34,7 +35,10 @@ class WholeFile(TypedDict):
 
 
 class CheckRecord(TypedDict):
-    """`whole_file` is None if no case passed alone. `leftover_range` is [first, last]."""
+    """`whole_file` is None if no case passed alone. `leftover_range` is [first, last].
+
+    `notes` are remarks that change no verdict.
+    """
 
     job: str
     file: str
@@ -44,6 +48,8 @@ class CheckRecord(TypedDict):
     bad: list[BadCase]
     slowest: list[SlowCase]
     leftover_range: list[int] | None
+    verdict: NotRequired[str]
+    notes: NotRequired[list[str]]
 
 
 def all_is_well(record: CheckRecord) -> bool:

@@ -1,0 +1,1 @@
+"""Whether an output is right, and which of its lines belong to which case."""

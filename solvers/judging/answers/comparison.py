@@ -1,0 +1,192 @@
+"""Compares the output for a whole file with each case's expected answer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from solvers.judging.answers.alignment import cut_like, line_up
+from solvers.judging.answers.cutting import Cut
+from solvers.judging.answers.differences import difference, quoted
+from solvers.judging.answers.grader import Grader
+from solvers.judging.answers.text import Printed, trimmed
+from solvers.judging.verdict import Finding, Verdict
+
+UNPLACED = "it cannot be told which lines of the output belong to this case"
+
+
+@dataclass(frozen=True, slots=True)
+class Surplus:
+    """Lines that belong to no case: how many, and the first one's number and text."""
+
+    lines: int
+    line: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """`bad` is keyed by index. `fault` is what is wrong with the output beyond any one case.
+
+    It is not `decided` if the output may be right as a whole, and the checker cannot say.
+    """
+
+    bad: dict[int, Finding] = field(default_factory=dict)
+    surplus: Surplus | None = None
+    fault: str | None = None
+    hint: str | None = None
+    decided: bool = True
+
+    @property
+    def right(self) -> bool:
+        return not (self.bad or self.fault)
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = {finding.verdict for finding in self.bad.values()}
+        if not self.decided:
+            return Verdict.UNKNOWN
+        if verdicts == {Verdict.JUDGE_ERROR} and not self.fault:
+            return Verdict.JUDGE_ERROR
+        return Verdict.ACCEPTED if self.right else Verdict.WRONG_ANSWER
+
+
+def compare(
+    output: Printed,
+    expected: Sequence[str],
+    grader: Grader,
+    case: Callable[[int], bytes],
+    accepted: Sequence[str] | None = None,
+) -> Comparison:
+    """`accepted` are the same program's earlier answers, which show how it sets them out."""
+    answer = Printed(grader.output_of(expected))
+
+    def judge_whole() -> Finding:
+        cases = [case(index) for index in range(len(expected))] if grader.checker else []
+        return grader.judge_whole(lambda: b"".join(grader.input_of(cases)), output, answer)
+
+    if (not grader.checker or grader.files_first) and judge_whole().accepted:
+        return Comparison()
+    span, lacking = grader.between_ends(output.lines)
+    lines = output.lines[span.start : span.stop]
+    cut = cut_like(lines, accepted or expected, grader).moved(span.start)
+    if grader.rules.tokens and not grader.checker and not grader.style.label:
+        return _compare_tokens(output, span, cut, expected, grader)
+
+    bad = _judge_pieces(output, cut, expected, grader, case, accepted)
+    found = _with_surplus(Comparison(bad), output.lines, cut)
+    if not grader.checker:
+        return _with_faults(found, output, answer, lacking, grader)
+    if found.right or cut.sure:
+        return found
+    whole = judge_whole()
+    if whole.accepted:
+        return Comparison()
+    return _doubted(found, whole, accepted or expected, len(lines))
+
+
+def _judge_pieces(
+    output: Printed,
+    cut: Cut,
+    expected: Sequence[str],
+    grader: Grader,
+    case: Callable[[int], bytes],
+    accepted: Sequence[str] | None,
+) -> dict[int, Finding]:
+    bad = {}
+    for index, span in enumerate(cut.spans):
+        if span is None:
+            bad[index] = Finding(Verdict.UNKNOWN, expected[index], remark=UNPLACED)
+            continue
+        piece: str | None = output.tidy(span)
+        known = accepted[index] if accepted else None if grader.checker else expected[index]
+        if known is not None and piece == grader.style.labelled(known, index + 1):
+            continue
+        if not span and (grader.style.label or trimmed(expected[index])):
+            piece = None
+        elif grader.checker:
+            piece = output.exact(span)
+        finding = grader.judge(partial(case, index), index + 1, expected[index], piece)
+        if not finding.accepted:
+            bad[index] = finding
+    return {index: grader.settled(finding) for index, finding in bad.items()}
+
+
+def _compare_tokens(
+    output: Printed, span: range, by_lines: Cut, expected: Sequence[str], grader: Grader
+) -> Comparison:
+    """Lines may be broken anywhere, so cut by tokens too, and keep the cut that blames less."""
+    bad = _judge_pieces(output, by_lines, expected, grader, lambda index: b"", None)
+    found = _with_surplus(Comparison(bad), output.lines, by_lines)
+    tokens = Printed("\n".join(output.tidy(span).split()).encode(errors="surrogateescape"))
+    cut = line_up([answer.split() for answer in expected], tokens.lines, grader)
+    others = _judge_pieces(tokens, cut, expected, grader, lambda index: b"", None)
+    if not cut.surplus and 0 < len(others) < len(bad) + bool(found.fault):
+        return Comparison(
+            {i: replace(f, got=f.got and f.got.replace("\n", " ")) for i, f in others.items()}
+        )
+    if found.right:
+        answer = grader.output_of(expected).decode(errors="surrogateescape")
+        fault = difference(answer, output.tidy(range(len(output.lines))), grader.rules, "output")
+        return Comparison(fault=fault)
+    return found
+
+
+def _with_surplus(found: Comparison, lines: Sequence[str], cut: Cut) -> Comparison:
+    if not cut.surplus:
+        return found
+    surplus = Surplus(len(cut.surplus), cut.surplus[0] + 1, lines[cut.surplus[0]][:1000])
+    many = f"{surplus.lines:,} surplus lines, from" if surplus.lines > 1 else "1 surplus line,"
+    fault = f"the output has {many} line {surplus.line}: {quoted(surplus.text)}"
+    after = sum(1 for span in cut.spans if span is not None and span.start < surplus.line)
+    if 0 < after < len(cut.spans) and all(cut.spans):
+        fault += f", between the answers of cases {after} and {after + 1}"
+    return replace(found, surplus=surplus, fault=fault)
+
+
+def _with_faults(
+    found: Comparison, output: Printed, answer: Printed, lacking: str | None, grader: Grader
+) -> Comparison:
+    """What else is wrong with an output that is known to differ from `answer`."""
+    got, wanted, style = output.lines, answer.lines, grader.style
+    if lacking:
+        text = style.header if lacking == "header" else style.footer
+        return replace(found, fault=f"the output lacks its {lacking}, {quoted(trimmed(text))}")
+    # With a label, the answers' own judgement is the more lenient, as about "Case 1:7".
+    if found.right and (len(got) != len(wanted) or not style.label):
+        between = "separators" if style.separator.strip() else "blank lines"
+        fault = f"every answer is right, but the {between} between them are not"
+        if len(got) != len(wanted):
+            fault += f": the output has {len(got):,} lines instead of {len(wanted):,}"
+        return replace(found, fault=fault)
+    return replace(found, hint=None if style.label else _shift(got, wanted))
+
+
+def _doubted(found: Comparison, whole: Finding, answers: Sequence[str], lines: int) -> Comparison:
+    """A checker refused pieces whose cut is a guess. Keep only what holds however it is cut."""
+    refused = [index for index, f in found.bad.items() if f.verdict is Verdict.WRONG_ANSWER]
+    single_lines = not any("\n" in answer.strip() for answer in answers)
+    if single_lines and (len(refused) <= 1 or lines == len(answers)):
+        return found
+    if not refused and all(f.verdict is Verdict.JUDGE_ERROR for f in found.bad.values()):
+        return found
+    first = min(found.bad)
+    bad = {i: Finding(Verdict.UNKNOWN, answers[i], remark=UNPLACED) for i in range(first, len(answers))}
+    if single_lines:
+        return replace(found, bad=bad | {first: found.bad[first]})
+    if whole.verdict is Verdict.WRONG_ANSWER:
+        return Comparison(bad, fault=whole.remark or "the checker refuses the output as a whole")
+    return Comparison(bad, decided=False)
+
+
+def _shift(got: Sequence[str], expected: Sequence[str]) -> str | None:
+    """Notice that one gap or one insertion, before the end, is all that is wrong."""
+    shorter, longer = (got, expected) if len(got) < len(expected) else (expected, got)
+    at = next((i for i, line in enumerate(shorter) if line != longer[i]), None)
+    gap = len(longer) - len(shorter)
+    if at is None or not gap or shorter[at:] != longer[at + gap :]:
+        return None
+    lines = "1 line is" if gap == 1 else f"{gap:,} lines are"
+    what = "surplus" if longer is got else "missing"
+    return f"{lines} {what} at line {at + 1} of the output; all the others are right"

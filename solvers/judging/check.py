@@ -1,0 +1,118 @@
+"""A check of one input: the steps that the stages of its job call."""
+
+from __future__ import annotations
+
+import math
+import time
+from array import array
+from dataclasses import dataclass
+from functools import cached_property
+
+from solvers.batch import Batch, Detail, Results
+from solvers.errors import InputError
+from solvers.judging.answers.text import to_stored
+from solvers.judging.case_first import CaseFirst, judge_run
+from solvers.judging.output_check import check_output
+from solvers.judging.runs.trial import output_room
+from solvers.judging.scoresheet import Conclusion
+from solvers.judging.setting import CheckSetting
+from solvers.limits import NO_LIMITS, Limits
+
+__all__ = ["Check", "Conclusion"]
+
+# A process per case costs far more than the built-in solvers' batches allow for.
+_PROGRAM_CASES_PER_TASK = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check(CheckSetting):
+    """It is a `Solver` too: unless `whole_first`, workers call `solve_batch` before `conclude`.
+
+    Keep one for a job, since it holds the answer file once that is read.
+    """
+
+    @property
+    def keeps_own_limits(self) -> bool:
+        return True
+
+    @property
+    def start_up_seconds(self) -> float:
+        solves = self.program is None and self.expected is None
+        return self.reference.start_up_seconds if solves and self.reference else 0
+
+    @property
+    def cases_per_task(self) -> int | None:
+        """The most that a task should carry. None leaves it to the format's batches."""
+        return _PROGRAM_CASES_PER_TASK if self.program else None
+
+    def prepare(self) -> None:
+        if self.reference and self.expected is None:
+            self.reference.prepare()
+
+    def screen(self, total: int) -> None:
+        """Raise InputError for an output or answers that cannot be read, or cannot be right."""
+        if self.output:
+            self.output.read()
+        if (file := self.answer_file(total)) is not None and self.file is None:
+            file.by_marks()
+
+    def solve_batch(
+        self, batch: Batch, limits: Limits = NO_LIMITS, budget: float = math.inf
+    ) -> Results:
+        """The program's results, or for an output the expected answers. `self.limits` hold."""
+        if self.program is not None:
+            return self._run_alone(batch, budget)
+        if self.expected is None:
+            assert self.runner is not None
+            return self.runner.solve_batch(batch, budget)
+        answers = self._answers[0][batch.first - 1 : batch.first - 1 + len(batch)]
+        stored: list[str | None] = [*map(to_stored, answers)] or [""] * len(batch)
+        return Results(stored, array("q", [0]) * len(batch))
+
+    def conclude(self, cases: Batch, results: Results | None) -> Conclusion:
+        """Judge what only the whole file shows. Raises InputError if an output cannot be judged.
+
+        `results` are those of `solve_batch` for all the cases, or None if `whole_first`.
+        """
+        if self.program is None:
+            return check_output(self, cases, results).conclusion()
+        if results is None:
+            results = self._run_alone(cases, math.inf)
+        return CaseFirst(self, cases, results).judge().conclusion()
+
+    def _run_alone(self, batch: Batch, budget: float) -> Results:
+        assert self.program is not None
+        results, deadline = Results(), time.monotonic() + budget
+        grader = self.grader.under(batch.preamble)
+        for index, case in enumerate(batch):
+            expected, sure = self._expected_of(batch, index)
+            if isinstance(expected, Detail):
+                results.add(None, 0, expected)
+            else:
+                size = len(expected or "") if sure else len(self._expected.data)
+                run = self.program.run(grader.input_of([case]), self.limits, output_room(size))
+                answer, detail = judge_run(grader, case, run, expected, sure)
+                results.add(answer, run.nanoseconds, detail)
+            if time.monotonic() >= deadline:
+                break
+        return results
+
+    def _expected_of(self, batch: Batch, index: int) -> tuple[str | Detail | None, bool]:
+        """A case's expected answer or the reference's failure, and whether that is sure."""
+        if self.expected is None:
+            assert self.runner is not None
+            return self.runner.answer(batch, index), True
+        answers, sure = self._answers
+        return (answers[batch.first - 1 + index] if answers else None), sure
+
+    @cached_property
+    def _answers(self) -> tuple[list[str], bool]:
+        """The answer file's, if it can be cut before any case has run, and whether that is sure."""
+        assert self.total is not None
+        file = self.answer_file(self.total)
+        assert file is not None
+        try:
+            marked = file.by_marks()
+        except InputError:
+            marked = None  # `screen` let it pass, since the format is inferred.
+        return (marked, True) if marked is not None else (file.by_lines() or [], False)

@@ -1,0 +1,174 @@
+"""Gathers a check's findings into its final results and its report."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from solvers.batch import Batch, Detail, Results, Timing
+from solvers.judging.answers.comparison import Comparison
+from solvers.judging.answers.differences import difference
+from solvers.judging.answers.text import from_stored, legible, to_stored
+from solvers.judging.report import BadCase, CheckRecord, SlowCase, WholeFile
+from solvers.judging.setting import CheckSetting
+from solvers.judging.verdict import Finding, Verdict
+
+_SLOWEST = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Conclusion:
+    """`results` are final for every case, with a `Detail.verdict` only where it is not accepted.
+
+    The report's `job` and `file` are left for the caller to fill in.
+    """
+
+    results: Results
+    verdict: Verdict
+    report: CheckRecord
+    remarks: list[str]
+
+
+class Scoresheet:
+    """Takes over `results`, and keeps them in step with the findings. Keys are indexes."""
+
+    def __init__(self, setting: CheckSetting, cases: Batch, results: Results) -> None:
+        self.results = results
+        self.bad = {
+            index: _finding_of(results.answers[index], detail)
+            for index, detail in results.details.items()
+            if detail.verdict or detail.error
+        }
+        self.whole: WholeFile | None = None
+        self.shown_by: tuple[int, int] | None = None
+        self.notes: list[str] = []
+        self._setting = setting
+        self._cases = cases
+
+    def detail(self, index: int) -> Detail:
+        return self.results.details.get(index) or Detail()
+
+    def mark(self, index: int, finding: Finding) -> None:
+        """Give a case that has an answer, or whose answer is lost, its verdict."""
+        verdict = None if finding.accepted else finding.verdict.value
+        same = finding.accepted and finding.got == finding.expected
+        expected = None if same or finding.expected is None else to_stored(finding.expected)
+        error = finding.remark if finding.verdict is Verdict.JUDGE_ERROR else None
+        detail = replace(self.detail(index), error=error, verdict=verdict, expected=expected)
+        self.results.details[index] = detail
+        self.results.answers[index] = None if error else to_stored(finding.got or "")
+        if finding.accepted:
+            self.bad.pop(index, None)
+        else:
+            self.bad[index] = finding
+
+    def mark_all(self, findings: Mapping[int, Finding]) -> None:
+        for index, finding in findings.items():
+            self.mark(index, finding)
+
+    def fail(self, index: int, detail: Detail) -> None:
+        """Record a case on which the program or the reference crashed or passed a limit."""
+        self.results.answers[index], self.results.details[index] = None, detail
+        self.bad[index] = _finding_of(None, detail)
+
+    def set_whole(
+        self,
+        verdict: Verdict,
+        seconds: float | None = None,
+        comparison: Comparison | None = None,
+        remark: str | None = None,
+    ) -> None:
+        """Also holds the whole file's time against its limit."""
+        comparison = comparison or Comparison()
+        remarks = [remark, comparison.fault, comparison.hint]
+        limit, each = self._setting.file_seconds, self._setting.limits.seconds
+        if seconds is not None and limit is not None and seconds > limit:
+            remarks.append(f"it took {seconds:.3g} s, past the file's time limit of {limit:g} s")
+            verdict = Verdict.TIME_LIMIT if verdict is Verdict.ACCEPTED else verdict
+        elif seconds and limit is None and each and seconds > each and verdict is Verdict.ACCEPTED:
+            self.notes.append(
+                f"each case kept to {each:g} s, but the whole file took {seconds:.3g} s; "
+                "most judges limit the file, as --file-time-limit does"
+            )
+        self.whole = {
+            "verdict": verdict.value,
+            "seconds": seconds,
+            "surplus_lines": comparison.surplus.lines if comparison.surplus else 0,
+            "remark": "; ".join(filter(None, remarks)) or None,
+        }
+
+    def whole_is(self, verdict: Verdict) -> bool:
+        return self.whole is not None and self.whole["verdict"] == verdict
+
+    def conclusion(self) -> Conclusion:
+        verdict, first = self._verdict(), self._cases.first
+        report: CheckRecord = {
+            "job": "",
+            "file": "",
+            "verdict": verdict.value,
+            "total": len(self._cases),
+            "accepted": len(self._cases) - len(self.bad),
+            "whole_file": self.whole,
+            "bad": [self._bad_case(index) for index in sorted(self.bad)],
+            "slowest": self._slowest() if self._setting.program else [],
+            "leftover_range": [first + index for index in self.shown_by] if self.shown_by else None,
+            "notes": self.notes,
+        }
+        return Conclusion(self.results, verdict, report, self.notes)
+
+    def _verdict(self) -> Verdict:
+        """The first bad case's, or else the whole file's. `unknown` only if nothing is known."""
+        verdicts = [self.bad[index].verdict for index in sorted(self.bad)]
+        if self.whole and self.whole["verdict"] != Verdict.ACCEPTED:
+            verdicts.append(Verdict(self.whole["verdict"]))
+        known = (verdict for verdict in verdicts if verdict is not Verdict.UNKNOWN)
+        return next(known, Verdict.UNKNOWN if verdicts else Verdict.ACCEPTED)
+
+    def _bad_case(self, index: int) -> BadCase:
+        finding, detail = self.bad[index], self.detail(index)
+        ran = self._setting.program is not None and finding.verdict is not Verdict.UNKNOWN
+        timed = ran and self.results.timing_of(index) is not Timing.AT_MOST
+        return {
+            "case": self._cases.first + index,
+            "line": self._cases.lines[index],
+            "verdict": finding.verdict.value,
+            "expected": finding.expected and legible(finding.expected),
+            "got": finding.got and legible(finding.got),
+            "seconds": self.results.nanoseconds[index] / 1e9 if timed else None,
+            "memory_mb": detail.memory_mb if ran else None,
+            "remark": finding.remark,
+            "stderr": detail.stderr,
+            "why": self._why(finding),
+        }
+
+    def _why(self, finding: Finding) -> str:
+        remark = (finding.remark or "").partition("\n")[0]
+        unjudged = finding.verdict in (Verdict.JUDGE_ERROR, Verdict.UNKNOWN)
+        if finding.expected is None or unjudged or (remark and finding.got is None):
+            return remark
+        text = difference(finding.expected, finding.got, self._setting.rules)
+        return f"{text} ({remark})" if remark else text
+
+    def _slowest(self) -> list[SlowCase]:
+        results = self.results
+        timed = (
+            index
+            for index in range(len(results))
+            if results.nanoseconds[index] and results.timing_of(index) is not Timing.AT_MOST
+        )
+        return [
+            SlowCase(
+                case=self._cases.first + index,
+                line=self._cases.lines[index],
+                seconds=results.nanoseconds[index] / 1e9,
+                memory_mb=self.detail(index).memory_mb,
+            )
+            for index in heapq.nlargest(_SLOWEST, timed, key=results.nanoseconds.__getitem__)
+        ]
+
+
+def _finding_of(answer: str | None, detail: Detail) -> Finding:
+    verdict = Verdict(detail.verdict or Verdict.RUNTIME_ERROR)
+    got = None if answer is None or verdict is Verdict.MISSING else from_stored(answer)
+    return Finding(verdict, detail.expected and from_stored(detail.expected), got, detail.error)
