@@ -43,8 +43,12 @@ def judge_run(
         return to_stored(finding.got or ""), replace(run.detail, expected=differing)
     detail = _with_remark(run.detail, own_files(run) if run.written else None)
     if finding is None or not sure:
-        return to_stored(grader.answer_in(run.output)), replace(detail, verdict=Verdict.UNKNOWN.value)
-    detail = replace(detail, verdict=finding.verdict.value, expected=to_stored(finding.expected or ""))
+        return to_stored(grader.answer_in(run.output)), replace(
+            detail, verdict=Verdict.UNKNOWN.value
+        )
+    detail = replace(
+        detail, verdict=finding.verdict.value, expected=to_stored(finding.expected or "")
+    )
     if finding.verdict is Verdict.JUDGE_ERROR and finding.refusal is None:
         return None, replace(detail, error=finding.remark)
     remark = finding.remark if finding.refusal is None else finding.refusal
@@ -109,7 +113,9 @@ class CaseFirst:
                 sheet.mark(index, Finding(Verdict.UNKNOWN, None, got, unplaced))
             elif index in sheet.bad or expected != self._expected(index):
                 sheet.mark(index, self._judge_answer(index, expected, got))
-        return bool(sheet.bad) and not sure and None not in given and self._is_right_as_a_whole(file)
+        if not sheet.bad or None in given or (sure and file.by_lines()):
+            return False
+        return self._judge_as_a_whole(file)
 
     def _judge_answer(self, index: int, expected: str, got: str) -> Finding:
         if not trimmed(got) and trimmed(expected):
@@ -120,8 +126,11 @@ class CaseFirst:
             return replace(finding, expected=got)
         return finding
 
-    def _is_right_as_a_whole(self, file: AnswerFile) -> bool:
-        """Cases were blamed by a cut that may be wrong, so the whole output has the last word."""
+    def _judge_as_a_whole(self, file: AnswerFile) -> bool:
+        """Cases were blamed by a cut that may be wrong, so the whole output has the last word.
+
+        False if it leaves the cases' verdicts as they are, and all of them are known.
+        """
         sheet, cases = self._sheet, self._cases
         limits = allowance(self._setting.limits, sum(sheet.results.nanoseconds) / 1e9)
         given = self._setting.input_file(cases)
@@ -130,7 +139,11 @@ class CaseFirst:
             return False
         whole = self._grader.judge_whole(lambda: given, Printed(run.output), file.printed)
         if not whole.accepted:
-            return False
+            if all(finding.verdict is not Verdict.UNKNOWN for finding in sheet.bad.values()):
+                return False
+            why = whole_difference(whole, Printed(run.output), file, self._grader)
+            sheet.set_whole(whole.verdict, run.nanoseconds / 1e9, remark=why)
+            return True
         for index, finding in list(sheet.bad.items()):
             sheet.mark(index, Finding(Verdict.ACCEPTED, got=finding.got))
         sheet.set_whole(Verdict.ACCEPTED, run.nanoseconds / 1e9)
@@ -147,8 +160,12 @@ class CaseFirst:
                     sheet.mark(index, replace(finding, verdict=Verdict.WRONG_ANSWER))
                     continue
                 # It is asked once more, only for its words.
-                doubt = doubt or self._judge_answer(index, finding.expected or "", finding.got or "")
-                sheet.mark(index, replace(finding, remark=doubt.remark or "the checker is unsteady"))
+                doubt = doubt or self._judge_answer(
+                    index, finding.expected or "", finding.got or ""
+                )
+                sheet.mark(
+                    index, replace(finding, remark=doubt.remark or "the checker is unsteady")
+                )
 
     def _run_together(self) -> None:
         sheet = self._sheet
@@ -211,4 +228,6 @@ def _with_remark(detail: Detail, remark: str | None) -> Detail:
     """Below the program's own standard error, which is where a case keeps free text."""
     if not remark:
         return detail
-    return replace(detail, stderr="\n".join(filter(None, [(detail.stderr or "").rstrip("\n"), remark])))
+    return replace(
+        detail, stderr="\n".join(filter(None, [(detail.stderr or "").rstrip("\n"), remark]))
+    )

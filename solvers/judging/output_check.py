@@ -58,13 +58,15 @@ def _judge_against_file(
         whole = grader.judge_whole(lambda: setting.input_file(cases), output, file.printed)
         if whole.accepted:
             lines = file.by_lines() if output.lines == file.printed.lines else None
-            stored = list(map(to_stored, lines)) if lines else joint_answers(output.data, len(cases))
+            stored = (
+                list(map(to_stored, lines)) if lines else joint_answers(output.data, len(cases))
+            )
             sheet.results.answers[:] = stored[: len(cases)]
             sheet.set_whole(Verdict.ACCEPTED)
             return
     if answers is None:
         answers = reference_cut(setting, cases, file) or file.by_lines()
-    if answers is None or not any(answer is not None for answer in answers) and cases:
+    if answers is None or (not any(answer is not None for answer in answers) and cases):
         _judge_uncut(sheet, grader, output, file, whole)
         return
     sheet.results.answers[:] = [to_stored(answer or "") for answer in answers]
@@ -112,13 +114,17 @@ def _judge_uncut(
     sheet: Scoresheet, grader: Grader, output: Printed, file: AnswerFile, whole: Finding | None
 ) -> None:
     """The output is not right as a whole, and nothing shows where each answer starts."""
+    misfit = file.misfit()
     if whole is None or whole.verdict is Verdict.UNKNOWN:
-        raise file.misfit()
+        raise misfit
+    why = whole_difference(whole, output, file, grader)
+    if not grader.files_first:
+        misfit.hint = f"{misfit.hint or ''} The output differs from it: {why}.".lstrip()
+        raise misfit
     for index in range(len(sheet.results)):
         sheet.mark(index, Finding(Verdict.UNKNOWN, remark=UNPLACED))
-    sheet.set_whole(whole.verdict, remark=whole_difference(whole, output, file, grader))
-    misfit = file.misfit()
-    sheet.notes.append(f"{file.name}: {misfit.reason}. {misfit.hint or ''}".rstrip())
+    sheet.set_whole(whole.verdict, remark=why)
+    sheet.notes.append("to learn which case that is, give --program in place of --output")
 
 
 def whole_difference(whole: Finding, output: Printed, file: AnswerFile, grader: Grader) -> str:

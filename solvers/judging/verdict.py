@@ -18,6 +18,8 @@ class Verdict(StrEnum):
     JUDGE_ERROR = "judge-error"
     #: The file is wrong, and it could not be told whether this case has a part in that.
     UNKNOWN = "unknown"
+    #: A test that `judge --stop-early` left out.
+    SKIPPED = "skipped"
 
 
 @dataclass(frozen=True, slots=True)

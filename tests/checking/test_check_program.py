@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
+from tests.packs.test_programs import alive
 
 from tests.packs.making import write_pack
-from tests.packs.test_programs import alive
 from tests.support.commands import eventually
 
 SIDES = [3, 7, 5, 2, 4, 7, 6, 3]

@@ -1,11 +1,11 @@
 import pytest
 
-from solvers import InputError, builtin_problem
-from solvers.judging.comparison import compare
-from solvers.judging.expected import expected_answers
-from solvers.judging.lines import lines_of, read_lines
-from solvers.judging.rules import Rules
-from tests.packs.making import make_pack, source_of
+from solvers import InputError
+from solvers.judging.answers.answer_file import AnswerFile
+from solvers.judging.answers.comparison import compare
+from solvers.judging.answers.text import Printed
+from tests.checking.checks import checked, grader_of
+from tests.packs.making import source_of
 
 LABEL = {"label": "Case #{case}: "}
 BLANK = {"separator": "\n"}
@@ -13,8 +13,12 @@ WRONG, MISSING = "wrong-answer", "missing"
 
 
 def compared(folder, keys, expected, output):
-    rules = Rules(make_pack(folder, **keys))
-    return compare(read_lines(source_of(output)), expected, rules, lambda index: b"%d\n" % index)
+    grader = grader_of(folder, **keys)
+    return compare(printed(output), expected, grader, lambda index: b"%d\n" % index)
+
+
+def printed(text, piece=None):
+    return Printed(b"".join(source_of(text, piece=piece).chunks()))
 
 
 @pytest.mark.parametrize(
@@ -90,24 +94,24 @@ def test_one_lost_or_added_line_is_pointed_out(tmp_path):
     ],
 )
 def test_a_tolerance_is_absolute_or_relative(tmp_path, expected, got, right):
-    rules = Rules(make_pack(tmp_path, tolerance=1e-6))
-    assert (rules.judge_alone(b"", expected, got.encode()).verdict == "accepted") == right
+    grader = grader_of(tmp_path, tolerance=1e-6)
+    assert (grader.judge_alone(b"", expected, got.encode()).verdict == "accepted") == right
 
 
 def test_a_checker_gets_input_output_and_answer_and_has_the_last_word(tmp_path):
     script = 'cat "$@" > seen; grep -q boom "$2" && kill -9 $$; echo no good >&2; grep -q ok "$2"'
-    rules = Rules(make_pack(tmp_path, {"c.sh": script}, checker="sh c.sh", **LABEL))
-    assert rules.judge(lambda: b"7\n", 3, "other", "Case #3: ok").verdict == "accepted"
+    grader = grader_of(tmp_path, {"c.sh": script}, checker="sh c.sh", **LABEL)
+    assert grader.judge(lambda: b"7\n", 3, "other", "Case #3: ok").verdict == "accepted"
     assert (tmp_path / "seen").read_text() == "1\n7\nCase #1: ok\nCase #1: other\n"
-    refused = rules.judge_alone(b"7\n", "same", b"Case #1: same")
+    refused = grader.judge_alone(b"7\n", "same", b"Case #1: same")
     assert (refused.verdict, refused.remark) == (WRONG, "checker: no good")
-    assert rules.judge_alone(b"7\n", "x", b"Case #1: boom").verdict == "judge-error"
+    assert grader.judge_alone(b"7\n", "x", b"Case #1: boom").verdict == "judge-error"
 
 
 def test_lines_do_not_depend_on_how_the_file_arrives():
     text = "a \r\n\r\n\n é\rb\n\n"
     for piece in range(1, 8):
-        assert read_lines(source_of(text, piece=piece)) == ["a", "", "", " é", "b"]
+        assert printed(text, piece).lines == ["a", "", "", " é", "b"]
 
 
 @pytest.mark.parametrize(
@@ -122,8 +126,8 @@ def test_lines_do_not_depend_on_how_the_file_arrives():
     ],
 )
 def test_an_answer_file_is_cut_into_one_answer_per_case(tmp_path, keys, text, answers):
-    rules = Rules(make_pack(tmp_path, **keys))
-    assert expected_answers(lines_of(text), "ans", 2, rules, lambda: ["1", "2\n3"]) == answers
+    file = AnswerFile(printed(text), "ans", 2, grader_of(tmp_path, **keys))
+    assert (file.by_marks() or file.by_lines() or file.like(["1", "2\n3"])[0]) == answers
 
 
 @pytest.mark.parametrize(
@@ -136,6 +140,6 @@ def test_an_answer_file_is_cut_into_one_answer_per_case(tmp_path, keys, text, an
     ],
 )
 def test_an_answer_file_that_does_not_fit_is_refused(tmp_path, keys, text, reason):
-    problem = builtin_problem("hole-of-black") if keys is None else make_pack(tmp_path, **keys)
+    setting = {"one_line_answers": keys is None, "output": "x\n", "expected": text}
     with pytest.raises(InputError, match=reason):
-        expected_answers(lines_of(text), "ans", 2, Rules(problem), list)
+        checked(tmp_path, "2\n1\n2\n", pack=keys, **setting)

@@ -19,11 +19,17 @@ Known = Sequence[Sequence[str] | None]
 class Anchoring:
     """Walks both from the start, and after each difference finds where they agree again."""
 
-    def __init__(self, known: Known, lines: Sequence[str], same: Callable[[str, str], bool]):
+    def __init__(
+        self,
+        known: Known,
+        lines: Sequence[str],
+        same: Callable[[str, str], bool],
+        effort: int = _EFFORT,
+    ) -> None:
         self._known = known
         self._lines = lines
         self._same = same
-        self._effort = _EFFORT
+        self._effort = effort
         self._cut = Cut([None] * len(known), sure=False)
 
     def cut(self) -> Cut:
@@ -101,6 +107,12 @@ class Anchoring:
             spans[first:stop] = [NOTHING] * (stop - first)
         elif stop - first == 1:
             spans[first] = range(start, end)
+        elif stop - first < len(known):
+            # Between two anchors, shorter stretches can be trusted too.
+            inner = Anchoring(known[first:stop], self._lines[start:end], self._same, self._effort)
+            cut = inner.cut().moved(start)
+            spans[first:stop], self._effort = cut.spans, inner._effort
+            self._cut.surplus += cut.surplus
         else:
             sizes = [1 if answer is None else len(answer) for answer in known[first:stop]]
             # Unless the totals agree, all that is sure is that the first of these cases is wrong.

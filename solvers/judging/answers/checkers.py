@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -59,7 +60,9 @@ class ProgramChecker:
         self.rules = rules
         self.has_accepted = False
         self._program = program
-        self._flags = tuple(flags)
+        if flags:
+            words = ("/bin/sh", "-c", f'exec "$@" {shlex.join(flags)}', "sh", *program.words)
+            self._program = replace(program, words=words)
 
     def check(self, given: bytes | Path, output: bytes, answer: bytes) -> Finding:
         finding, code = self._ask(given, output, answer)
@@ -79,10 +82,10 @@ class ProgramChecker:
     def _ask(self, given: bytes | Path, output: bytes, answer: bytes) -> tuple[Finding, int | None]:
         if self._is_kattis:
             files = {"input": given, "answer": answer, "feedback": None}
-            run = self._program.run([output], _LIMITS, files=files, after=self._flags)
+            run = self._program.run([output], _LIMITS, files=files)
         else:
             files = {"input": given, "output": output, "answer": answer}
-            run = self._program.run((), _LIMITS, files=files, after=self._flags)
+            run = self._program.run((), _LIMITS, files=files)
         finding = self._finding(run)
         self.has_accepted |= finding.accepted
         return finding, run.exit_code

@@ -172,7 +172,9 @@ def _doubted(found: Comparison, whole: Finding, answers: Sequence[str], lines: i
     if not refused and all(f.verdict is Verdict.JUDGE_ERROR for f in found.bad.values()):
         return found
     first = min(found.bad)
-    bad = {i: Finding(Verdict.UNKNOWN, answers[i], remark=UNPLACED) for i in range(first, len(answers))}
+    bad = {
+        i: Finding(Verdict.UNKNOWN, answers[i], remark=UNPLACED) for i in range(first, len(answers))
+    }
     if single_lines:
         return replace(found, bad=bad | {first: found.bad[first]})
     if whole.verdict is Verdict.WRONG_ANSWER:

@@ -78,7 +78,9 @@ def cut_by_separator(lines: Sequence[str], count: int, style: Style) -> Cut | No
             start = index + len(mark)
     if not bounds:
         return None
-    spans = [span for a, b in [*bounds, (start, len(lines))] if (span := _without_blanks(lines, a, b))]
+    spans = [
+        span for a, b in [*bounds, (start, len(lines))] if (span := _without_blanks(lines, a, b))
+    ]
     surplus = [index for span in spans[count:] for index in span if lines[index]]
     return Cut([*spans[:count], *[NOTHING] * (count - len(spans))], surplus)
 

@@ -131,7 +131,9 @@ class Grader:
         """The lines that are neither header nor footer, and which of those two is lacking."""
         start, stop, lacking = 0, len(lines), None
         if header := self.style.header.splitlines():
-            if self.same_lines(lines_of(self.style.header), lines_of("\n".join(lines[: len(header)]))):
+            if self.same_lines(
+                lines_of(self.style.header), lines_of("\n".join(lines[: len(header)]))
+            ):
                 start = min(len(header), stop)
             else:
                 lacking = "header"

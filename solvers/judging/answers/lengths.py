@@ -22,18 +22,21 @@ class _Length(NamedTuple):
     counted: bool
 
 
+_ONE_LINE = _Length(1, False)
+
+
 def spans_by_first_lines(
     examples: Iterable[Sequence[str]], lines: Sequence[str], count: int
 ) -> list[range | None] | None:
     """Cut `lines` as most of the examples are cut. None unless that gives `count` answers."""
-    rule = _learn(examples)
+    if not (rule := _learn(examples)):
+        return None
     spans: list[range | None] = []
     at = 0
     while at < len(lines) and len(spans) < count:
         kind, number = _kind(lines[at])
-        if kind not in rule:
-            return None
-        length = rule[kind].lines + number * rule[kind].counted
+        usual = rule.get(kind, _ONE_LINE)
+        length = usual.lines + number * usual.counted
         if length < 1:
             return None
         spans.append(range(at, at + length))

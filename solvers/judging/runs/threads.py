@@ -10,7 +10,9 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 
-def each(work: Callable[[Item], Value], items: Iterable[Item], slots: int) -> list[tuple[Item, Value]]:
+def each(
+    work: Callable[[Item], Value], items: Iterable[Item], slots: int
+) -> list[tuple[Item, Value]]:
     """Each item with its value, in order, with up to `slots` under way at once."""
     items = list(items)
     if slots == 1 or len(items) < 2:

@@ -82,7 +82,9 @@ class Trial:
             return TrialResult(run)
         if len(cases) == 1:
             finding = grader.judge_alone(cases[0].case, expected[0], run.output)
-            return TrialResult(run, Comparison({} if finding.accepted else {0: finding}), finding.got)
+            return TrialResult(
+                run, Comparison({} if finding.accepted else {0: finding}), finding.got
+            )
         earlier = alone if len(alone) == len(cases) else None
         output = Printed(run.output)
         return TrialResult(run, compare(output, expected, grader, lambda i: cases[i].case, earlier))
