@@ -37,6 +37,10 @@ class Problem(ABC):
     def read(self, source: Source) -> Iterator[Batch]:
         """Cut a stream into batches, each worth about one task. Raises InputError."""
 
+    def read_small(self, source: Source) -> Iterator[Batch]:
+        """As `read`, for batches that are solved at once and so should stay in the cache."""
+        return self.read(source)
+
     @abstractmethod
     def solve(self, case: bytes) -> str:
         """The answer to one case, without a final line end."""

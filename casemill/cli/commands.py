@@ -1,6 +1,7 @@
 """The group of all commands."""
 
 import os
+import signal
 import sys
 from contextlib import suppress
 from importlib import import_module
@@ -38,6 +39,12 @@ class LazyGroup(click.Group):
         module = import_module(f"{__package__}.{MODULE_OF[cmd_name]}")
         command: click.Command = getattr(module, cmd_name)
         return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            return 128 + signal.SIGPIPE  # click would exit with 1, which means a failed job.
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

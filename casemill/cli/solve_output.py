@@ -30,7 +30,7 @@ def solve_file(problem: str, file: str = "-", out: str | None = None) -> None:
 
 def _judge_output(problem: Problem, source: Source) -> Iterator[bytes]:
     failed = total = 0
-    for batch in problem.read(source):
+    for batch in problem.read_small(source):
         total += len(batch)
         if (output := problem.quick_output(batch)) is not None:
             yield output

@@ -146,8 +146,9 @@ class KernelSolver:
         lost_line: bytes = f"{self._lost}\n".encode()
         lost: cython.p_char = lost_line
         lost_size: cython.int = len(lost_line)
-        buffer: bytearray = bytearray(count * LINE_BYTES)
-        text: cython.p_char = buffer
+        text: cython.p_char = cython.cast(cython.p_char, malloc(count * LINE_BYTES))
+        if not text:
+            raise MemoryError
         end: cython.p_char = text
         scratch = cython.declare(Scratch)
         scratch.words, scratch.capacity, scratch.max_bytes = cython.NULL, 0, 1e30
@@ -166,7 +167,10 @@ class KernelSolver:
                 else:
                     end = _write_number(end, code)
             free(scratch.words)
-        return None if code < LOST else text[: end - text]
+        try:
+            return None if code < LOST else text[: end - text]
+        finally:
+            free(text)
 
     @cython.cfunc
     def _text(self, code: cython.int) -> str | None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 MAX_CASES = 10_000_000
+#: The most packed bytes in a batch of several cases.
+BATCH_BYTES = 2 << 20
 
 
 class Layout(NamedTuple):

@@ -89,6 +89,16 @@ static inline int64_t thread_ns(void) {
   store_word(bits, walls & low_bits(cells));            \
   return !(strange | (~(walls | blanks) & low_bits(cells)))
 
+/* The body of pack_lines, for a `pack` that works as pack_row does. */
+#define PACK_LINES(pack)                                                    \
+  int done = 0;                                                             \
+  for (; done < lines; done++) {                                            \
+    if (text[cells + crlf] != '\n' || (crlf && text[cells] != '\r')) break; \
+    if (!pack(text, cells, blank, bits)) break;                             \
+    text += cells + crlf + 1, bits += (cells + 7) / 8;                      \
+  }                                                                         \
+  return done
+
 #if CASEMILL_VECTORS
 
 static inline void classify_16(const uint8_t *text, uint8_t blank, uint64_t *walls,
@@ -129,15 +139,28 @@ __attribute__((target("avx2"))) static inline int pack_row_avx2(const uint8_t *t
   PACK_ROW(32, classify_32);
 }
 
+__attribute__((target("avx2"))) static inline int pack_lines_avx2(const uint8_t *text, int lines,
+                                                                  int cells, int crlf,
+                                                                  uint8_t blank, uint8_t *bits) {
+  PACK_LINES(pack_row_avx2);
+}
+
 #endif
 
 /* Store a bit per cell, set for an X. True if every cell is an X or `blank`.
  * Reads up to 31 bytes past the text and writes up to 7 past the bits. */
 static inline int pack_row(const uint8_t *text, int cells, uint8_t blank, uint8_t *bits) {
-#if CASEMILL_VECTORS >= 2
-  if (cells > 16 && __builtin_cpu_supports("avx2")) return pack_row_avx2(text, cells, blank, bits);
-#endif
   PACK_ROW(16, classify_16);
+}
+
+/* Pack up to `lines` rows that each end with LF, or with CR LF if `crlf` is 1. Gives how many. */
+static inline int pack_lines(const uint8_t *text, int lines, int cells, int crlf, uint8_t blank,
+                             uint8_t *bits) {
+#if CASEMILL_VECTORS >= 2
+  if (cells > 16 && __builtin_cpu_supports("avx2"))
+    return pack_lines_avx2(text, lines, cells, crlf, blank, bits);
+#endif
+  PACK_LINES(pack_row);
 }
 
 #endif

@@ -12,3 +12,6 @@ cdef extern from "solvers/grid/native.h" nogil:
     int64_t now_ns()
     int64_t thread_ns()
     bint pack_row(const uint8_t *text, int cells, uint8_t blank, uint8_t *bits)
+    int pack_lines(
+        const uint8_t *text, int lines, int cells, bint crlf, uint8_t blank, uint8_t *bits
+    )

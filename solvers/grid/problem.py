@@ -41,6 +41,9 @@ class GridProblem(Problem):
     def read(self, source: Source) -> Iterator[Batch]:
         return read_batches(self, source)
 
+    def read_small(self, source: Source) -> Iterator[Batch]:
+        return read_batches(self, source, batch_bytes=384 << 10)
+
     def solve(self, case: bytes) -> str:
         """The answer to one packed case. Raises ProblemError if the bytes are damaged."""
         results = self.solve_batch(Batch.of(1, [(1, case)]))

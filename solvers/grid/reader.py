@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from solvers.batch import Batch
 from solvers.errors import printable
 from solvers.grid.faults import ScanError, Spot
+from solvers.grid.layout import BATCH_BYTES
 from solvers.grid.preamble import HEAD_BYTES, Preamble, find_preamble
 from solvers.grid.scanner import GridScanner
 
@@ -18,14 +19,19 @@ if TYPE_CHECKING:
 
 
 def read_batches(
-    problem: Readable, source: Source, on_breach: Callable[[Spot], bool] | None = None
+    problem: Readable,
+    source: Source,
+    on_breach: Callable[[Spot], bool] | None = None,
+    batch_bytes: int = BATCH_BYTES,
 ) -> Iterator[Batch]:
-    """Raises InputError. `on_breach` is the scanner's."""
+    """Raises InputError. `on_breach` and `batch_bytes` are the scanner's."""
     head = source.peek(HEAD_BYTES)
     preamble = find_preamble(head, problem.layout)
     _note_titles(source, preamble)
     chunks = _skipping(source.chunks(), preamble.size)
-    scanner = GridScanner(problem.layout, chunks, preamble.line, problem.cost, on_breach)
+    scanner = GridScanner(
+        problem.layout, chunks, preamble.line, problem.cost, on_breach, batch_bytes
+    )
     first = 1
     try:
         while (found := scanner.next_batch()) is not None:

@@ -14,10 +14,10 @@ import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t
 from cython.cimports.libc.stdlib import free, malloc, realloc
 from cython.cimports.libc.string import memcpy, memmove, memset
-from cython.cimports.solvers.grid.native import pack_row
+from cython.cimports.solvers.grid.native import pack_lines, pack_row
 
 from solvers.grid.faults import ScanError, Spot
-from solvers.grid.layout import MAX_CASES, Layout
+from solvers.grid.layout import BATCH_BYTES, MAX_CASES, Layout
 
 MAX_SIDE = cython.declare(cython.int, 4096)
 MAX_MARKS = cython.declare(cython.int, 8)
@@ -26,7 +26,6 @@ HISTORY = cython.declare(cython.int, 256)
 LOOKAHEAD = cython.declare(cython.int, 8192)
 PIECE = cython.declare(cython.int, 12 << 10)
 PADDING = cython.declare(cython.int, 64)
-BATCH_BYTES = cython.declare(cython.int, 2 << 20)
 BATCH_CASES = cython.declare(cython.int, 20_000)
 BATCH_NANOSECONDS = cython.declare(cython.double, 35e6)
 
@@ -67,7 +66,7 @@ def _store_pair(at: cython.pointer[uint8_t], row: cython.int, col: cython.int) -
 class GridScanner:
     """Reads one file of a grid problem. `chunks` start at its first number, on line `line`.
 
-    `cost` sizes the batches. It is a case's solve time, as `GridProblem.cost` describes.
+    A batch is bounded by `batch_bytes` and by its solve time, estimated from `GridProblem.cost`.
     With `on_breach`, every departure from the statement is reported until it returns False.
     """
 
@@ -89,6 +88,7 @@ class GridScanner:
     _statement_max_side: cython.int
     _statement_cases: cython.int
     _max_cases: cython.int
+    _batch_bytes: int64_t
     _cell_cost: cython.double
     _cell_row_cost: cython.double
     _strict: cython.bint
@@ -129,6 +129,7 @@ class GridScanner:
         line: int,
         cost: Sequence[float],
         on_breach: Callable[[Spot], bool] | None = None,
+        batch_bytes: int = BATCH_BYTES,
     ) -> None:
         if layout.sides[0] < 1 or layout.sides[-1] > MAX_SIDE or layout.marks > MAX_MARKS:
             raise ValueError("the layout is past what the scanner's buffers hold")
@@ -143,6 +144,7 @@ class GridScanner:
         self._statement_max_side = layout.statement_sides[-1]
         self._statement_cases, self._max_cases = layout.statement_cases, MAX_CASES
         self._cell_cost, self._cell_row_cost = cost[0], cost[1]
+        self._batch_bytes = batch_bytes
         self._strict, self._on_breach = on_breach is not None, on_breach
         self._chunks, self._chunk, self._line = chunks, b"", line
 
@@ -169,7 +171,7 @@ class GridScanner:
         count: cython.int = self._held
         if not count:
             return None
-        if count > 1 and self._offsets[count] > BATCH_BYTES:
+        if count > 1 and self._offsets[count] > self._batch_bytes:
             count -= 1
         size: int64_t = self._offsets[count]
         batch = (
@@ -191,7 +193,7 @@ class GridScanner:
         while (
             not self._finished
             and self._held < BATCH_CASES
-            and self._offsets[self._held] <= BATCH_BYTES
+            and self._offsets[self._held] <= self._batch_bytes
             and cost < BATCH_NANOSECONDS
         ):
             if self._read_header():
@@ -300,7 +302,7 @@ class GridScanner:
         # `pack_row` writes whole words, and so up to 7 bytes past the case.
         needed: int64_t = self._offsets[self._held] + header + rows * ((cols + 7) >> 3) + 7
         if needed > self._capacity:
-            self._grow(max(needed, min(2 * self._capacity, BATCH_BYTES * 9 // 8)))
+            self._grow(max(needed, min(2 * self._capacity, self._batch_bytes * 9 // 8)))
         case: cython.pointer[uint8_t] = self._data + self._offsets[self._held]
         bits: cython.pointer[uint8_t] = case + header
         flowing: cython.bint = False
@@ -344,22 +346,18 @@ class GridScanner:
     @cython.exceptval(check=False)
     def _read_clean_rows(self, target: cython.pointer[cython.pointer[uint8_t]]) -> cython.void:
         """Pack rows for as long as each is alone on its line. Most of a file goes through here."""
-        at: cython.pointer[uint8_t] = self._at
-        last: cython.pointer[uint8_t] = self._end - 1
-        bits: cython.pointer[uint8_t] = target[0]
-        cols: cython.int = self._cols
-        blank: uint8_t = self._blank
-        wanted: cython.int = self._rows - self._row
-        done: cython.int = 0
-        if at[0] != 10:
+        crlf: cython.bint = self._at[0] == 13 and not self._strict
+        if self._at[crlf] != 10:
             return
-        while done < wanted and last - at > cols and at[cols + 1] == 10:
-            if not pack_row(at + 1, cols, blank, bits):
-                break
-            at += cols + 1
-            bits += (cols + 7) >> 3
-            done += 1
-        self._at, target[0] = at, bits
+        cols: cython.int = self._cols
+        pitch: cython.int = cols + 1 + crlf
+        text: cython.pointer[uint8_t] = self._at + 1 + crlf
+        wanted: cython.int = self._rows - self._row
+        if self._end - text < wanted * pitch:
+            wanted = (self._end - text) // pitch
+        done: cython.int = pack_lines(text, wanted, cols, crlf, self._blank, target[0])
+        self._at += done * pitch
+        target[0] += done * ((cols + 7) >> 3)
         self._row += done
         self._line += done
 

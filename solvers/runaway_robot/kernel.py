@@ -175,23 +175,28 @@ def _loop_works(
 def _shortest_loop(field: cython.pointer[Field]) -> cython.int:
     rows: cython.int = field.goal_row
     cols: cython.int = field.goal_col
-    length: cython.int
+    length: cython.int = 2
     down: cython.int
-    for length in range(2, rows + cols):
+    while length < rows + cols:
         # The goal is entered in lap `laps`, so earlier laps must not pass its row or column, and
-        # that lap must reach both.
+        # that lap must reach both. These bounds hold for every length with that many laps.
         laps: cython.int = (rows + cols + length - 1) // length
-        fewest: cython.int = max((rows + laps - 1) // laps, length - cols // (laps - 1), 1)
-        most: cython.int = min(rows // (laps - 1), length - (cols + laps - 1) // laps)
-        for down in range(fewest, most + 1):
-            right: cython.int = length - down
-            if (
-                _is_safe(field, down, right)
-                & _is_safe(field, (laps - 1) * down, (laps - 1) * right)
-                & _is_safe(field, rows - down, cols - right)
-                & _is_safe(field, rows - (laps - 1) * down, cols - (laps - 1) * right)
-            ) and _loop_works(field, down, right, laps):
-                return length
+        fewest_down: cython.int = (rows + laps - 1) // laps
+        fewest_right: cython.int = (cols + laps - 1) // laps
+        most_down: cython.int = rows // (laps - 1)
+        most_right: cython.int = cols // (laps - 1)
+        while (laps - 1) * length < rows + cols:
+            last: cython.int = min(most_down, length - fewest_right)
+            for down in range(max(fewest_down, length - most_right), last + 1):
+                right: cython.int = length - down
+                if (
+                    _is_safe(field, down, right)
+                    & _is_safe(field, (laps - 1) * down, (laps - 1) * right)
+                    & _is_safe(field, rows - down, cols - right)
+                    & _is_safe(field, rows - (laps - 1) * down, cols - (laps - 1) * right)
+                ) and _loop_works(field, down, right, laps):
+                    return length
+            length += 1
     return rows + cols
 
 

@@ -84,6 +84,17 @@ def test_solve_of_a_built_in_problem_still_takes_options_and_reports_mistakes(cl
     assert cli("solve", ROBOT.name, "absent.in", code=2).stderr.startswith("absent.in: No such")
 
 
+@pytest.mark.parametrize("problem", [ROBOT.name, "auto"])
+def test_solve_exits_with_141_when_its_reader_has_left(cli, tmp_path, problem):
+    (tmp_path / "sample.in").write_bytes(ROBOT.sample())
+    reader, writer = os.pipe()
+    os.close(reader)
+    process = cli.start("solve", problem, "sample.in", stdout=writer)
+    os.close(writer)
+    assert process.wait(timeout=60) == 141
+    assert process.log.read_text() == ""
+
+
 def test_the_library_needs_nothing_but_python(tmp_path):
     script = "import sys, solvers; solvers.builtin_problem('nightmare-ii'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
