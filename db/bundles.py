@@ -5,6 +5,7 @@ holds it first, so that it cannot be removed in between. Its `due_at` is in the 
 held, in the past once it may have lost its last user, and NULL otherwise.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple, Protocol, TypeVar
@@ -101,6 +102,16 @@ def size_of(database: Database, digest: str) -> int:
     if size is None:
         raise BundleGoneError
     return size
+
+
+def file_sizes(database: Database, digest: str) -> dict[str, int]:
+    """By path. Raises BundleGoneError."""
+    sizes: Counter[str] = Counter()
+    with database.reading() as connection:
+        for path, _, size in _part_sizes(connection, [bundle_files.c.bundle == digest]):
+            sizes[path] += size
+    size_of(database, digest)
+    return dict(sizes)
 
 
 def read(database: Database, digest: str, path: str | None = None) -> Iterator[FilePart]:

@@ -90,8 +90,14 @@ class FileTree:
         """What messages call a member."""
         return f"{self.name.rstrip('/')}/{path}" if path else self.name
 
+    def within(self, *prefixes: str) -> FileTree:
+        """Only what has a path that starts with one of these."""
+        members = {path: each for path, each in self.members.items() if path.startswith(prefixes)}
+        omissions = [each for each in self.omissions if f"{each.path}/".startswith(prefixes)]
+        return FileTree(self.name, members, omissions)
+
     def under(self, folder: str) -> FileTree:
-        """The part of this tree that is inside `folder`."""
+        """What is inside `folder`, with paths from there."""
         prefix = f"{folder}/"
         members = {
             path.removeprefix(prefix): member

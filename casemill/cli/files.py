@@ -72,7 +72,7 @@ def open_tree(path: str) -> FileTree | None:
         from solvers.file_tree import FileTree
 
         return FileTree.of_folder(Path(path), path)
-    if path != "-" and _is_zip(Path(path)):
+    if path != "-" and is_zip(Path(path)):
         from solvers.zips import zip_tree
 
         return zip_tree(Path(path), path)
@@ -96,7 +96,7 @@ def _open_file(path: Path) -> BinaryIO:
         raise UsageError(f"{path}: {error.strerror}") from error
 
 
-def _is_zip(path: Path) -> bool:
+def is_zip(path: Path) -> bool:
     # Only regular files: peeking at a pipe would eat its first bytes.
     if not path.is_file():
         return False

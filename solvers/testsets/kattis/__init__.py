@@ -1,0 +1,1 @@
+"""Problem packages in Kattis's format, legacy and current."""
