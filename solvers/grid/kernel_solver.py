@@ -5,6 +5,7 @@ from array import array
 
 import cython
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint64_t
+from cython.cimports.libc.stdio import snprintf
 from cython.cimports.libc.stdlib import free, malloc
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.solvers.grid.kernel import Case, Kernel, is_wall
@@ -21,7 +22,8 @@ IS_DAMAGED = cython.declare(cython.int, -2)
 NO_MEMORY = cython.declare(cython.int, -3)
 # Answers below this share one `str` each.
 SHARED_ANSWERS = cython.declare(cython.int, 4096)
-# The most bytes of an answer and its line end.
+# The output lines of the first codes, from LOST up, are kept ready in slots of LINE_BYTES.
+READY_LINES = cython.declare(cython.int, 256)
 LINE_BYTES = cython.declare(cython.int, 32)
 # Time spent off the core is taken out of a case's time. It is looked for every AUDIT_NS, and a
 # pause shorter than PAUSE_NS is ignored.
@@ -29,23 +31,6 @@ AUDIT_NS = cython.declare(int64_t, 100_000)
 PAUSE_NS = cython.declare(int64_t, 20_000)
 
 Scratch = cython.struct(words=cython.pointer[uint64_t], capacity=int64_t, max_bytes=cython.double)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _write_number(end: cython.p_char, number: cython.uint) -> cython.p_char:
-    """Write a number and a line end. Gives the place after them."""
-    digits: cython.int = 1
-    rest: cython.uint = number
-    while rest >= 10:
-        rest, digits = rest // 10, digits + 1
-    index: cython.int
-    for index in range(digits - 1, -1, -1):
-        end[index], number = 48 + number % 10, number // 10
-    end[digits] = 10
-    return end + digits + 1
 
 
 @cython.final
@@ -61,6 +46,8 @@ class KernelSolver:
     _square: cython.bint
     _free_corners: cython.bint
     _lost: str
+    _lines: bytes
+    _line_lengths: bytes
     _texts: list[str | None]
 
     def __init__(self, kernel: Kernel, layout: Layout, lost: str) -> None:
@@ -73,6 +60,9 @@ class KernelSolver:
         self._min_side, self._max_side = layout.sides[0], layout.sides[-1]
         self._square, self._free_corners = len(layout.header) == 1, layout.free_corners
         self._lost = lost
+        lines = [f"{answer}\n".encode() for answer in (lost, *range(READY_LINES - 1))]
+        self._lines = b"".join([line.ljust(LINE_BYTES) for line in lines])
+        self._line_lengths = bytes(map(len, lines))
         self._texts = [None] * SHARED_ANSWERS
 
     def solve_batch(self, batch: Batch, limits: Limits, budget: float) -> Results:
@@ -143,9 +133,8 @@ class KernelSolver:
         start: cython.pointer[cython.const[uint8_t]] = data
         size: int64_t = len(data)
         offsets: int64_t[::1] = batch.offsets
-        lost_line: bytes = f"{self._lost}\n".encode()
-        lost: cython.p_char = lost_line
-        lost_size: cython.int = len(lost_line)
+        lines: cython.p_char = self._lines
+        lengths: cython.p_uchar = self._line_lengths
         text: cython.p_char = cython.cast(cython.p_char, malloc(count * LINE_BYTES))
         if not text:
             raise MemoryError
@@ -161,11 +150,11 @@ class KernelSolver:
                 )
                 if code < LOST:
                     break
-                if code == LOST:
-                    memcpy(end, lost, lost_size)
-                    end += lost_size
+                if code - LOST < READY_LINES:
+                    memcpy(end, lines + (code - LOST) * LINE_BYTES, LINE_BYTES)
+                    end += lengths[code - LOST]
                 else:
-                    end = _write_number(end, code)
+                    end += snprintf(end, LINE_BYTES, "%d\n", code)
             free(scratch.words)
         try:
             return None if code < LOST else text[: end - text]

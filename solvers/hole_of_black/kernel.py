@@ -162,8 +162,11 @@ def _detours_by_rows(
                 end += ((up_low | up_high) != 0) & ((at[-1].seeds_low | at[-1].seeds_high) == 0)
                 at[-1].seeds_low |= up_low
                 at[-1].seeds_high |= up_high
-                at.seeds_low = (low >> 1 | high << 63) & at.unseen_low
-                at.seeds_high = high >> 1 & at.unseen_high
+                # Left of the row's first way up or down lies a dead end, which is not entered.
+                ways_low: uint64_t = at[-1].unseen_low | at[1].unseen_low
+                ways_high: uint64_t = at[-1].unseen_high | at[1].unseen_high | (ways_low != 0)
+                at.seeds_low = (low >> 1 | high << 63) & at.unseen_low & (ways_low | -ways_low)
+                at.seeds_high = high >> 1 & at.unseen_high & (ways_high | -ways_high)
                 end[0] = row
                 end += (at.seeds_low | at.seeds_high) != 0
                 if not (low & at[1].unseen_low | high & at[1].unseen_high):

@@ -64,13 +64,22 @@ def large_round(problem, rng):
     assert alone == answers_of(problem, text)
 
 
+SHARES = {
+    raw_round: 100,
+    small_round: 100,
+    mangling.check_long_file: 20,
+    medium_round: 3,
+    large_round: 1,
+}
+
+
 def main(first, seconds):
     assert Path.cwd() in Path(scanner.__file__).parents, "this is not the sanitized build"
     deadline = time.monotonic() + seconds
     for seed in count(first):
         Path("round").write_text(str(seed))
         rng = random.Random(seed)
-        (play,) = rng.choices([raw_round, small_round, medium_round, large_round], [100, 100, 3, 1])
+        (play,) = rng.choices(list(SHARES), list(SHARES.values()))
         play(rng.choice(PROBLEMS), rng)
         if time.monotonic() > deadline:
             used = time.process_time()

@@ -130,6 +130,15 @@ def check_damage(problem, text, rng):
     assert bool(layout) == (data != clean) or clean == b"0\n", data
 
 
+def check_long_file(problem, rng):
+    """Large reads are scanned in place and small ones are copied, with the same outcome."""
+    text = random_file(problem, rng, rng.randint(20, 70), rng.randint(20, 70), cases=30)
+    text = rng.choice([text, text.replace(b"\n", b"\r\n"), text.replace(b"X", b"x")])
+    for data in (text, *(damaged(text, rng) for _ in range(5))):
+        copied = _outcome(problem, data, 5000)
+        assert _outcome(problem, data, rng.randint(8000, 40_000)) == copied
+
+
 def check_damaged_storage(problem, case, rng):
     """The compiled check and the plain one agree, and the neighbours are untouched."""
     broken = damaged(case, rng)

@@ -151,6 +151,13 @@ def test_the_quick_output_is_the_joined_answers(problem):
         assert problem.quick_output(batch) == problem.join(answers).encode()
 
 
+def test_the_quick_output_has_answers_of_every_length():
+    sides = [2, 6, 51, 128, 129, 501]
+    one_way = (Grid(side, (-2 % 2**side,) * (side - 1) + (0,)).pack() for side in sides)
+    batch = Batch.of(1, enumerate(one_way))
+    assert ROBOT.quick_output(batch) == b"2\n10\n100\n254\n256\n1000\n"
+
+
 def test_there_is_no_quick_output_for_a_batch_with_a_damaged_case():
     (case,) = cases_of(ROBOT, b"2 2 .. ..")
     assert ROBOT.quick_output(Batch.of(1, enumerate([case, case[:-1], case]))) is None

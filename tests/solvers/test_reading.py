@@ -10,7 +10,13 @@ from hypothesis import strategies as st
 
 from solvers import InputError, InputTooLargeError, Source, recognise
 from solvers.grid import scanner
-from tests.solvers.mangling import check_damage, check_respelling, random_file, respelt
+from tests.solvers.mangling import (
+    check_damage,
+    check_long_file,
+    check_respelling,
+    random_file,
+    respelt,
+)
 from tests.solvers.reading import (
     HOLE,
     NIGHTMARE,
@@ -273,3 +279,18 @@ def test_auto_recognises_a_damaged_file(name):
 def test_auto_does_not_guess(text, says):
     with pytest.raises(InputError, match=says):
         recognise(source_of(text))
+
+
+@each_problem
+def test_a_long_file_reads_alike_in_large_and_small_pieces(problem):
+    rng = random.Random(4)
+    for _ in range(10):
+        check_long_file(problem, rng)
+
+
+@each_problem
+def test_small_batches_hold_the_same_cases(problem):
+    text = generated(problem, 40, 500, family="open")
+    small = list(problem.read_small(source_of(text)))
+    assert len(small) > 1
+    assert [case for batch in small for case in batch] == cases_of(problem, text)
