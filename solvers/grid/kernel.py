@@ -1,5 +1,5 @@
 # cython: language_level=3
-"""The base of the compiled solvers. Its declarations, and what they promise, are in kernel.pxd."""
+"""The base of the compiled solvers. Its methods are declared and described in kernel.pxd."""
 
 
 class Kernel:

@@ -6,7 +6,7 @@ from solvers.grid.case import Cell, Grid
 
 
 def random_walls(rng: Random, rows: int, cols: int, family: str) -> Grid:
-    """`open` has few walls or none, `corridors` long ones with doors, all else loose ones."""
+    """Few walls for `open`, long ones with doors for `corridors`, and otherwise scattered ones."""
     if family == "open":
         return scattered(rng, rows, cols, rng.choice([0, 0, 1, 2]))
     if family == "corridors":

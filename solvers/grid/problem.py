@@ -65,7 +65,7 @@ class GridProblem(Problem):
     def generate(
         self, cases: int, size: int, seed: int, family: str | None = None
     ) -> Iterator[bytes]:
-        """`size` is the largest side, which the first case has. No `family` means a mix."""
+        """A random file. The first case has the largest side, `size`. No `family` means a mix."""
         from random import Random
 
         sides = self.layout.sides
@@ -108,7 +108,7 @@ class GridProblem(Problem):
 
     @abstractmethod
     def explain(self, case: bytes) -> Witness:
-        """Why the answer holds. In plain Python: about a second for a million cells."""
+        """Work out why the answer holds. In plain Python: about a second for a million cells."""
 
     @abstractmethod
     def _random_grid(self, rng: Random, rows: int, cols: int, family: str) -> Grid: ...

@@ -20,7 +20,7 @@ class Key(NamedTuple):
 
 
 class Route(NamedTuple):
-    """`pace` is the number of steps in one unit of time."""
+    """A walk from cell to cell. `pace` is the number of steps in one unit of time."""
 
     key: Key
     cells: Sequence[Cell]
@@ -58,7 +58,7 @@ def first_times(cells: Iterable[tuple[int, int, int]], block: int) -> dict[Cell,
 
 @dataclass(frozen=True)
 class Scene:
-    """Time runs from 0 to `steps`, in a `unit` such as "step" or "second"."""
+    """All that a picture shows. Time runs from 0 to `steps`, in a `unit` such as "step" or "second"."""
 
     grid: Grid
     caption: str

@@ -8,7 +8,7 @@ from solvers.grid.layout import Layout
 
 
 def smaller_grids(grid: Grid, layout: Layout) -> Iterator[Grid]:
-    """Each has fewer cells, or as many and fewer walls, and fits the layout."""
+    """Smaller grids. Each has fewer cells, or as many and fewer walls, and fits the layout."""
     for candidate in chain(
         _cropped(grid, layout), _opened(grid), _cropped_and_nudged(grid, layout)
     ):
@@ -22,7 +22,7 @@ def _cropped(grid: Grid, layout: Layout) -> Iterator[Grid]:
         rows, cols = _spans(grid.rows, length), _spans(grid.cols, length)
         # Cutting both ways at once keeps a square a square, and a diagonal route diagonal.
         for row in rows:
-            # Small grids can afford every pair, which is what gets past the last local minimum.
+            # A small grid tries every pair of cuts, or shrinking would stop too early.
             for col in cols if len(cols) <= 12 else dict.fromkeys([row, cols[0], cols[-1]]):
                 if col in cols:
                     yield _without(grid, row, col)
@@ -32,7 +32,7 @@ def _cropped(grid: Grid, layout: Layout) -> Iterator[Grid]:
 
 
 def _cropped_and_nudged(grid: Grid, layout: Layout) -> Iterator[Grid]:
-    """A fault that needs two equal distances is lost by every cut, unless a mark moves too."""
+    """Cropped grids with a mark moved too, which keeps faults that depend on a tie."""
     if max(grid.rows, grid.cols) <= 200:
         for cropped in _cropped(grid, layout):
             if grid.rows - cropped.rows > 2 or grid.cols - cropped.cols > 2:
@@ -73,7 +73,7 @@ def _spans(side: int, length: int) -> list[range]:
 
 
 def _without(grid: Grid, rows: range, cols: range) -> Grid:
-    """A mark on a removed row or column moves to the one before it."""
+    """The grid without these rows and columns. A mark on one moves to the one before it."""
 
     def moved(place: int, removed: range) -> int:
         if place >= removed.stop:

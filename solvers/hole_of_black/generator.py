@@ -7,7 +7,7 @@ from solvers.grid.mazes import random_cell, random_walls
 
 
 def random_grid(rng: Random, rows: int, cols: int, family: str) -> Grid:
-    """The grid is a square of `rows`."""
+    """A square grid with a side of `rows`; `cols` is ignored."""
     if family == "ties":
         return _near_tie(rng, rows)
     grid = random_walls(rng, rows, rows, family)

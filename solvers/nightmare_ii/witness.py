@@ -69,8 +69,8 @@ class Meeting:
         for key, wave, pace in zip(_REACHES, self.waves, _PACES, strict=False):
             label = f"{key.label}: {counted(wave.size, 'cell')}"
             areas.append(Area(key._replace(label=label), partial(wave.times, pace=pace)))
-        steps = max(self.second, self.last_second)
-        return Picture(grid, caption, steps, "second", "wall", routes, marks, areas)
+        last = max(self.second, self.last_second)
+        return Picture(grid, caption, last, "second", "wall", routes, marks, areas)
 
 
 def explain(grid: Grid) -> Meeting:

@@ -41,7 +41,7 @@ class Drive:
                 marks.append(Mark(_STUCK, self.route[-1], moves))
         else:
             laps = range(0, moves, len(self.loop))
-            # In tens, so that a caption can wrap.
+            # The moves are grouped in tens, so that the caption can wrap.
             loop = textwrap.shorten(" ".join(textwrap.wrap(self.loop, 10)), 220, placeholder="..")
             caption = (
                 f"The shortest loop has {len(self.loop):,} moves: {loop}. "
@@ -54,7 +54,7 @@ class Drive:
 
 
 def explain(grid: Grid, length: int) -> Drive:
-    """`length` is the case's answer."""
+    """Find a loop of `length` moves, which is the case's answer; for -1, the longest way."""
     if length < 0:
         reach = _reach(_safe_rows(grid))
         ends = ((row, bits.bit_length() - 1) for row, bits in enumerate(reach) if bits)
