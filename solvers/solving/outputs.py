@@ -54,6 +54,10 @@ class SharedOutput:
 
     def cut(self, lines: int, witnesses: Witnesses) -> list[str] | None:
         """Each case's answer. `lines` is the confirmed number of lines in one, or 0."""
+        if len(witnesses) == self._count and self._format.raw:
+            alone = [witnesses[index] for index in range(self._count)]
+            inner = Style(self._style.label, self._style.separator)
+            return alone if inner.output(alone, 1, self._count) == self.body else None
         for answers in [self._marked] if self._marked else self._unmarked(lines):
             if all(answers[index] == answer for index, answer in witnesses.items()):
                 return answers

@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 from solvers.errors import printable
 from solvers.formats.style import Style
+from solvers.formats.text_format import TextFormat, describe
 
 CANNOT_SPLIT = "so the file cannot be split; `casemill solve` runs it whole"
 DEPENDS = f"prints another answer alone than after other cases, {CANNOT_SPLIT}"
@@ -18,6 +19,18 @@ FAILS_IN_COMPANY = (
 DIFFERS_IN_COMPANY = (
     "note: the solver prints other answers when cases share a process, so `share` was not used"
 )
+
+
+def found(name: str, total: int, format: TextFormat) -> str:
+    style = describe_style(format.style)
+    return printable(
+        f"{name}: found {total:,} cases: {describe(format)}"
+        + (f"; the output has {style}" if style else "")
+    )
+
+
+def one_case(name: str, reason: str) -> str:
+    return printable(f"{name}: run as one case, because {reason}")
 
 
 def silence(written: Collection[str]) -> str:
@@ -33,16 +46,18 @@ def silence(written: Collection[str]) -> str:
 
 def out_of_style(style: Style) -> str:
     """The error of a case whose output cannot take its place among the others."""
-    return f"printed an answer without the {describe_style(style)} of the others, {CANNOT_SPLIT}"
+    return f"printed an answer without {describe_style(style)}, {CANNOT_SPLIT}"
 
 
 def describe_style(style: Style) -> str:
-    """Such as `label "Case #{case}: " and a header`. Empty for bare answers."""
-    parts = [f"label {quoted(style.label)}"] if style.label else []
+    """Such as `the label "Case #{case}: " and a header`. Empty for bare answers."""
+    parts = [f"the label {quoted(style.label)}"] if style.label else []
     if style.separator:
         blank = not style.separator.strip()
-        parts.append("blank lines between" if blank else f"separator {quoted(style.between)}")
-    parts += [key for key in ("header", "footer") if getattr(style, key)]
+        parts.append(
+            "blank lines between answers" if blank else f"the separator {quoted(style.between)}"
+        )
+    parts += [f"a {key}" for key in ("header", "footer") if getattr(style, key)]
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 

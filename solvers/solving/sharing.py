@@ -132,10 +132,9 @@ class SharedSolver:
             witnesses = {}
         if (answers := output.cut(self._lines, witnesses) or output.joint()) is None:
             return paced
-        last = None
-        if last_case_stands_out(paced):
-            last = self._run_alone(cases, len(cases) - 1, limits).nanoseconds
-        results = shared_results(paced, answers, limits, last)
+        timed = (0, len(cases) - 1) if last_case_stands_out(paced) else ()
+        alone = {index: self._run_alone(cases, index, limits).nanoseconds for index in timed}
+        results = shared_results(paced, answers, limits, alone)
         if results and dependent is not None:
             results.answers[dependent] = None
             results.details[dependent] = Detail(remarks.DEPENDS, "runtime-error")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from solvers.batch import Detail, Results, Timing
@@ -23,25 +23,29 @@ def last_case_stands_out(paced: PacedRun) -> bool:
     It is slow, or else the program reads every case before it solves one. Its time alone tells.
     """
     times = paced.nanoseconds
-    return times is not None and times[-1] > _NOISE and times[-1] * 3 > sum(times) * 2
+    if not times:
+        return False
+    return times[-1] > _NOISE and times[-1] * 3 > sum(times) * 2
 
 
-def times_are_each_cases(paced: PacedRun, last_alone: int | None) -> bool:
-    """`last_alone` is the last case's nanoseconds in a process of its own, if they are known."""
-    if paced.nanoseconds is None:
+def times_are_each_cases(paced: PacedRun, alone: Mapping[int, int]) -> bool:
+    """`alone` has the nanoseconds of some cases in a process of their own, by index."""
+    if (times := paced.nanoseconds) is None:
         return False
     if not last_case_stands_out(paced):
         return True
-    own = None if last_alone is None else last_alone - paced.start_up_nanoseconds
-    return own is not None and own * 3 > paced.nanoseconds[-1] * 2
+    own = {index: taken - paced.start_up_nanoseconds for index, taken in alone.items()}
+    last_is_slow = own.pop(len(times) - 1, 0) * 3 > times[-1] * 2
+    # Work that follows the last read, such as a sieve, makes every case slow when it is alone.
+    return last_is_slow and all((own[index] - times[index]) * 2 < times[-1] for index in own)
 
 
 def shared_results(
-    paced: PacedRun, answers: Sequence[str], limits: Limits, last_alone: int | None
+    paced: PacedRun, answers: Sequence[str], limits: Limits, alone: Mapping[int, int]
 ) -> Results | None:
     """None if some case is not yet known to be within the time limit."""
     run = paced.run
-    if paced.nanoseconds is not None and times_are_each_cases(paced, last_alone):
+    if paced.nanoseconds is not None and times_are_each_cases(paced, alone):
         results = Results(list(answers), paced.nanoseconds, timing=Timing.PACED)
         results.cpu_nanoseconds = paced.cpu_nanoseconds or array("q")
     else:
@@ -60,11 +64,21 @@ def cost_of(paced: PacedRun, count: int, start_up: float) -> Cost:
     The first case is left out, since it pays for whatever the program sets up on first use.
     """
     seconds = paced.run.nanoseconds / 1e9
-    if paced.nanoseconds is None or count < 2:
+    if paced.nanoseconds is None or count < 2 or (count > 2 and last_case_stands_out(paced)):
         start_up = min(start_up, seconds)
         return Cost(max(start_up, LEAST_START_UP), (seconds - start_up) / count)
     each = sum(paced.nanoseconds[1:]) / 1e9 / (count - 1)
     return Cost(max(seconds - each * count, paced.start_up_nanoseconds / 1e9, LEAST_START_UP), each)
+
+
+def cost_of_pair(together: PacedRun, alone: Sequence[int]) -> Cost:
+    """From two cases that ran together, and their nanoseconds alone."""
+    saved = min(max(sum(alone) - together.run.nanoseconds, 0), *alone) / 1e9
+    cost = cost_of(together, 2, saved)
+    if saved > 2 * cost.start_up + _NOISE / 1e9 and saved * 2 > min(alone) / 1e9:
+        # The program starts its work only once it has read both, which pacing cannot see.
+        return cost_of(replace(together, nanoseconds=None), 2, saved)
+    return cost
 
 
 def merged(parts: Sequence[Results]) -> Results:
