@@ -58,7 +58,7 @@ def first_times(cells: Iterable[tuple[int, int, int]], block: int) -> dict[Cell,
 
 @dataclass(frozen=True)
 class Scene:
-    """All that a picture shows. Time runs from 0 to `steps`, in a `unit` such as "step" or "second"."""
+    """What a picture shows. Time runs from 0 to `steps`, in a `unit` such as "second"."""
 
     grid: Grid
     caption: str

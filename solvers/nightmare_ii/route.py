@@ -33,6 +33,7 @@ Flood = cython.struct(
     width=cython.int,
     goal_col=cython.int,
     odd_round=uint64_t,
+    visits=cython.int,
 )
 
 
@@ -78,6 +79,7 @@ def _enter(
     word.unseen ^= cells
     word.odd |= cells & flood.odd_round
     word.offered = 0
+    flood.visits += 1
     pending[0] = (
         pending[0] & ~bit(index)
         | _offer(word, cells << 1 | cells >> 1) << index
@@ -126,7 +128,7 @@ def _word_at(
 def _fewest_detours(
     case: cython.pointer[cython.const[Case]], flood: cython.pointer[Flood], most: cython.int
 ) -> cython.int:
-    """The fewest detours from M to G, or -1 if that is more than `most`."""
+    """The fewest detours from M to G, or -1 if that is over `most` or takes too long to find."""
     row: cython.int = case.mark_rows[0]
     goal_row: cython.int = case.mark_rows[1]
     top: cython.int = min(row, goal_row)
@@ -144,6 +146,9 @@ def _fewest_detours(
                 _sweep_row(flood, row)
         if not _word_at(flood, goal_row, flood.goal_col).unseen & bit(flood.goal_col):
             return detours
+        # This search is slow to find that G is cut off, which the full one may see at once.
+        if flood.visits > case.rows * case.stride + 1000:
+            break
         top -= flood.pending[top - 1] != 0
         bottom += flood.pending[bottom + 1] != 0
     return -1
@@ -238,7 +243,7 @@ def earliest_meeting(
 ) -> cython.int:
     flood = cython.declare(Flood)
     flood.width, flood.goal_col = _width(case), case.mark_cols[1]
-    flood.pending = scratch + 1
+    flood.pending, flood.visits = scratch + 1, 0
     flood.words = cython.cast(cython.pointer[Word], scratch + case.rows + 2) + flood.width
     memset(scratch, 0, 8 * route_words(case))
     row: cython.int
