@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from solvers.batch import Batch, Detail, Results
+from solvers.batch import Batch, Detail, Results, Timing
 from solvers.execution.program import Run
 from solvers.judging.answers.answer_file import AnswerFile
 from solvers.judging.answers.comparison import Comparison
 from solvers.judging.answers.grader import Grader
 from solvers.judging.answers.text import Printed, from_stored, to_stored, trimmed
-from solvers.judging.expectation import reference_cut
-from solvers.judging.output_check import whole_difference
+from solvers.judging.expectation import reference_cut, whole_difference
 from solvers.judging.reference import own_files, silence
 from solvers.judging.runs.leftovers import find_leftovers
 from solvers.judging.runs.trial import Trial, TrialCase, TrialResult, allowance, output_room
@@ -53,6 +52,30 @@ def judge_run(
         return None, replace(detail, error=finding.remark)
     remark = finding.remark if finding.refusal is None else finding.refusal
     return to_stored(finding.got or ""), _with_remark(detail, remark)
+
+
+def take_runs_alone(sheet: Scoresheet, alone: Results) -> None:
+    """Add what `judge_run` measured to verdicts that come from the whole file.
+
+    If most cases ran well alone, they were cut rightly, and a limit that one passed there counts.
+    """
+    failed = {index: detail for index, detail in alone.details.items() if detail.error}
+    limits = (Verdict.TIME_LIMIT, Verdict.MEMORY_LIMIT)
+    sheet.slow_among = range(len(alone))
+    for index, nanoseconds in enumerate(alone.nanoseconds):
+        detail = replace(alone.details.get(index) or Detail(), timing=Timing.ALONE)
+        if index not in failed:
+            sheet.measure(index, nanoseconds, detail)
+        elif detail.verdict in limits and 2 * len(failed) <= len(alone) and index not in sheet.bad:
+            sheet.measure(index, nanoseconds, detail)
+            sheet.fail(index, detail)
+    apart = [
+        i for i, detail in alone.details.items() if detail.verdict not in (None, Verdict.UNKNOWN)
+    ]
+    if odd := sorted(set(apart) - set(sheet.bad)):
+        sheet.notes.append(
+            f"case {odd[0] + 1} is right in the whole file, which counts, but not alone"
+        )
 
 
 class CaseFirst:
@@ -112,15 +135,13 @@ class CaseFirst:
             elif expected is None:
                 sheet.mark(index, Finding(Verdict.UNKNOWN, None, got, unplaced))
             elif index in sheet.bad or expected != self._expected(index):
-                sheet.mark(index, self._judge_answer(index, expected, got))
+                sheet.mark(index, self._judge_answer(index, expected, got, sure))
         if not sheet.bad or None in given or (sure and file.by_lines()):
             return False
         return self._judge_as_a_whole(file)
 
-    def _judge_answer(self, index: int, expected: str, got: str) -> Finding:
-        if not trimmed(got) and trimmed(expected):
-            return Finding(Verdict.MISSING, expected)
-        finding = self._grader.judge_answer(lambda: self._cases.case(index), expected, got)
+    def _judge_answer(self, index: int, expected: str, got: str, sure: bool = True) -> Finding:
+        finding = self._grader.judge_placed(self._cases.case(index), expected, got, sure)
         if finding.accepted and trimmed(expected) == trimmed(got):
             # The program's own blank lines are the best guess at those that belong to the case.
             return replace(finding, expected=got)

@@ -11,7 +11,8 @@ from functools import cached_property
 from solvers.batch import Batch, Detail, Results
 from solvers.errors import InputError
 from solvers.judging.answers.text import to_stored
-from solvers.judging.case_first import CaseFirst, judge_run
+from solvers.judging.case_first import CaseFirst, judge_run, take_runs_alone
+from solvers.judging.file_first.judgement import FileFirst
 from solvers.judging.output_check import check_output
 from solvers.judging.runs.trial import output_room
 from solvers.judging.scoresheet import Conclusion
@@ -77,8 +78,13 @@ class Check(CheckSetting):
         if self.program is None:
             return check_output(self, cases, results).conclusion()
         if results is None:
-            results = self._run_alone(cases, math.inf)
-        return CaseFirst(self, cases, results).judge().conclusion()
+            return FileFirst(self, cases).judge().conclusion()
+        if self.file is None or not any(detail.verdict for detail in results.details.values()):
+            return CaseFirst(self, cases, results).judge().conclusion()
+        # Alone, a case that was cut wrongly fails through no fault of the program.
+        sheet = FileFirst(self, cases).judge()
+        take_runs_alone(sheet, results)
+        return sheet.conclusion()
 
     def _run_alone(self, batch: Batch, budget: float) -> Results:
         assert self.program is not None

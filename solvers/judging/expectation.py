@@ -9,11 +9,13 @@ from solvers.errors import InputError
 from solvers.formats.style import shown
 from solvers.formats.style_encoding import MARK
 from solvers.judging.answers.answer_file import AnswerFile
+from solvers.judging.answers.differences import difference
+from solvers.judging.answers.grader import Grader
 from solvers.judging.answers.text import Printed
 from solvers.judging.reference import silence
 from solvers.judging.runs.threads import each, spread
 from solvers.judging.setting import CheckSetting
-from solvers.judging.verdict import Verdict
+from solvers.judging.verdict import Finding, Verdict
 
 _SAMPLES = 8
 _MOST_SOLVED_ALONE = 2000
@@ -44,7 +46,7 @@ def expectation_of(setting: CheckSetting, cases: Batch, results: Results | None)
             if cases and not run.output.strip():
                 return _all_failed(cases, Detail(silence(run), Verdict.JUDGE_ERROR.value))
             return _from_output(setting, cases, run.output, {})
-        if run is not None and (setting.file is not None or len(cases) == 1):
+        if run is not None and len(cases) <= 1:
             return _all_failed(cases, runner.failure(run.detail))
     had_results, results = results is not None, results or runner.solve_all(cases)
     failures = {
@@ -80,6 +82,11 @@ def reference_cut(setting: CheckSetting, cases: Batch, file: AnswerFile) -> list
     return answers
 
 
+def whole_difference(whole: Finding, output: Printed, file: AnswerFile, grader: Grader) -> str:
+    expected, got = "\n".join(file.printed.lines), "\n".join(output.lines)
+    return whole.remark or difference(expected, got, grader.rules, of="output")
+
+
 def _marked(file: AnswerFile, strict: bool) -> list[str] | None:
     """Labels that do not fit the cases are an error only if the format was given."""
     try:
@@ -93,7 +100,7 @@ def _marked(file: AnswerFile, strict: bool) -> list[str] | None:
 def _from_output(
     setting: CheckSetting, cases: Batch, output: bytes, failures: dict[int, Detail]
 ) -> Expectation:
-    file = AnswerFile(Printed(output), "the reference's output", len(cases), setting.grader)
+    file = setting.as_answer_file(Printed(output), len(cases), "the reference's output")
     return Expectation(file, _marked(file, strict=False), failures)
 
 

@@ -10,10 +10,9 @@ from solvers.errors import InputError
 from solvers.formats.style_encoding import MARK, joint_answers
 from solvers.judging.answers.answer_file import AnswerFile
 from solvers.judging.answers.comparison import UNPLACED, Comparison, compare
-from solvers.judging.answers.differences import difference
 from solvers.judging.answers.grader import Grader
 from solvers.judging.answers.text import Printed, from_stored, to_stored
-from solvers.judging.expectation import Expectation, expectation_of, reference_cut
+from solvers.judging.expectation import Expectation, expectation_of, reference_cut, whole_difference
 from solvers.judging.scoresheet import Scoresheet
 from solvers.judging.setting import CheckSetting
 from solvers.judging.verdict import Finding, Verdict
@@ -125,8 +124,3 @@ def _judge_uncut(
         sheet.mark(index, Finding(Verdict.UNKNOWN, remark=UNPLACED))
     sheet.set_whole(whole.verdict, remark=why)
     sheet.notes.append("to learn which case that is, give --program in place of --output")
-
-
-def whole_difference(whole: Finding, output: Printed, file: AnswerFile, grader: Grader) -> str:
-    expected, got = "\n".join(file.printed.lines), "\n".join(output.lines)
-    return whole.remark or difference(expected, got, grader.rules, of="output")

@@ -1,6 +1,11 @@
 """A check's report, as a job stores it and `check --json` prints it. Releases may add to it."""
 
-from typing import NotRequired, TypedDict
+from typing import TYPE_CHECKING, NotRequired, TypedDict
+
+from solvers.judging.verdict import Verdict
+
+if TYPE_CHECKING:
+    from solvers.execution.builds import CompileError
 
 
 class BadCase(TypedDict):
@@ -50,6 +55,23 @@ class CheckRecord(TypedDict):
     leftover_range: list[int] | None
     verdict: NotRequired[str]
     notes: NotRequired[list[str]]
+
+
+def compile_error_report(error: "CompileError", total: int | None) -> CheckRecord:
+    """No case has run, so the fault is the whole file's. Its remark has several lines."""
+    verdict = Verdict.COMPILE_ERROR.value
+    return {
+        "job": "",
+        "file": "",
+        "verdict": verdict,
+        "total": total or 0,
+        "accepted": 0,
+        "whole_file": WholeFile(verdict=verdict, seconds=None, surplus_lines=0, remark=str(error)),
+        "bad": [],
+        "slowest": [],
+        "leftover_range": None,
+        "notes": [],
+    }
 
 
 def all_is_well(record: CheckRecord) -> bool:

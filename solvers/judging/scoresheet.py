@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from solvers.batch import Batch, Detail, Results, Timing
@@ -43,6 +43,8 @@ class Scoresheet:
         self.whole: WholeFile | None = None
         self.shown_by: tuple[int, int] | None = None
         self.notes: list[str] = []
+        #: The cases from which the slowest are taken. Fewer, where few have a time of their own.
+        self.slow_among: Sequence[int] = range(len(results))
         self._setting = setting
         self._cases = cases
 
@@ -62,6 +64,14 @@ class Scoresheet:
             self.bad.pop(index, None)
         else:
             self.bad[index] = finding
+
+    def measure(self, index: int, nanoseconds: int, alone: Detail) -> None:
+        """Give a case the time, memory and standard error of its run alone. Its verdict stays."""
+        old = self.detail(index)
+        self.results.nanoseconds[index] = nanoseconds
+        self.results.details[index] = replace(
+            alone, error=old.error, verdict=old.verdict, expected=old.expected, timing=Timing.ALONE
+        )
 
     def mark_all(self, findings: Mapping[int, Finding]) -> None:
         for index, finding in findings.items():
@@ -154,7 +164,7 @@ class Scoresheet:
         results = self.results
         timed = (
             index
-            for index in range(len(results))
+            for index in self.slow_among
             if results.nanoseconds[index] and results.timing_of(index) is not Timing.AT_MOST
         )
         return [

@@ -81,6 +81,9 @@ class CheckSetting:
         name = self.expected.name
         return AnswerFile(self._expected, name, total, self.grader, self.one_line_answers)
 
+    def as_answer_file(self, printed: Printed, count: int, name: str = "the output") -> AnswerFile:
+        return AnswerFile(printed, name, count, self.grader)
+
     @cached_property
     def _expected(self) -> Printed:
         return Printed(self.expected.read() if self.expected else b"")

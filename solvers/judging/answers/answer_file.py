@@ -74,6 +74,18 @@ class AnswerFile:
         answers = [None if span is None else self._text(span) for span in spans]
         return answers, cut.sure
 
+    def without_runs(self, known: Sequence[str | None]) -> list[str] | None:
+        """The answers, if marks or these other answers show beyond doubt where each starts."""
+        try:
+            if (answers := self.by_marks()) is not None:
+                return answers
+        except InputError:
+            return None
+        if len(known) != self._count or None in known:
+            return None
+        like, sure = self.like(known)
+        return [answer or "" for answer in like] if sure and None not in like else None
+
     def misfit(self) -> InputError:
         """Why the file cannot be cut without more to go by."""
         cases = counted(self._count, "case")

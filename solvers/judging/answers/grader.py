@@ -76,6 +76,17 @@ class Grader:
         kept = got if finding.accepted else _kept(got, expected)
         return replace(finding, expected=expected, got=kept)
 
+    def judge_placed(self, case: bytes, expected: str, got: str, sure: bool) -> Finding:
+        """Judge by an expected answer that was cut out of a file, surely or not."""
+        if not trimmed(got) and trimmed(expected):
+            return Finding(Verdict.MISSING, expected)
+        finding = self.judge_answer(lambda: case, expected, got)
+        doubted = self.checker and not sure and finding.verdict is Verdict.WRONG_ANSWER
+        if doubted and not self.judge_answer(lambda: case, expected, expected).accepted:
+            remark = "the checker refuses it, but its expected answer could not be cut out"
+            return Finding(Verdict.UNKNOWN, None, got, remark)
+        return finding
+
     def judge_alone(self, case: bytes, expected: str, output: bytes) -> Finding:
         """Judge all that a program printed for a one-case file."""
         printed = self._body(output)

@@ -1,0 +1,257 @@
+"""Gives each case its verdict and time from a run of the whole file, and a few runs more."""
+
+from __future__ import annotations
+
+import time
+from array import array
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from solvers.batch import Batch, Detail, Results, Timing
+from solvers.execution.run import Run
+from solvers.formats.style_encoding import joint_answers
+from solvers.judging.answers.text import Printed, to_stored, trimmed
+from solvers.judging.expectation import expectation_of, whole_difference
+from solvers.judging.file_first.placing import Placement, Placer
+from solvers.judging.file_first.ranges import RangeRunner
+from solvers.judging.file_first.slowest import slowest_by_halving, slowest_paced
+from solvers.judging.file_first.survey import Survey, survey
+from solvers.judging.reference import own_files
+from solvers.judging.runs.leftovers import as_leftover, failure_in_company, least
+from solvers.judging.runs.trial import allowance, output_room
+from solvers.judging.scoresheet import Scoresheet
+from solvers.judging.setting import CheckSetting
+from solvers.judging.verdict import Finding, Verdict
+
+# Wrong cases run alone, to tell leftover state: so many at a time, for about so long.
+_ALONE_AT_ONCE = 20
+_ALONE_SECONDS = 3
+# A file that passes its time limit runs on for a while, to show which cases are slow.
+_OVERTIME_SECONDS = 30
+_NOT_IN_PARTS = "the program does not work on a part of this file, so the cases may be cut wrongly"
+
+
+class FileFirst:
+    def __init__(self, setting: CheckSetting, cases: Batch) -> None:
+        self._setting = setting
+        self._grader = setting.grader.under(cases.preamble)
+        self._expectation = expectation_of(setting, cases, None)
+        file = self._expectation.file
+        self._runner = RangeRunner(
+            setting, cases, output_room(len(file.printed.data) if file else 0)
+        )
+        zeros = array("q", [0]) * len(cases)
+        results = Results([""] * len(cases), zeros, timing=Timing.AT_MOST)
+        self._sheet = Scoresheet(setting, cases, results)
+
+    def judge(self) -> Scoresheet:
+        sheet, limit = self._sheet, self._setting.file_seconds
+        if self._expectation.file is not None:
+            found = survey(self._runner, limit and limit + _OVERTIME_SECONDS)
+            self._take_times(found)
+            self._judge_answers(found)
+            self._time_the_slowest(found)
+        for index, detail in self._expectation.failures.items():
+            sheet.fail(index, detail)
+        if sheet.whole is None:
+            sheet.set_whole(Verdict.JUDGE_ERROR)
+        return sheet
+
+    def _take_times(self, found: Survey) -> None:
+        results = self._sheet.results
+        if found.whole.nanoseconds is not None:
+            results.timing = Timing.PACED
+            results.cpu_nanoseconds = array("q", [-1]) * len(results)
+        for span, paced in found.blocks.items():
+            place = slice(span.start, span.stop)
+            if len(span) == 1:
+                self._take_alone(span.start, paced.run)
+            elif paced.nanoseconds and paced.cpu_nanoseconds and results.cpu_nanoseconds:
+                # A program may end without asking for its last cases.
+                unread = array("q", [0]) * (len(span) - paced.reached)
+                results.nanoseconds[place] = paced.nanoseconds + unread
+                results.cpu_nanoseconds[place] = paced.cpu_nanoseconds + unread
+            else:
+                results.nanoseconds[place] = array("q", [paced.run.nanoseconds]) * len(span)
+                if results.timing is not Timing.AT_MOST:
+                    results.details |= dict.fromkeys(span, Detail(timing=Timing.AT_MOST))
+
+    def _take_alone(self, index: int, run: Run) -> None:
+        self._sheet.measure(index, run.nanoseconds, run.detail)
+
+    def _judge_answers(self, found: Survey) -> None:
+        sheet, file, run = self._sheet, self._expectation.file, found.whole.run
+        assert file is not None
+        outputs = {span: Printed(paced.run.output) for span, paced in found.blocks.items()}
+        whole = None
+        if found.complete is not None:
+            outputs = {self._runner.all: Printed(found.complete.output)}
+            whole = self._judge_whole(outputs[self._runner.all])
+        if outputs and not (whole and whole.accepted):
+            reference = self._setting.runner
+            placement = Placer(
+                self._runner, self._grader, reference, self._expectation, outputs
+            ).place()
+        else:
+            placement = Placement(list(self._expectation.marked or file.by_lines() or ()))
+        for index in self._expectation.failures:
+            placement.bad.pop(index, None)
+        self._store_answers(placement.expected, outputs)
+        sheet.mark_all(self._without_doubtful(placement.bad, list(outputs)))
+        self._tell_leftovers(list(outputs))
+        self._mark_failures(found, placement.expected)
+
+        verdict, remark = replace(placement.rest, bad=placement.bad).verdict, None
+        if run.detail.error:
+            verdict, remark = Verdict(run.detail.verdict or ""), f"the program {run.detail.error}"
+        elif run.written:
+            remark = f"the program printed nothing; {own_files(run)}"
+        if whole and whole.verdict is Verdict.WRONG_ANSWER and not self._expectation.failures:
+            named = any(f.verdict is not Verdict.UNKNOWN for f in placement.bad.values())
+            strict = self._setting.file is not None or not self._grader.style.label
+            if strict and not (named or placement.rest.fault or remark):
+                remark = whole_difference(whole, outputs[self._runner.all], file, self._grader)
+            verdict = Verdict.WRONG_ANSWER if strict else verdict
+        sheet.set_whole(verdict, run.nanoseconds / 1e9, placement.rest, remark)
+
+    def _judge_whole(self, output: Printed) -> Finding | None:
+        """None where the answers can be cut, and the checker may know only one case."""
+        grader, file = self._grader, self._expectation.file
+        assert file is not None
+        can_be_cut = self._expectation.marked is not None or file.by_lines() is not None
+        if grader.checker and not grader.files_first and can_be_cut:
+            return None
+        return grader.judge_whole(
+            lambda: self._setting.input_file(self._runner.cases), output, file.printed
+        )
+
+    def _store_answers(self, expected: Sequence[str | None], outputs: dict[range, Printed]) -> None:
+        """The program's answers, as far as its output can be cut without a run for each."""
+        answers = self._sheet.results.answers
+        for span, output in outputs.items():
+            own = self._setting.as_answer_file(output, len(span)).without_runs(
+                expected[span.start : span.stop]
+            )
+            stored = joint_answers(output.data, len(span)) if own is None else map(to_stored, own)
+            answers[span.start : span.stop] = list(stored)[: len(span)]
+
+    def _without_doubtful(
+        self, bad: dict[int, Finding], blocks: Sequence[range]
+    ) -> dict[int, Finding]:
+        """Cases after a crash run without those before them, on which they may depend."""
+        if self._setting.file is None or self._setting.reference is not None:
+            return bad
+        later = sum(len(block) for block in blocks if block.start)
+        start = blocks[0].stop if blocks and not blocks[0].start else 0
+        wrong = [index for index in bad if index >= start]
+        if later < 4 or 2 * len(wrong) <= later or any(index < start for index in bad) or not start:
+            return bad
+        remark = "it ran without the earlier cases, and may depend on them"
+        return bad | dict.fromkeys(wrong, Finding(Verdict.UNKNOWN, remark=remark))
+
+    def _tell_leftovers(self, blocks: Sequence[range]) -> None:
+        """Run wrong cases alone. One that is right then was upset by the others."""
+        sheet, runner, started = self._sheet, self._runner, time.monotonic()
+        kinds = (Verdict.WRONG_ANSWER, Verdict.MISSING)
+        wrong = sorted(index for index, finding in sheet.bad.items() if finding.verdict in kinds)
+        if len(runner.all) == 1:
+            return
+        for at in range(0, len(wrong), _ALONE_AT_ONCE):
+            if at and time.monotonic() - started > _ALONE_SECONDS:
+                sheet.notes.append(f"only the first {at:,} wrong cases were also run alone")
+                return
+            for index, run in runner.all_alone(wrong[at : at + _ALONE_AT_ONCE]):
+                finding = sheet.bad[index]
+                if sheet.results.timing_of(index) is Timing.AT_MOST and not run.detail.error:
+                    self._take_alone(index, run)
+                elif not run.detail.error:
+                    # Its paced time stays, or the start-up would make it one of the slowest.
+                    sheet.results.details[index] = replace(
+                        sheet.detail(index),
+                        memory_mb=run.detail.memory_mb,
+                        stderr=run.detail.stderr,
+                    )
+                if self._is_right_alone(index, finding, run):
+                    sheet.mark(index, as_leftover(finding))
+                    block = next(block for block in blocks if index in block)
+                    self._show(block, index, partial(self._ends_wrong, last=index))
+
+    def _is_right_alone(self, index: int, finding: Finding, run: Run) -> bool:
+        if run.detail.error or finding.expected is None:
+            return False
+        case = self._runner.cases.case(index)
+        return self._grader.judge_alone(case, finding.expected, run.output).accepted
+
+    def _ends_wrong(self, run: Run, last: int) -> bool:
+        """Whether the output of a range does not end as that of its last case alone does."""
+        alone = trimmed(self._grader.answer_in(self._runner.alone(last).output))
+        printed = trimmed(self._grader.answer_in(run.output))
+        before = printed.removesuffix(alone)
+        return (
+            bool(run.detail.error)
+            or before == printed
+            or before[-1:].isalnum()
+            or before[-1:] == "-"
+        )
+
+    def _show(self, block: range, last: int, shows: Callable[[Run], bool]) -> None:
+        """Find a short range that ends with this case and shows its fault, unless one is known."""
+        sheet, runner = self._sheet, self._runner
+        if sheet.shown_by is not None and sheet.shown_by[1] < last:
+            return
+        if last == block.start:
+            sheet.shown_by = (block.start, block[-1])
+            return
+
+        def is_shown_by(length: int) -> bool:
+            span = range(last + 1 - length, last + 1)
+            apart = sum(sheet.results.nanoseconds[span.start : last]) / 1e9
+            if sheet.results.timing is Timing.AT_MOST:
+                apart = min(apart, max(sheet.results.nanoseconds) / 1e9)
+            return length > 1 and shows(runner.plain(span, allowance(runner.limits, apart)))
+
+        sheet.shown_by = (last + 1 - least(last + 1 - block.start, is_shown_by), last)
+
+    def _mark_failures(self, found: Survey, expected: Sequence[str | None]) -> None:
+        sheet, covered = self._sheet, {index for span in found.blocks for index in span}
+        for index, run in found.failures.items():
+            self._take_alone(index, run)
+            if found.complete is not None and run.detail.verdict != Verdict.TIME_LIMIT:
+                # It ended well in the whole file, which is what counts, but its time is not known.
+                sheet.mark(
+                    index, sheet.bad.get(index) or Finding(Verdict.UNKNOWN, remark=_NOT_IN_PARTS)
+                )
+            else:
+                wanted = expected[index] if expected else None
+                sheet.fail(
+                    index,
+                    replace(run.detail, expected=wanted and to_stored(wanted), timing=Timing.ALONE),
+                )
+        for index, (span, error) in sorted(found.in_company.items()):
+            sheet.mark(index, failure_in_company(error, expected[index] if expected else None))
+            self._show(span, index, lambda run: bool(run.detail.error))
+        reason = (
+            "the file took too long" if found.whole.out_of_total_time else "so many cases failed"
+        )
+        unreached = Finding(Verdict.UNKNOWN, remark=f"not judged, since {reason}; see --isolate")
+        for index in self._runner.all:
+            if index not in covered and index not in sheet.bad:
+                sheet.mark(index, unreached)
+
+    def _time_the_slowest(self, found: Survey) -> None:
+        sheet, runner, results = self._sheet, self._runner, self._sheet.results
+        if results.timing is Timing.PACED:
+            paced = [index for index in runner.all if results.timing_of(index) is Timing.PACED]
+            chosen = slowest_paced(results.nanoseconds, paced)
+        else:
+            blocks = sorted(found.blocks.items(), key=lambda block: -block[1].run.nanoseconds)[:3]
+            chosen = [
+                i
+                for span, paced_run in blocks
+                for i in slowest_by_halving(runner, span, paced_run.run.nanoseconds)
+            ]
+            sheet.slow_among = [*chosen, *found.failures]
+        for index, run in runner.all_alone(chosen):
+            if not run.detail.error:
+                self._take_alone(index, run)

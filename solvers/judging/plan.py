@@ -1,0 +1,80 @@
+"""The split stage of a check whose format is inferred.
+
+The program under test has no say in it: a bug would pass for a property of the file.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from solvers.batch import Batch
+from solvers.errors import InputError
+from solvers.execution.program import Program
+from solvers.formats.inference import infer
+from solvers.formats.style import Style
+from solvers.formats.style_inference import guess_style
+from solvers.formats.text_format import TextFormat
+from solvers.judging.answers.text import Printed, bytes_of
+from solvers.judging.files import NamedFile
+from solvers.judging.reference import DEFAULT_SECONDS
+from solvers.limits import Limits
+from solvers.solving import remarks
+from solvers.solving.own_bytes import own_bytes_of
+from solvers.solving.plan import Plan, one_case_plan, plan_file
+from solvers.source import Source
+
+_BATCH_CASES = 10_000
+
+
+def plan_check(
+    file: NamedFile,
+    *,
+    reference: Program | None,
+    expected: NamedFile | None,
+    solver_seconds: float | None,
+    slots: int,
+    output: NamedFile | None = None,
+    program: Program | None = None,
+) -> Plan:
+    """Only a reference can confirm the cases. Without one, the answer file must bear them out."""
+    if reference is not None:
+        limits = Limits(solver_seconds or DEFAULT_SECONDS)
+        answers = expected.path if expected else None
+        plan = plan_file(
+            reference, file.path, file.name, limits, isolate=False, slots=slots, answers=answers
+        )
+        return replace(plan, known=[])
+    assert expected is not None
+    notes: list[str] = []
+    with own_bytes_of(file.path, file.name, notes.append) as path:
+        plan = _plan_by_answers(NamedFile(file.name, path), expected)
+    return replace(plan, remarks=[*plan.remarks, *notes])
+
+
+def _plan_by_answers(file: NamedFile, expected: NamedFile) -> Plan:
+    lines = Printed(expected.read()).lines
+    inference = infer(file.path, expected.path)
+    for rank, format in enumerate(inference.candidates):
+        batches = _split(format, file.path)
+        if (total := sum(map(len, batches))) < 2:
+            continue
+        style = guess_style(bytes_of("\n".join([*lines, ""])), total)
+        if (inference.sure and rank == 0) or style or (lines and len(lines) % total == 0):
+            format = replace(format, style=style or Style())
+            return Plan(format, total, batches, remarks=[remarks.found(file.name, total, format)])
+    reason = (
+        "it seems to hold only one"
+        if inference.sure
+        else f"its format is unsure ({inference.reason})"
+    )
+    return one_case_plan(file.path, file.name, reason)
+
+
+def _split(format: TextFormat, path: Path) -> list[Batch]:
+    """Nothing unless the whole file fits: inference has read only a part of it."""
+    with path.open("rb") as stream:
+        try:
+            return list(format.read(Source(stream, raw=True), _BATCH_CASES))
+        except InputError:
+            return []
