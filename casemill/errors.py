@@ -133,14 +133,28 @@ class StorageError(CasemillError):
     status = 507
 
 
+def stage_error(job: JobRecord) -> CasemillError | None:
+    """The job's `error`, as the error that it would have been had this process met it."""
+    if (error := job["error"]) is None:
+        return None
+    if error["code"] == BadInputError.code:
+        return BadInputError(error["message"], line=error["line"], case=error["case"])
+    kinds = {BadProblemError.code: BadProblemError, "outputs-differ": JobFailedError}
+    return kinds.get(error["code"], CasemillError)(error["message"])
+
+
 def no_whole_output(job: JobRecord) -> CasemillError | None:
     """Why the job has no whole output, or None if it has."""
     done, failed, total = job["cases"]["done"], job["cases"]["failed"], job["cases"]["total"]
     if job["state"] == "done":
         return None
+    if job["error"]:
+        return JobFailedError(f"job {job['id']} failed: {job['error']['message']}")
     if job["state"] == "failed":
         return JobFailedError(f"job {job['id']}: {failed:,} of {total:,} cases failed")
-    progress = f"{done:,} of {total:,} cases are done"
+    progress = (
+        "its file is not split yet" if total is None else f"{done:,} of {total:,} cases are done"
+    )
     if job["state"] == "cancelled":
         return JobFailedError(f"job {job['id']} was cancelled; {progress}")
     return JobNotEndedError(f"job {job['id']} has not ended; {progress}")

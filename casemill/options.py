@@ -1,13 +1,29 @@
 """What a user chooses when submitting a job."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from casemill.errors import UsageError
 
 MOST_SECONDS = 1_000_000
 MOST_MEMORY_MB = 2**30
 MOST_KEY_LENGTH = 255
+
+
+@dataclass(frozen=True, slots=True)
+class CheckOptions:
+    """What counts as right, on top of the problem's own rules, and a check's further limits."""
+
+    tolerance: float | None = None
+    ignore_case: bool = False
+    tokens: bool = False
+    checker_style: str | None = None
+    file_time_limit: float | None = None
+    solver_time_limit: float | None = None
+
+    def __post_init__(self) -> None:
+        _check_range("the time limit for the file", self.file_time_limit, MOST_SECONDS)
+        _check_range("the solver's time limit", self.solver_time_limit, MOST_SECONDS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +37,11 @@ class JobOptions:
     memory_limit: float | None = None
     idempotency_key: str | None = None
     private: bool = False
+    isolate: bool = False
+    verify: bool = False
+    #: Of source files whose ending does not tell.
+    language: str | None = None
+    check: CheckOptions = field(default_factory=lambda: CheckOptions())
 
     def __post_init__(self) -> None:
         check_limits(self.time_limit, self.memory_limit)

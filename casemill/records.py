@@ -14,7 +14,9 @@ ENDED_STATES = ("done", "failed", "cancelled")
 
 
 class CaseCounts(TypedDict):
-    total: int
+    """`total` is null until a worker has split a file whose format is inferred."""
+
+    total: int | None
     done: int
     failed: int
 
@@ -29,8 +31,21 @@ class Timings(TypedDict):
     slowest_case: int | None
 
 
+class JobError(TypedDict):
+    """Why a job failed as a whole, and not in one of its cases."""
+
+    code: str
+    message: str
+    line: int | None
+    case: int | None
+
+
 class JobRecord(TypedDict):
-    """`notice` says why a job is not moving, and what to do about it."""
+    """`notice` says why a job is not moving, and what to do about it.
+
+    `verdict` is set once all of a check or a judging is judged. `remarks` are what its workers
+    found out. `seconds` is how long it has taken, without the time between an end and a retry.
+    """
 
     id: str
     kind: str
@@ -47,10 +62,20 @@ class JobRecord(TypedDict):
     created_at: str
     started_at: str | None
     finished_at: str | None
+    seconds: float
+    stage: str
+    verdict: str | None
+    error: JobError | None
+    remarks: list[str]
+    owner: str | None
 
 
 class CaseRecord(TypedDict):
-    """`memory_mb` and `stderr` are set for commands; `verdict` and `expected` under `check`."""
+    """`memory_mb`, `cpu_seconds` and `stderr` are set for programs, and `file` for a test.
+
+    `verdict` and `expected` are set under a check or a judging; `accepted` only once it is final.
+    `timing` says how `seconds` was taken: `alone`, `paced` or `at-most`.
+    """
 
     case: int
     line: int
@@ -65,6 +90,9 @@ class CaseRecord(TypedDict):
     stderr: str | None
     verdict: str | None
     expected: str | None
+    timing: str | None
+    cpu_seconds: float | None
+    file: str | None
 
 
 class HeldCases(TypedDict):
@@ -81,6 +109,8 @@ class WorkerRecord(TypedDict):
     cases_done: int
     problems: list[str]
     last_seen_at: str
+    languages: list[str]
+    sandbox: bool
 
 
 class ProblemRecord(TypedDict):

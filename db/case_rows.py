@@ -35,7 +35,7 @@ class TaskResult(NamedTuple):
     """The results of a task's first cases. The rest become new tasks of `rest_size` cases.
 
     `details` is keyed by index. `seconds` is how long the task kept its slot, if it has left it.
-    `cpu_nanoseconds` is empty, or has an entry for each case.
+    `cpu_nanoseconds` is empty, or has an entry for each case. `remarks` go to the job.
     """
 
     lease: Lease
@@ -47,6 +47,7 @@ class TaskResult(NamedTuple):
     seconds: float | None = None
     timing: str = TIMINGS[0]
     cpu_nanoseconds: Sequence[int] = ()
+    remarks: Sequence[str] = ()
 
 
 class Summary(NamedTuple):

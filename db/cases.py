@@ -1,9 +1,8 @@
 """Reading cases. An ended case has a row; a pending one is derived from its task."""
 
-from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import JSON, Connection, Select, Text, bindparam, func, select, update
+from sqlalchemy import JSON, Connection, Select, bindparam, func, select
 
 from db import inputs
 from db.database import Database
@@ -195,21 +194,3 @@ def _open_ranges(
         .limit(limit)
     )
     return [(first, last, attempts) for first, last, attempts in connection.execute(query)]
-
-
-def overrule(
-    database: Database, job: int, verdicts: Mapping[int, tuple[str, str | None, str | None]]
-) -> None:
-    """Give done cases another (verdict, answer, expected). An answer of None keeps the old one."""
-    statement = (
-        update(cases)
-        .where(cases.c.job == job, cases.c.number == bindparam("case"), ~FAILED)
-        .values(answer=func.coalesce(bindparam("got", type_=Text), cases.c.answer))
-    )
-    rows = [
-        {"case": number, "verdict": verdict, "got": answer, "expected": expected}
-        for number, (verdict, answer, expected) in verdicts.items()
-    ]
-    if rows:
-        with database.writing() as connection:
-            connection.execute(statement, rows)

@@ -58,6 +58,7 @@ class Backlog(NamedTuple):
     oldest_seconds: float
 
 
+_IDS_PER_QUERY = 1000
 _VISIBLE = select(*columns(jobs, Job._fields[:-1]), NOW).where(is_in(jobs.c.state, *VISIBLE))
 
 
@@ -69,7 +70,9 @@ def starting_with(database: Database, prefix: str, limit: int = 5) -> list[Job]:
 
 
 def with_ids(database: Database, ids: Collection[str]) -> list[Job]:
-    return _fetch(database, _VISIBLE.where(jobs.c.id.in_(ids)))
+    listed = list(ids)
+    groups = (listed[at : at + _IDS_PER_QUERY] for at in range(0, len(listed), _IDS_PER_QUERY))
+    return [job for some in groups for job in _fetch(database, _VISIBLE.where(jobs.c.id.in_(some)))]
 
 
 def with_idempotency_key(database: Database, key: str) -> Job | None:

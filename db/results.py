@@ -15,6 +15,7 @@ from db.tasks import Lease, add_tasks, cut
 # The current rate is measured over one to two such stretches.
 _STRETCH_SECONDS = 5
 _STRETCH_CASES = 16
+_MOST_REMARKS = 20
 
 
 class Stored(NamedTuple):
@@ -39,7 +40,7 @@ _END_SINGLES = _ENDING.where(tasks.c.id.in_(bindparam("ids", expanding=True))).v
 _FIXED = ("state", "total", "queued_at")
 _COUNTS = (
     *("done", "failed", "tasks_ended", "task_seconds"),
-    *("slowest_case", "slowest_nanoseconds", "timings", "marks", "tally"),
+    *("slowest_case", "slowest_nanoseconds", "timings", "marks", "tally", "remarks"),
 )
 _THE_JOB = jobs.c.key == bindparam("of_job")
 _LOCK_JOB = (
@@ -90,6 +91,11 @@ def record(
     return ended == job["total"] and job["state"] in ACTIVE
 
 
+def with_remarks(known: list[str] | None, new: Sequence[str]) -> list[str] | None:
+    """Each once, and not so many that they would weigh on the job's row."""
+    return list(dict.fromkeys([*(known or ()), *new]))[:_MOST_REMARKS] or None
+
+
 def _end_tasks(connection: Connection, job: int, summaries: Sequence[Summary]) -> None:
     if singles := [each.result.lease.id for each in summaries if each.result.lease.size == 1]:
         connection.execute(_END_SINGLES, {"ids": singles})
@@ -116,6 +122,7 @@ def _count(job: dict[str, Any], task: Summary, started_at: float, now: float) ->
     job["done"] += task.done
     job["failed"] += task.failed
     job["tasks_ended"] += 1
+    job["remarks"] = with_remarks(job["remarks"], task.result.remarks)
     job["task_seconds"] += task.result.seconds or now - started_at
     if task.slowest_case is None:
         return

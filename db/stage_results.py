@@ -64,7 +64,7 @@ def store(database: Database, lease: Lease, result: StageResult) -> Stored:
         locked = select(jobs.c.state, jobs.c.remarks).where(the_job).with_for_update(key_share=True)
         state, remarks = connection.execute(locked).one()
         if state in ACTIVE:
-            remarks = list(dict.fromkeys([*(remarks or ()), *result.remarks])) or None
+            remarks = results.with_remarks(remarks, result.remarks)
             connection.execute(update(jobs).where(the_job).values(remarks=remarks, **values))
             _add_findings(database, connection, lease, result, added)
         # A cancelled job keeps nothing of the stage, which a retry does again.

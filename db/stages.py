@@ -3,11 +3,11 @@
 from sqlalchemy import Connection, func, select, update
 
 from db import inputs, transitions
-from db.expressions import NOW
+from db.expressions import NOW, columns
 from db.schema import Stage, jobs
 from db.tasks import add_tasks
 
-_PROGRESS = select(jobs.c.stages, jobs.c.stage, jobs.c.total, jobs.c.done, jobs.c.failed)
+_PROGRESS = select(*columns(jobs, ("kind", "stages", "stage", "total", "done", "failed")))
 
 
 def begin(connection: Connection, job: int) -> bool:
@@ -26,7 +26,9 @@ def advance(connection: Connection, job: int) -> bool:
     """The current stage is complete: begin the next, or end the job. True if it has ended."""
     row = connection.execute(_PROGRESS.where(jobs.c.key == job)).one()
     stages = row.stages.split()
-    if not (later := stages[stages.index(row.stage) + 1 :]):
+    later = stages[stages.index(row.stage) + 1 :]
+    nothing_to_review = row.kind == "solve" and row.stage == Stage.CASES and not row.done
+    if not later or nothing_to_review:
         ending = transitions.FAIL if row.failed else transitions.FINISH
         started_at = func.coalesce(jobs.c.started_at, NOW)
         return transitions.apply(connection, job, ending, started_at=started_at)

@@ -74,6 +74,7 @@ class Terms(NamedTuple):
     kind: str
     name: str
     state: str
+    stages: str
     total: int
     problem: str
     version: str

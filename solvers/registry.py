@@ -5,7 +5,7 @@ Everything past the built-in problems is imported on demand, because `solve` pay
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from solvers.builtin import builtin, builtin_names
@@ -64,15 +64,6 @@ def load_pack(folder: Path) -> Problem:
     from solvers.packs.pack import Pack
 
     return Pack(folder)
-
-
-def stored_problem(name: str, description: Mapping[str, str]) -> Problem:
-    """A problem whose `write` and `join` work, from what `describe` gave when a job was stored."""
-    if description.get("kind") != "pack":
-        return get_problem(name)
-    from solvers.packs.absent import AbsentPack
-
-    return AbsentPack(name, description)
 
 
 def _packs(folder: Path | None, on_error: OnError) -> Iterator[Problem]:

@@ -1,18 +1,21 @@
-"""When a case fails from outside its solver, and when it gets another try.
+"""When a case or a stage fails from outside its own code, and when it gets another try.
 
 A case is blamed only for what happened while it ran alone. A group is split instead.
 """
 
 import math
 
-from db import results, tasks
+from db import results, stage_results, tasks
 from db.case_rows import TaskResult
 from db.database import Database
 from db.results import Stored
+from db.schema import Stage
+from db.stage_results import StageResult
 from solvers.batch import Detail
 from solvers.limits import Limits
 from worker.events import Claimed
 from worker.logs import log, place
+from worker.stages.results import job_error
 
 # A crash may be someone else's doing: an operator, or a neighbour that ate the memory.
 MOST_STRIKES = 3
@@ -33,7 +36,12 @@ def after_crash(database: Database, claimed: Claimed, cause: str, seconds: float
 
 
 def after_overrun(database: Database, claimed: Claimed, seconds: float) -> Stored:
-    return _blame(database, claimed, Limits(claimed.job.time_limit).out_of_time(), seconds)
+    if claimed.job.kind == "solve":
+        detail = Limits(claimed.job.time_limit).out_of_time()
+    else:
+        error = f"the reference solver was stopped after {seconds:.1f} s; see --solver-time-limit"
+        detail = Detail(error)
+    return _blame(database, claimed, detail, seconds)
 
 
 def keeps_losing_workers(lease: tasks.Lease) -> bool:
@@ -41,7 +49,8 @@ def keeps_losing_workers(lease: tasks.Lease) -> bool:
 
 
 def after_lost_workers(database: Database, claimed: Claimed) -> Stored:
-    error = f"{MOST_EXPIRIES} workers in a row went silent while they held this case"
+    what = "case" if claimed.lease.stage == Stage.CASES else "stage"
+    error = f"{MOST_EXPIRIES} workers in a row went silent while they held this {what}"
     return _blame(database, claimed, Detail(error, "runtime-error"), 0)
 
 
@@ -52,5 +61,11 @@ def _blame(database: Database, claimed: Claimed, detail: Detail, seconds: float)
         tasks.split(database, lease, math.ceil(lease.size / _PIECES))
         return Stored()
     log.warning("failed: %s", detail.error, extra=place(claimed))
-    outcome = TaskResult(lease, [claimed.first_line], [round(seconds * 1e9)], [None], {0: detail})
-    return results.store(database, [outcome])
+    if lease.stage != Stage.CASES:
+        error = job_error("internal-error", f"the {lease.stage} stage failed: {detail.error}")
+        return stage_results.store(database, lease, StageResult(error=error))
+    if claimed.job.kind != "solve":
+        # A program under test has a process of its own, so what befalls this one is not its fault.
+        detail = Detail(detail.error, "judge-error")
+    result = TaskResult(lease, [claimed.first_line], [round(seconds * 1e9)], [None], {0: detail})
+    return results.store(database, [result])

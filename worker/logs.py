@@ -12,7 +12,7 @@ from worker.events import Claimed
 
 log = logging.getLogger("casemill")
 
-_FIELDS = ("job", "case", "last_case", "task_id")
+_FIELDS = ("job", "stage", "case", "last_case", "task_id")
 _PASSWORD = re.compile(r"(?<=://)([^:/@\s]*):\S+@|(?<=password=)[^&\s]+")
 _REPEAT_SECONDS = 30
 
@@ -20,6 +20,8 @@ _REPEAT_SECONDS = 30
 def place(claimed: Claimed, cases: int | None = None) -> dict[str, object]:
     """The `extra` of a line about a task, or about its first `cases` cases."""
     first = claimed.lease.first_case
+    if not first:
+        return {"job": claimed.job.id, "stage": claimed.lease.stage, "task_id": claimed.celery_id}
     last = first + (cases or claimed.lease.size) - 1
     fields = {"job": claimed.job.id, "case": first, "task_id": claimed.celery_id}
     return {**fields, "last_case": last} if last > first else dict(fields)

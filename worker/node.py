@@ -23,6 +23,7 @@ from db.database import Database
 from db.errors import StoreError, UnreachableError
 from db.results import Stored
 from db.tasks import Scope
+from worker.catalog import Catalog
 from worker.celery.app import CeleryBroker, CeleryWorker, make_app
 from worker.celery.intake import Intake
 from worker.events import Claimed, Ended, Event, Events, Finished, Trouble
@@ -73,7 +74,8 @@ class Node:
         self._reconciler = Reconciler(
             self._database, self._watch, self._describe, self.scope, self._count
         )
-        runner = TaskRunner(self._database, events, self.name, options.problems)
+        catalog = Catalog(options.problems, options.code)
+        runner = TaskRunner(self._database, events, self.name, catalog, options.slots)
         self._queues = (SHARED,) if in_memory else queues
         self._celery = CeleryWorker(app, self.name, self._queues, options.slots, runner.run, events)
         self._intake = Intake(options.lease_seconds, self._could_take, self._celery.reconnect)

@@ -1,10 +1,15 @@
 """What a worker is started with. Apart from worker.node, which is slow to import."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from solvers.problem import Problem
+if TYPE_CHECKING:
+    from solvers.execution.code import Code
+    from solvers.problem import Problem
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +23,8 @@ class NodeOptions:
     problems: Sequence[Problem]
     grace_seconds: float = 0
     name: str | None = None
+    #: Source files and commands that this user gave on this machine.
+    code: Sequence[Code] = ()
 
 
 def usable_cores() -> int:

@@ -3,38 +3,50 @@
 from collections.abc import Iterator
 from typing import cast
 
-from db import cases, inputs
+from db import attachments, cases, inputs
+from db.attachments import Attachment
 from db.database import Database
 from db.errors import JobGoneError
 from solvers.batch import Batch
-from solvers.builtin import builtin_names
-from solvers.problem import Problem
+from solvers.formats.format import Format
 from worker.batches import unpacked
 
 MISSING = "?"
 _PAGE_BYTES = 2 << 20
-# A built-in problem's answers are short. Any other's may turn long without warning.
-_MOST_BUILT_IN = 50_000
+_MOST_SHORT = 50_000
 _MOST_OTHER = 1000
 
 
 def output(
-    database: Database, job: int, total: int, problem: Problem, *, partial: bool
+    database: Database, job: int, total: int, format: Format, *, partial: bool, short: bool = False
 ) -> Iterator[bytes]:
-    """The judge output. Pages start small and grow, since one answer may be megabytes."""
+    """The judge output. Pages start small and grow, since one answer may be megabytes.
+
+    `short` says that none is, as with the built-in problems.
+    """
     first, size = 1, 8
-    most = _MOST_BUILT_IN if problem.name in builtin_names() else _MOST_OTHER
+    most = _MOST_SHORT if short else _MOST_OTHER
+    if not total:
+        yield format.output([], 1, 0)
     while first <= total:
         answers = cases.answers(database, job, first, min(first + size - 1, total))
         if None in answers:
             if not partial:
                 raise JobGoneError
             answers = [MISSING if answer is None else answer for answer in answers]
-        page = problem.join(cast("list[str]", answers), first).encode()
+        page = format.output(cast("list[str]", answers), first, total)
         yield page
         first += len(answers)
         fitting = len(answers) * _PAGE_BYTES // max(len(page), 1)
         size = max(1, min(size * 8, fitting, most))
+
+
+def preamble(database: Database, job: int) -> bytes:
+    """Read it before the cases: a deletion removes them first, so it cannot go missing unseen."""
+    try:
+        return b"".join(attachments.read(database, job, Attachment.PREAMBLE))
+    except JobGoneError:
+        return b""
 
 
 def batches(database: Database, job: int, first: int, last: int) -> Iterator[Batch]:

@@ -1,11 +1,13 @@
-"""Storing a file as a job. Nothing is published here: workers find the job in the database."""
+"""Storing a job. Nothing is published here: workers find the job in the database."""
 
 import hashlib
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 
 from db import jobs
+from db.attachments import Attachment, Part, parts_of
 from db.database import Database
 from db.errors import KeyTakenError, StoreError
 from db.inputs import StoredBatch
@@ -17,22 +19,34 @@ from worker.batches import packed, split
 _BYTES_PER_COMMIT = 4 << 20
 _TASKS_PER_COMMIT = 2000
 
+Piece = StoredBatch | Part
+
 
 def submit(
-    database: Database, job: NewJob, batches: Iterable[Batch], cases_per_task: int | None
+    database: Database,
+    job: NewJob,
+    batches: Iterable[Batch],
+    cases_per_task: int | None,
+    files: Iterable[Part] = (),
+    options: object = None,
 ) -> str:
     """The id of the accepted job, which is an earlier one if the same request was made before.
 
+    `files` are read after the batches. `options` are whatever else tells two requests apart.
     Raises KeyTakenError if the idempotency key belongs to a different request.
     """
     upload = Upload(database, job)
-    fingerprint = _Fingerprint(job, cases_per_task)
+    fingerprint = _Fingerprint(job, cases_per_task, options)
     if job.idempotency_key is not None:
-        batches = fingerprint.watch(batches)
+        batches, files = fingerprint.watch(batches), fingerprint.watch_files(files)
+    pieces = chain(stored_pieces(split(batches, cases_per_task)), files)
     try:
         with _kept_alive(upload, database.lease_seconds / 2):
-            rest = _store_most(upload, map(packed, split(batches, cases_per_task)))
-            upload.accept(rest, fingerprint.text() if job.idempotency_key is not None else None)
+            for commit, is_last in in_commits(pieces):
+                if is_last:
+                    upload.accept(commit, job.idempotency_key and fingerprint.text())
+                else:
+                    upload.add(commit)
     except BaseException as error:
         # If this fails too, the next sweep does it.
         with suppress(StoreError):
@@ -45,16 +59,25 @@ def submit(
     return upload.id
 
 
-def _store_most(upload: Upload, pieces: Iterable[StoredBatch]) -> list[StoredBatch]:
-    held: list[StoredBatch] = []
+def stored_pieces(batches: Iterable[Batch]) -> Iterator[Piece]:
+    """The batches as the store takes them, with their preamble once."""
+    for batch in batches:
+        if batch.first == 1 and batch.preamble:
+            yield from parts_of(Attachment.PREAMBLE, [batch.preamble])
+        yield packed(batch)
+
+
+def in_commits(pieces: Iterable[Piece]) -> Iterator[tuple[list[Piece], bool]]:
+    """Groups that are each worth a transaction, and whether one is the last. That may be empty."""
+    held: list[Piece] = []
     size = 0
     for piece in pieces:
         held.append(piece)
-        size += len(piece.data) + 2 * len(piece.lines)
+        size += len(piece.data) + (2 * len(piece.lines) if isinstance(piece, StoredBatch) else 0)
         if size >= _BYTES_PER_COMMIT or len(held) >= _TASKS_PER_COMMIT:
-            upload.add(held)
+            yield held, False
             held, size = [], 0
-    return held
+    yield held, True
 
 
 @contextmanager
@@ -75,20 +98,30 @@ def _kept_alive(upload: Upload, period: float) -> Iterator[None]:
 
 
 class _Fingerprint:
-    """A digest of a request that does not depend on where batches were cut."""
+    """A digest of a request that does not depend on where batches were cut.
 
-    def __init__(self, job: NewJob, cases_per_task: int | None) -> None:
+    Stored jobs hold these, so a request that an earlier release took must still give the same.
+    """
+
+    def __init__(self, job: NewJob, cases_per_task: int | None, options: object) -> None:
         limits = [limit and float(limit) for limit in (job.time_limit, job.memory_limit)]
-        options = [job.problem, job.version, job.name, *limits, cases_per_task]
-        self._options = ascii(options).encode()
+        terms = [job.problem, job.version, job.name, *limits, cases_per_task]
+        self._options = ascii([*terms, options] if options else terms).encode()
         self._data = hashlib.sha256()
         self._lines = hashlib.sha256()
 
     def watch(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         for batch in batches:
+            if batch.first == 1:
+                self._lines.update(batch.preamble)
             self._data.update(batch.data)
             self._lines.update(numbers_to_bytes(batch.lines))
             yield batch
+
+    def watch_files(self, files: Iterable[Part]) -> Iterator[Part]:
+        for part in files:
+            self._data.update(b"%a %d " % (part.name.value, len(part.data)) + part.data)
+            yield part
 
     def text(self) -> str:
         parts = self._data.digest() + self._lines.digest() + self._options

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 
+from casemill.cli import last
 from casemill.settings import Settings
 
 if TYPE_CHECKING:
@@ -25,6 +27,8 @@ class Backend(Protocol):
         """`problem` is the PROBLEM argument as typed."""
 
     def job(self, ref: str) -> JobRecord: ...
+
+    def jobs_with_ids(self, ids: Collection[str]) -> list[JobRecord]: ...
 
     def jobs(self, state: str | None = None) -> Iterator[JobRecord]: ...
 
@@ -52,11 +56,15 @@ class Backend(Protocol):
 
 
 @contextmanager
-def backend(settings: Settings | None = None, *, local: bool = False) -> Iterator[Backend]:
-    """`local` is for work that needs files of this machine, such as a pack's folder."""
+def backend(
+    settings: Settings | None = None, *, local: bool = False, ref: str | None = None
+) -> Iterator[Backend]:
+    """`local` is for work that needs files of this machine. `ref` is the job that is wanted."""
     settings = settings or Settings.from_env()
+    if settings.server_url and (local or (ref and last.is_local(ref, settings))):
+        settings = replace(settings, server_url=None)
     chosen: Backend
-    if settings.server_url and not local:
+    if settings.server_url:
         from casemill.cli.remote import RemoteBackend
 
         chosen = RemoteBackend(settings)

@@ -1,74 +1,80 @@
 """`check`: which cases of an output or a program are wrong or slow."""
 
+from __future__ import annotations
+
+from typing import Any
+
 import click
 
-from casemill.cli import flags
-from casemill.cli.check_flags import PROGRAM_SECONDS, ignore_case_flag, tolerance_flag
+from casemill.cli import check_flags, flags
 from casemill.cli.pairing import pair
-from casemill.cli.reports import faults, print_overview, summary
-from casemill.cli.text import note, print_json
-from casemill.errors import ExitCode
-from casemill.options import check_limits
+from casemill.cli.reports import print_reports
+from casemill.cli.text import print_json
+from casemill.errors import ExitCode, UsageError
+from casemill.options import CheckOptions, JobOptions
 from casemill.settings import Settings
-from solvers.errors import printable
 from solvers.judging.report import all_is_well
-from solvers.limits import Limits
 
 
 @click.command()
-@click.argument("problem")
-@click.argument("file")
+@click.argument("words", nargs=-1, metavar="[PROBLEM] FILE")
 @click.option("--output", metavar="OUT", help="Compare this output file, case by case.")
-@click.option("--program", metavar="CMD", help="Run this on each case, then on all that passed.")
+@click.option(
+    "--program", "programs", multiple=True, metavar="CMD", help="Test this command or source file."
+)
 @click.option("--expect", metavar="ANS", help="The right answers; by default the solver's.")
-@tolerance_flag
-@ignore_case_flag
+@check_flags.comparison
+@flags.language
 @flags.time_limit
 @flags.memory_limit
+@check_flags.file_time_limit
+@check_flags.solver_time_limit
+@flags.isolate
 @flags.concurrency
 @flags.as_json
 def check(
-    problem: str,
-    file: str,
+    words: tuple[str, ...],
     output: str | None,
-    program: str | None,
+    programs: tuple[str, ...],
     expect: str | None,
-    tolerance: float | None,
-    ignore_case: bool,
+    checker: str | None,
+    language: str | None,
     time_limit: float | None,
     memory_limit: float | None,
+    isolate: bool,
     concurrency: int | None,
     as_json: bool,
+    **rules: Any,
 ) -> ExitCode:
     """Name the cases that an output or a program gets wrong.
 
-    FILE may be a folder or zip of *.in files, each with its .ans or .out. A program gets 10 s for
-    a case by default. Its limits guard against accidents; they are no sandbox.
+    PROBLEM gives the right answers: a name, a pack, or a solution's source file. With --expect it
+    may be left out. FILE may be a folder or zip of tests. A program gets 10 s for a case by
+    default. Its limits guard against accidents; they are no sandbox.
     """
-    from casemill.cli.checks import CheckOptions, Checks
-    from casemill.service.jobs import Service
+    from casemill.cli.check_jobs import CheckWords, run_checks
 
-    check_limits(time_limit, memory_limit)
+    if len(words) not in (1, 2):
+        raise UsageError("give PROBLEM and FILE, or FILE alone with --expect")
+    problem, file = (None, *words)[-2], words[-1]
+    program = check_flags.the_last(programs)
     if program is not None:
-        time_limit = time_limit or PROGRAM_SECONDS
+        time_limit = time_limit or check_flags.PROGRAM_SECONDS
+    options = JobOptions(
+        "check",
+        time_limit=time_limit,
+        memory_limit=memory_limit,
+        private=True,
+        isolate=isolate,
+        language=language,
+        check=CheckOptions(**rules),
+    )
     pairings = pair(file, output, expect, has_program=program is not None)
-    limits = Limits(time_limit, memory_limit)
-    options = CheckOptions(problem, program, limits, tolerance, ignore_case, concurrency)
-    with Service(Settings.from_env()) as service:
-        checked = Checks(service, options).run(pairings)
-
-    records = [record for record, _ in checked]
+    given = CheckWords(problem, program, checker)
+    records = run_checks(Settings.from_env(), given, pairings, options, concurrency)
     is_test_set = pairings[0].file.relative is not None
     if as_json:
         print_json(records if is_test_set else records[0])
     else:
-        for record, rules in checked:
-            if not all_is_well(record):
-                print(
-                    *map(printable, faults(record, rules)), sep="\n", end="\n" * (1 + is_test_set)
-                )
-            elif not is_test_set:
-                note(summary(record))
-        if is_test_set:
-            print_overview(records)
+        print_reports(records, is_test_set=is_test_set)
     return ExitCode.OK if all(map(all_is_well, records)) else ExitCode.CASE_FAILED

@@ -1,17 +1,26 @@
 """Seeing a stored job to its end: finding its solver again, and reporting how it went."""
 
+from __future__ import annotations
+
 import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from datetime import datetime
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from casemill.cli.backend import Backend
 from casemill.cli.text import note
 from casemill.cli.waiting import has_ended, own_workers, wait
 from casemill.error_mapping import public_errors
-from casemill.errors import BadProblemError, ExitCode, StorageError, UsageError, no_whole_output
+from casemill.errors import (
+    BadProblemError,
+    ExitCode,
+    StorageError,
+    UsageError,
+    no_whole_output,
+    stage_error,
+)
 from casemill.records import JobRecord
 from casemill.settings import Settings
 from casemill.units import duration
@@ -20,35 +29,64 @@ from solvers.plurals import counted
 from solvers.problem import Problem
 from solvers.registry import get_problem, load_pack
 
+if TYPE_CHECKING:
+    from solvers.execution.code import Code
+    from worker.supervisor import EmbeddedWorkers
+
 _FAILURES_SHOWN = 5
 
 
-def starts_workers(settings: Settings, *, local: bool) -> bool:
-    return not settings.broker_url and (local or not settings.server_url)
+def starts_workers(settings: Settings) -> bool:
+    return not settings.broker_url and not settings.server_url
 
 
 def solver_for(
     store: Backend, job: JobRecord, pack: Path | None, *, accept_changed: bool
-) -> Problem | None:
+) -> Problem | Code | None:
     """The solver for this command's own workers, or None if the job is left to others."""
-    if store.settings.server_url and pack is None:
+    if store.settings.server_url:
         if accept_changed:
             raise UsageError("--accept-changed works on the database, not through CASEMILL_URL")
         return None
     from casemill.service.jobs import Service
 
     assert isinstance(store, Service)
-    embedded = starts_workers(store.settings, local=True)
-    if job["kind"] == "check" or not (embedded or pack or accept_changed):
+    spec, embedded = store.spec(job["id"]), starts_workers(store.settings)
+    if job["kind"] != "solve" or not (embedded or pack or accept_changed):
         return None
     others_have_it = not has_ended(job) and not job["notice"] and not (pack or accept_changed)
+    solver: Problem | Code
     try:
-        problem = (
-            load_pack(pack) if pack else get_problem(job["problem"], store.settings.packs_folder)
-        )
-    except ProblemError as error:
+        if spec.solver:
+            # No shared worker has a file of this machine.
+            solver, embedded = _source_of(job, pack, spec.solver.language), True
+            version = solver.digest
+        else:
+            solver = _problem_of(job, pack, store.settings)
+            version = solver.version
+    except BadProblemError:
         if others_have_it:
             return None
+        raise
+    changed = version != spec.code[0].digest
+    if changed and not accept_changed:
+        if others_have_it:
+            return None
+        raise BadProblemError(
+            f"{solver.name} has changed since job {job['id']} was submitted. To let it finish "
+            "the cases that are left, give --accept-changed to `resume` or `retry`"
+        )
+    if embedded:
+        prepare(solver)
+    if changed:
+        store.change_solver(job["id"], solver)
+    return solver if embedded else None
+
+
+def _problem_of(job: JobRecord, pack: Path | None, settings: Settings) -> Problem:
+    try:
+        problem = load_pack(pack) if pack else get_problem(job["problem"], settings.packs_folder)
+    except ProblemError as error:
         if pack:
             raise
         raise BadProblemError(
@@ -56,31 +94,45 @@ def solver_for(
         ) from error
     if problem.name != job["problem"]:
         raise BadProblemError(f"job {job['id']} is of {job['problem']}, not of {problem.name}")
-    changed = problem.version != store.solver_version(job["id"])
-    if changed and not accept_changed:
-        if others_have_it:
-            return None
+    return problem
+
+
+def _source_of(job: JobRecord, path: Path | None, language: str | None) -> Code:
+    from solvers.execution.code import code_from
+
+    if path is None:
         raise BadProblemError(
-            f"{problem.name} has changed since job {job['id']} was submitted. To let it finish "
-            "the cases that are left, give --accept-changed to `resume` or `retry`"
+            f"job {job['id']} needs its solution; give it with --pack {shlex.quote(job['problem'])}"
         )
-    if embedded:
-        problem.prepare()
-    if changed:
-        store.change_solver(job["id"], problem)
-    return problem if embedded else None
+    return code_from(str(path.absolute()), language)
+
+
+def prepare(solver: Problem | Code) -> None:
+    """Build it here, so that a fault is told at once and leaves no job."""
+    if isinstance(solver, Problem):
+        solver.prepare()
+    else:
+        solver.build()
+
+
+def workers_for(
+    settings: Settings, solver: Problem | Code | None, concurrency: int | None
+) -> AbstractContextManager[EmbeddedWorkers]:
+    if isinstance(solver, Problem):
+        return own_workers(settings, [solver], concurrency)
+    return own_workers(settings, [], concurrency, [solver] if solver else [])
 
 
 def finish(
     store: Backend,
     job: JobRecord,
-    solver: Problem | None,
+    solver: Problem | Code | None,
     concurrency: int | None,
     timeout: float | None = None,
 ) -> JobRecord:
     if solver is None or has_ended(job):
         return wait(store, [job], timeout=timeout)[0]
-    with own_workers(store.settings, [solver], concurrency) as workers:
+    with workers_for(store.settings, solver, concurrency) as workers:
         return wait(store, [job], workers, timeout)[0]
 
 
@@ -102,12 +154,9 @@ def resumable(
 
 
 def summary(job: JobRecord) -> str:
-    line = f"job {job['id']}: {counted(job['cases']['total'], 'case')}"
+    line = f"job {job['id']}: {counted(job['cases']['total'] or 0, 'case')}"
     if job["finished_at"]:
-        life = datetime.fromisoformat(job["finished_at"]) - datetime.fromisoformat(
-            job["created_at"]
-        )
-        line += f" in {duration(life.total_seconds())}"
+        line += f" in {duration(job['seconds'])}"
     if slowest := job["timings"]["slowest_case"]:
         line += f", slowest case {slowest} ({duration(job['timings']['max'])})"
     return line
@@ -115,11 +164,12 @@ def summary(job: JobRecord) -> str:
 
 def explain_missing_output(store: Backend, job: JobRecord, *, brief: bool = False) -> ExitCode:
     """Say why there is no whole output, and what can be had instead."""
-    error = no_whole_output(job)
+    error = stage_error(job) or no_whole_output(job)
     if error is None:
         return ExitCode.OK
-    note(str(error))
-    if brief:
+    for line in str(error).split("\n"):
+        note(line)
+    if brief or job["error"]:
         return error.exit_code
     if not has_ended(job):
         if job["notice"]:
@@ -134,6 +184,6 @@ def explain_missing_output(store: Backend, job: JobRecord, *, brief: bool = Fals
     if job["cases"]["failed"] > _FAILURES_SHOWN:
         note(f"  All failed cases:      casemill cases {job['id']} --failed")
     note(f"  The answers there are: casemill result {job['id']} --partial")
-    if job["kind"] != "check":
+    if job["kind"] == "solve":
         note(f"  Run the rest again:    casemill retry {job['id']}")
     return error.exit_code

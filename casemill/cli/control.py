@@ -22,7 +22,7 @@ _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 @click.argument("ref", metavar="JOB")
 def cancel(ref: str) -> None:
     """Stop a job. Its finished cases are kept."""
-    with backend() as store:
+    with backend(ref=ref) as store:
         job = store.cancel(store.job(ref)["id"])
     if job["state"] == "cancelled":
         note(f"job {job['id']} is cancelled; `casemill retry {job['id']}` takes it up again")
@@ -53,9 +53,9 @@ def retry(
     concurrency: int | None,
 ) -> ExitCode:
     """Run the cases that have no answer again. A limit that is not given stays as it was."""
-    with backend(local=pack is not None) as store:
+    with backend(local=pack is not None, ref=ref) as store:
         job = store.job(ref)
-        if job["state"] == "done" and job["kind"] != "check":
+        if job["state"] == "done" and job["kind"] == "solve":
             note(f"job {job['id']} is done; there is nothing to retry")
             return ExitCode.OK
         solver = None
@@ -63,7 +63,7 @@ def retry(
             solver = solver_for(store, job, pack, accept_changed=accept_changed)
         job = store.retry(job["id"], time_limit, memory_limit)
         if not (solver is not None if waits is None else waits):
-            left = counted(job["cases"]["total"] - job["cases"]["done"], "case")
+            left = counted((job["cases"]["total"] or 0) - job["cases"]["done"], "case")
             note(f"job {job['id']}: {left} queued")
             return ExitCode.OK
         with resumable([job], pack, None):
@@ -77,7 +77,7 @@ def retry(
 @click.argument("ref", metavar="JOB")
 def delete(ref: str) -> None:
     """Remove a job, with its inputs and answers. If it is running, it stops."""
-    with backend() as store:
+    with backend(ref=ref) as store:
         job_id = store.job(ref)["id"]
         store.delete(job_id)
     note(f"job {job_id} is deleted")

@@ -32,9 +32,13 @@ concurrency = click.option(
 pack = click.option(
     "--pack",
     type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="The folder of the job's problem pack.",
+    metavar="PATH",
+    help="The folder of the job's problem pack, or its solution's source file.",
 )
+language = click.option(
+    "--language", metavar="NAME", help="Of a source file, where its ending does not tell."
+)
+isolate = click.option("--isolate", is_flag=True, help="Start a process for every case.")
 accept_changed = click.option(
     "--accept-changed",
     is_flag=True,

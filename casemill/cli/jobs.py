@@ -26,7 +26,7 @@ _CASE_RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
 @click.option("--watch", is_flag=True, help="Show progress until the job ends, then report.")
 def status(ref: str, as_json: bool, watch: bool) -> None:
     """Show a job's state, counts, rate, time left and timings."""
-    with backend() as store:
+    with backend(ref=ref) as store:
         job = wait(store, [patiently(partial(store.job, ref))])[0] if watch else store.job(ref)
     if as_json:
         print_json(job)
@@ -43,7 +43,7 @@ def status(ref: str, as_json: bool, watch: bool) -> None:
 @flags.as_json
 def cases(ref: str, slowest: int | None, failed: bool, form: str, as_json: bool) -> None:
     """List a job's cases, with answer and time."""
-    with backend() as store:
+    with backend(ref=ref) as store:
         job = store.job(ref)
         records = store.cases(job["id"], "bad" if failed else None, slowest)
         if as_json or form == "json":
@@ -51,7 +51,7 @@ def cases(ref: str, slowest: int | None, failed: bool, form: str, as_json: bool)
         elif form == "csv":
             print_csv(list(CaseRecord.__annotations__), records)
         else:
-            state = "VERDICT" if job["kind"] == "check" else "STATE"
+            state = "STATE" if job["kind"] == "solve" else "VERDICT"
             header = ("CASE", "LINE", state, "TIME", "ATTEMPTS", "WORKER", "ANSWER OR ERROR")
             print_table(header, map(_case_row, records))
 
@@ -64,7 +64,7 @@ def case(ref: str, numbers: str, out: str | None) -> None:
     """Print case N, or cases N to M, as an input file of their own."""
     if not (match := _CASE_RANGE.fullmatch(numbers)):
         raise UsageError(f"'{numbers}' is neither a case's number nor a range such as 3-7")
-    with backend() as store:
+    with backend(ref=ref) as store:
         pieces = store.case_input(store.job(ref)["id"], int(match[1]), int(match[2] or match[1]))
         with output_to(out) as stream:
             stream.writelines(pieces)
@@ -94,9 +94,13 @@ def _status_lines(job: JobRecord) -> list[tuple[str, str]]:
         ("name", job["name"]),
         ("problem", job["problem"] + (" (a check)" if job["kind"] == "check" else "")),
         ("state", job["state"]),
-        ("cases", f"{counts['done']:,} of {counts['total']:,} done, {counts['failed']:,} failed"),
+        *([("verdict", job["verdict"])] if job["verdict"] else []),
+        ("cases", f"{counts['done']:,} of {_total(job)} done, {counts['failed']:,} failed"),
         ("rate", rate(job["cases_per_second"])),
     ]
+    if job["error"]:
+        lines += (("error", line) for line in job["error"]["message"].split("\n"))
+    lines += (("note", remark) for remark in job["remarks"])
     if not has_ended(job):
         lines.append(("time left", duration(job["seconds_left"])))
     if times["p50"] is not None:
@@ -112,15 +116,24 @@ def _status_lines(job: JobRecord) -> list[tuple[str, str]]:
     return lines
 
 
+def _time(case: CaseRecord) -> str:
+    time = duration(case["seconds"])
+    return {"paced": f"{time} paced", "at-most": f"at most {time}"}.get(case["timing"] or "", time)
+
+
 def _case_row(case: CaseRecord) -> tuple[object, ...]:
     return (
         *(case["case"], case["line"], case["verdict"] or case["state"]),
-        *(duration(case["seconds"]), case["attempts"], case["worker"]),
+        *(_time(case), case["attempts"], case["worker"]),
         case["error"] or case["answer"],
     )
 
 
+def _total(job: JobRecord) -> str:
+    return "?" if job["cases"]["total"] is None else f"{job['cases']['total']:,}"
+
+
 def _job_row(job: JobRecord) -> tuple[object, ...]:
-    counts = f"{job['cases']['done']:,}/{job['cases']['total']:,}"
+    counts = f"{job['cases']['done']:,}/{_total(job)}"
     created = f"{job['created_at'][:19]}Z"
-    return job["id"], job["state"], counts, job["problem"], created, job["name"]
+    return job["id"], job["verdict"] or job["state"], counts, job["problem"], created, job["name"]

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 
+_DOING = {"build": "building", "split": "finding the cases", "whole": "running the whole file"}
+
+
 class Bar:
     def __init__(self) -> None:
         self._progress: Progress | None = None
@@ -24,15 +27,17 @@ class Bar:
         if not sys.stderr.isatty() or time.monotonic() < self._due_at:
             return
         self._due_at = time.monotonic() + 0.08
-        total = sum(job["cases"]["total"] for job in jobs)
+        total = sum(job["cases"]["total"] or 0 for job in jobs)
         failed = sum(job["cases"]["failed"] for job in jobs)
         ended = failed + sum(job["cases"]["done"] for job in jobs)
         moving = [job for job in jobs if job["state"] not in ENDED_STATES]
         speed = sum(job["cases_per_second"] or 0 for job in moving)
         parts = [f"{ended:,}/{total:,} cases"]
+        if stage := next((job["stage"] for job in moving if job["stage"] in _DOING), None):
+            parts = [*parts[: bool(total)], _DOING[stage]]
         if failed:
             parts.append(f"{failed:,} failed")
-        if speed:
+        if speed and ended < total:
             parts += [rate(speed), f"{duration(max(1, round((total - ended) / speed)))} left"]
         progress = self._progress = self._progress or _start()
         text = "  ".join(parts)

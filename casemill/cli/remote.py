@@ -1,5 +1,7 @@
 """The backend that goes through the server at CASEMILL_URL."""
 
+from collections.abc import Collection
+
 from casemill.cli import last
 from casemill.cli.files import Input
 from casemill.cli.text import note
@@ -39,3 +41,6 @@ class RemoteBackend(Routes):
 
     def job(self, ref: str) -> JobRecord:
         return super().job(last.resolve(ref, self.settings))
+
+    def jobs_with_ids(self, ids: Collection[str]) -> list[JobRecord]:
+        return list(map(self.job, ids))

@@ -5,15 +5,27 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from casemill.cli.text import print_table
+from casemill.cli.text import note, print_table
 from casemill.units import duration
-from solvers.judging.differences import difference, stderr_lines
-from solvers.judging.report import BadCase, CheckRecord, SlowCase
-from solvers.judging.rules import Rules
+from solvers.errors import printable
+from solvers.judging.answers.differences import stderr_lines
+from solvers.judging.report import BadCase, CheckRecord, SlowCase, all_is_well
 from solvers.judging.verdict import Verdict
 from solvers.plurals import counted
 
 _MOST_LISTED = 20
+
+
+def print_reports(records: Sequence[CheckRecord], *, is_test_set: bool) -> None:
+    for record in records:
+        if not all_is_well(record):
+            print(*map(printable, faults(record)), sep="\n", end="\n" * (1 + is_test_set))
+        elif not is_test_set:
+            note(summary(record))
+        for remark in record.get("notes", ()):
+            note(f"{record['file']}: note: {remark}")
+    if is_test_set:
+        print_overview(records)
 
 
 def summary(record: CheckRecord) -> str:
@@ -25,18 +37,18 @@ def summary(record: CheckRecord) -> str:
     if whole and whole["verdict"] != Verdict.ACCEPTED:
         return f"{line}, but the whole output is wrong"
     if whole and whole["seconds"] is not None:
-        slowest = record["slowest"][0]
         line += f"; whole file {duration(whole['seconds'])}"
+    for slowest in record["slowest"][:1]:
         line += f", slowest case {slowest['case']} ({_cost(slowest)})"
     return line
 
 
-def faults(record: CheckRecord, rules: Rules) -> Iterator[str]:
+def faults(record: CheckRecord) -> Iterator[str]:
     """Lines that still need escaping for a terminal."""
     bad, job, whole = record["bad"], record["job"], record["whole_file"]
     yield summary(record)
     for case in _listed(bad):
-        yield f"  case {case['case']} (line {case['line']}): {case['verdict']}: {_why(case, rules)}"
+        yield f"  case {case['case']} (line {case['line']}): {case['verdict']}: {case['why']}"
         yield from (f"      {line}" for line in stderr_lines(case["stderr"]))
     if len(bad) > _MOST_LISTED:
         yield f"  ... and {len(bad) - _MOST_LISTED:,} more; --json lists all"
@@ -76,14 +88,6 @@ def _listed(bad: Sequence[BadCase]) -> list[BadCase]:
     firsts = {case["verdict"]: case["case"] for case in reversed(bad)}.values()
     chosen = sorted(bad, key=lambda case: case["case"] not in firsts)[:_MOST_LISTED]
     return sorted(chosen, key=lambda case: case["case"])
-
-
-def _why(case: BadCase, rules: Rules) -> str:
-    remark = (case["remark"] or "").partition("\n")[0]
-    if case["expected"] is None or (remark and case["got"] is None):
-        return remark
-    text = difference(case["expected"], case["got"], rules)
-    return f"{text} ({remark})" if remark else text
 
 
 def _cost(case: SlowCase) -> str:

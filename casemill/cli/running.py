@@ -14,16 +14,18 @@ from casemill.cli.backend import Backend, backend
 from casemill.cli.completion import (
     explain_missing_output,
     finish,
+    prepare,
     resumable,
     solver_for,
     starts_workers,
     summary,
+    workers_for,
 )
 from casemill.cli.destinations import check_writable, output_to
 from casemill.cli.files import Input, inputs
-from casemill.cli.problems import choose_problem, is_pack_folder
+from casemill.cli.problems import choose_problem, is_pack_folder, solver_code
 from casemill.cli.text import note, print_json
-from casemill.cli.waiting import FIRST_PATIENCE_SECONDS, has_ended, own_workers, patiently, wait
+from casemill.cli.waiting import FIRST_PATIENCE_SECONDS, has_ended, patiently, wait
 from casemill.errors import CasemillError, ConflictError, ExitCode, UsageError
 from casemill.options import JobOptions
 from casemill.records import JobRecord
@@ -38,6 +40,14 @@ from casemill.settings import Settings
 @flags.cases_per_task
 @flags.time_limit
 @flags.memory_limit
+@flags.language
+@flags.isolate
+@click.option(
+    "--verify", is_flag=True, help="Also run the solver on the whole file, and compare the outputs."
+)
+@click.option(
+    "--local", is_flag=True, help="Use workers of this command's own, whatever else is set up."
+)
 @flags.concurrency
 def run(
     problem: str,
@@ -47,6 +57,10 @@ def run(
     cases_per_task: int | None,
     time_limit: float | None,
     memory_limit: float | None,
+    language: str | None,
+    isolate: bool,
+    verify: bool,
+    local: bool,
     concurrency: int | None,
 ) -> ExitCode:
     """Submit FILE, show progress, and print the judge output.
@@ -55,19 +69,22 @@ def run(
     """
     settings = Settings.from_env()
     options = JobOptions("solve", name, cases_per_task, time_limit, memory_limit)
+    options = replace(options, isolate=isolate, verify=verify, language=language)
     files = inputs(file)
     targets = _targets(files, out)
-    pack = problem if is_pack_folder(problem) else None
+    code = solver_code(problem, settings, language)
+    pack = problem if code or is_pack_folder(problem) else None
+    local = local or code is not None
     with ExitStack() as stack:
-        store = stack.enter_context(backend(settings, local=pack is not None))
+        store = stack.enter_context(backend(settings, local=local or pack is not None))
         workers = None
-        if starts_workers(settings, local=pack is not None):
-            solvers = [] if problem == "auto" else [choose_problem(problem, settings)]
-            for solver in solvers:
-                solver.prepare()
-            workers = stack.enter_context(own_workers(settings, solvers, concurrency))
+        if local or starts_workers(store.settings):
+            solver = code or (None if problem == "auto" else choose_problem(problem, settings))
+            if solver:
+                prepare(solver)
+            workers = stack.enter_context(workers_for(settings, solver, concurrency))
         patiently(store.ping)
-        jobs = _submit_all(store, problem, files, options)
+        jobs = _submit_all(store, problem, files, options, settings)
         with resumable(jobs, pack, None if files[0].relative else out):
             jobs = wait(store, jobs, workers)
             if workers:
@@ -87,6 +104,8 @@ def run(
 @flags.cases_per_task
 @flags.time_limit
 @flags.memory_limit
+@flags.language
+@flags.isolate
 @flags.as_json
 def submit(
     problem: str,
@@ -96,13 +115,17 @@ def submit(
     cases_per_task: int | None,
     time_limit: float | None,
     memory_limit: float | None,
+    language: str | None,
+    isolate: bool,
     as_json: bool,
 ) -> None:
     """Store FILE as a job, and print its id."""
     options = JobOptions("solve", name, cases_per_task, time_limit, memory_limit, idempotency_key)
-    files = inputs(file)
-    with backend(local=is_pack_folder(problem)) as store:
-        jobs = _submit_all(store, problem, files, options)
+    options = replace(options, isolate=isolate, language=language)
+    settings, files = Settings.from_env(), inputs(file)
+    local = is_pack_folder(problem) or solver_code(problem, settings, language) is not None
+    with backend(settings, local=local) as store:
+        jobs = _submit_all(store, problem, files, options, settings)
     if as_json:
         print_json(jobs if files[0].relative else jobs[0])
     else:
@@ -120,7 +143,7 @@ def resume(
 ) -> ExitCode:
     """Finish an interrupted job, then print its output."""
     check_writable(out)
-    with backend(local=pack is not None) as store:
+    with backend(local=pack is not None, ref=ref) as store:
         job = patiently(partial(store.job, ref))
         if job["kind"] == "check" and job["state"] not in ("done", "failed"):
             raise ConflictError(f"job {job['id']} is a check; run the check again")
@@ -160,7 +183,7 @@ def result(
     check_writable(out)
     waits = waits or timeout is not None
     patience = FIRST_PATIENCE_SECONDS if timeout is None else timeout
-    with backend(local=pack is not None) as store:
+    with backend(local=pack is not None, ref=ref) as store:
         job = patiently(partial(store.job, ref), patience if waits else 0)
         if waits and not has_ended(job):
             solver = solver_for(store, job, pack, accept_changed=False)
@@ -172,7 +195,7 @@ def result(
 
 
 def _submit_all(
-    store: Backend, problem: str, files: Sequence[Input], options: JobOptions
+    store: Backend, problem: str, files: Sequence[Input], options: JobOptions, settings: Settings
 ) -> list[JobRecord]:
     """One bad file refuses its whole test set."""
     jobs: list[JobRecord] = []
@@ -185,7 +208,7 @@ def _submit_all(
             for job in jobs if options.idempotency_key is None else []:
                 store.delete(job["id"])
         raise
-    last.remember(jobs[-1]["id"], store.settings)
+    last.remember([job["id"] for job in jobs], settings, local=not store.settings.server_url)
     return jobs
 
 
@@ -216,6 +239,8 @@ def _deliver(
     store: Backend, job: JobRecord, file: Input | None, out: str | Path | None
 ) -> ExitCode:
     of_set = f"{file.relative}: " if file and file.relative else ""
+    for remark in job["remarks"]:
+        note(of_set + remark)
     if job["state"] != "done":
         if of_set:
             note(f"{of_set}no output")

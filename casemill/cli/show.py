@@ -21,7 +21,7 @@ from solvers.source import Source
 def show(job: str, number: int, output: str | None) -> None:
     """Draw case N of a job, and why its answer holds."""
     check_writable(output)
-    with backend() as jobs:
+    with backend(ref=job) as jobs:
         record = jobs.job(job)
         if record["problem"] not in builtin_names():
             raise BadProblemError(

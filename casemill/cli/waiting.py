@@ -11,19 +11,20 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from casemill.cli.progress import Bar
 from casemill.cli.text import note
-from casemill.errors import CasemillError, UnavailableError
+from casemill.errors import CasemillError, NotFoundError, UnavailableError
 from casemill.records import ENDED_STATES, JobRecord
 from casemill.settings import Settings
 from solvers.problem import Problem
 
 if TYPE_CHECKING:
+    from solvers.execution.code import Code
     from worker.supervisor import EmbeddedWorkers
 
 Value = TypeVar("Value")
@@ -35,22 +36,28 @@ _NOTICE_SECONDS = 1.5
 
 
 class JobReader(Protocol):
-    def job(self, ref: str) -> JobRecord: ...
+    def jobs_with_ids(self, ids: Collection[str]) -> list[JobRecord]: ...
 
 
 @contextmanager
 def own_workers(
-    settings: Settings, problems: Sequence[Problem], concurrency: int | None
+    settings: Settings,
+    problems: Sequence[Problem],
+    concurrency: int | None,
+    code: Sequence[Code] = (),
 ) -> Iterator[EmbeddedWorkers]:
     """Workers that serve only the jobs given to `wait`, and end with the block.
 
     They find a job's problem among `problems` by name and version, and know the built-in ones.
+    Of source files and commands they run only those in `code`.
     """
     from worker.options import NodeOptions, usable_cores
     from worker.supervisor import EmbeddedWorkers, WorkersFailedError
 
     slots = concurrency or usable_cores()
-    options = NodeOptions(settings.database_url, None, settings.lease_seconds, slots, problems)
+    options = NodeOptions(
+        settings.database_url, None, settings.lease_seconds, slots, problems, code=code
+    )
     try:
         with EmbeddedWorkers(options) as workers:
             yield workers
@@ -83,12 +90,17 @@ def wait(
                 time.sleep(min(max(period, 4 * asking), deadline - now))
             asked_at = time.monotonic()
             patience = min(_PATIENCE_SECONDS, deadline - asked_at)
-            latest = [
-                job if has_ended(job) else patiently(partial(reader.job, job["id"]), patience, bar)
-                for job in latest
-            ]
+            latest = patiently(partial(_refreshed, reader, latest), patience, bar)
             asking = min(time.monotonic() - asked_at, 0.25)
     return latest
+
+
+def _refreshed(reader: JobReader, jobs: list[JobRecord]) -> list[JobRecord]:
+    moving = [job["id"] for job in jobs if not has_ended(job)]
+    found = {job["id"]: job for job in reader.jobs_with_ids(moving)}
+    if gone := next((job_id for job_id in moving if job_id not in found), None):
+        raise NotFoundError(f"there is no job '{gone}'")
+    return [found.get(job["id"], job) for job in jobs]
 
 
 def has_ended(job: JobRecord) -> bool:

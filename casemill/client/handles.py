@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Any, Self
 
 from casemill.client.connection import Connection
 from casemill.client.routes import Routes
@@ -172,6 +172,10 @@ class Job:
     def case_input(self, first: int, last: int | None = None) -> bytes:
         """Case `first`, or the cases up to `last`, as an input file of their own."""
         return b"".join(self._routes.case_input(self.id, first, first if last is None else last))
+
+    def report(self) -> dict[str, Any]:
+        """The record of a check or a judging. Raises JobNotEndedError until it has ended."""
+        return self._routes.report(self.id)
 
     def cancel(self) -> Self:
         self.record = self._routes.cancel(self.id)

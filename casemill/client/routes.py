@@ -86,6 +86,10 @@ class Routes:
         path = f"{_path(ref)}/cases/{first:d}/input"
         return self.connection.download(path, {"last": last}, stable=True)
 
+    def report(self, ref: str) -> dict[str, Any]:
+        report: dict[str, Any] = self.connection.ask("GET", f"{_path(ref)}/report")
+        return report
+
     def cancel(self, ref: str) -> JobRecord:
         return self._record("POST", f"{_path(ref)}/cancel")
 

@@ -12,7 +12,6 @@ from casemill.service.jobs import Service
 from worker.logs import Outage
 
 _PERIOD_SECONDS = 0.05
-_IDS_PER_QUERY = 1000
 
 
 class Watch:
@@ -92,5 +91,4 @@ class Watcher:
             await asyncio.sleep(min(max(_PERIOD_SECONDS, 8 * (time.monotonic() - started)), 0.5))
 
     def _fetch(self, ids: list[str]) -> dict[str, JobRecord]:
-        groups = (ids[at : at + _IDS_PER_QUERY] for at in range(0, len(ids), _IDS_PER_QUERY))
-        return {job["id"]: job for group in groups for job in self._service.jobs_with_ids(group)}
+        return {job["id"]: job for job in self._service.jobs_with_ids(ids)}

@@ -5,8 +5,8 @@ Methods block, are safe to call from several threads, and raise only casemill's 
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping
-from typing import Self, TypeVar
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from casemill import errors
 from casemill.error_mapping import public_errors
@@ -21,27 +21,29 @@ from casemill.records import (
     ProblemRecord,
     WorkerRecord,
 )
+from casemill.service import output, submission
 from casemill.service.problems import problem_records
-from casemill.service.serializers import case_record, job_record, worker_record
+from casemill.service.serializers import case_record, job_record, spec_of, worker_record
+from casemill.service.submission import JobFiles
 from casemill.settings import Settings
 from db import cases, histogram, jobs, removal, retries, totals, workers
 from db.database import Database
 from db.jobs import Backlog, Job
-from db.uploads import NewJob
 from db.verdicts import count as count_verdicts
 from db.workers import Activity
 from solvers.batch import Batch
 from solvers.errors import printable
 from solvers.problem import Problem
-from solvers.registry import stored_problem
 from solvers.source import Source
-from worker import output, submission
-from worker.queues import queue_of
+from worker.queues import queue_for
+from worker.spec import Spec
+
+if TYPE_CHECKING:
+    from solvers.execution.code import Code
 
 Piece = TypeVar("Piece")
 
 _ID_PREFIX = re.compile(r"[0-9a-f]{1,32}")
-_NAME_LENGTH = 300
 
 
 class Service:
@@ -65,29 +67,15 @@ class Service:
         with self._database.reading():
             pass
 
-    @public_errors()
     def submit(
         self, problem: Problem, source: Source, options: JobOptions | None = None
     ) -> JobRecord:
-        """Read, check and store the whole file. If it is refused, there is no job."""
-        options = options or JobOptions()
-        if not problem.can_solve:
-            raise errors.BadProblemError(
-                f"{problem.name} has no solver; add `command` or `python` to its problem.toml"
-            )
-        job = NewJob(
-            kind=options.kind,
-            name=printable(options.name or source.name, _NAME_LENGTH),
-            problem=problem.name,
-            version=problem.version,
-            spec=problem.describe(),
-            queue=None if options.private else queue_of(problem),
-            time_limit=options.time_limit,
-            memory_limit=options.memory_limit,
-            idempotency_key=options.idempotency_key,
-        )
-        batches = problem.read(source)
-        return self.job(submission.submit(self._database, job, batches, options.cases_per_task))
+        return self.submit_files(JobFiles(file=source, problem=problem), options or JobOptions())
+
+    @public_errors()
+    def submit_files(self, files: JobFiles, options: JobOptions) -> JobRecord:
+        """Read and store every file whole. If one is refused, there is no job."""
+        return self.job(submission.submit(self._database, files, options))
 
     @public_errors()
     def knows_idempotency_key(self, key: str) -> bool:
@@ -99,7 +87,7 @@ class Service:
 
     @public_errors()
     def jobs_with_ids(self, ids: Collection[str]) -> list[JobRecord]:
-        """In one query and in no order. A job that is gone is left out."""
+        """In few queries and in no order. A job that is gone is left out."""
         return self._records(jobs.with_ids(self._database, ids))
 
     @public_errors()
@@ -128,7 +116,7 @@ class Service:
             number = numbers_in(cursor, 1)[0] if cursor else 0
             found = cases.in_order(self._database, job.key, state, number, limit + 1)
             positions = [(case.number,) for case in found]
-        return page([case_record(case, job.kind) for case in found], positions, limit)
+        return page([case_record(case, job) for case in found], positions, limit)
 
     def cases(
         self, ref: str, state: CaseFilter | None = None, slowest: int | None = None
@@ -148,39 +136,26 @@ class Service:
     @public_errors()
     def refusals(self, job: JobRecord) -> dict[str, int]:
         """How many of a check's cases have each verdict other than `accepted`."""
-        return count_verdicts(self._database, job["id"]) if job["kind"] == "check" else {}
+        return {} if job["kind"] == "solve" else count_verdicts(self._database, job["id"])
 
     @public_errors()
     def output(self, ref: str, partial: bool = False) -> Iterator[bytes]:
         """The judge output. Refuses at once, not at the first piece."""
-        job = self._find(ref)
-        if not partial and (refusal := errors.no_whole_output(job_record(job, []))):
-            raise refusal
-        problem = stored_problem(job.problem, job.spec)
-        return _public(output.output(self._database, job.key, job.total, problem, partial=partial))
+        return _public(output.judge_output(self._database, self._find(ref), partial=partial))
 
     @public_errors()
     def batches(self, ref: str, first: int, last: int) -> Iterator[Batch]:
-        job = self._find(ref)
-        if not 1 <= first <= last <= job.total:
-            asked = f"case {first}" if first == last else f"cases {first} to {last}"
-            held = f"its cases are 1 to {job.total}" if job.total else "it has no cases"
-            raise errors.NotFoundError(f"job {job.id} has no {asked}; {held}")
-        return _public(output.batches(self._database, job.key, first, last))
+        return _public(output.batches(self._database, self._find(ref), first, last))
 
     @public_errors()
     def case_input(self, ref: str, first: int, last: int) -> Iterator[bytes]:
         """Those cases as an input file of their own."""
-        job = self._find(ref)
-        each = (case for batch in self.batches(ref, first, last) for case in batch)
-        return _public(stored_problem(job.problem, job.spec).write(each, last - first + 1))
+        return _public(output.case_input(self._database, self._find(ref), first, last))
 
     @public_errors()
-    def overrule(
-        self, ref: str, verdicts: Mapping[int, tuple[str, str | None, str | None]]
-    ) -> None:
-        """Give done cases another (verdict, got, expected)."""
-        cases.overrule(self._database, self._find(ref).key, verdicts)
+    def report(self, ref: str) -> dict[str, Any]:
+        """The record of a check or a judging that has ended."""
+        return output.report(self._database, self._find(ref))
 
     @public_errors()
     def cancel(self, ref: str) -> JobRecord:
@@ -196,7 +171,8 @@ class Service:
         job = self._find(ref)
         if job.queue is None:
             raise errors.ConflictError(
-                f"job {job.id} is a check, whose program is not stored; run the check again"
+                f"job {job.id} is a {job.kind}, whose program is not stored; "
+                f"run the {job.kind} again"
             )
         retries.retry(self._database, job.key, time_limit, memory_limit)
         return self.job(ref)
@@ -206,14 +182,16 @@ class Service:
         removal.delete(self._database, self._find(ref).key)
 
     @public_errors()
-    def solver_version(self, ref: str) -> str:
-        return self._find(ref).version
+    def spec(self, ref: str) -> Spec:
+        return spec_of(self._find(ref))
 
     @public_errors()
-    def change_solver(self, ref: str, problem: Problem) -> None:
-        """Let another version of the job's problem solve the cases that are left."""
-        key, queue = self._find(ref).key, queue_of(problem)
-        jobs.change_solver(self._database, key, problem.version, queue, problem.describe())
+    def change_solver(self, ref: str, solver: "Problem | Code") -> None:
+        """Let another version of the job's problem or source file solve the cases that are left."""
+        job = self._find(ref)
+        spec = submission.with_solver(spec_of(job), solver)
+        version, queue = spec.code[0].digest, queue_for(spec)
+        jobs.change_solver(self._database, job.key, version, queue, spec.to_data())
 
     @public_errors()
     def workers(self) -> list[WorkerRecord]:

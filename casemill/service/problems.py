@@ -2,6 +2,7 @@
 
 from casemill.records import ProblemRecord
 from casemill.settings import Settings
+from solvers.parts import ComposedProblem
 from solvers.problem import Problem
 from solvers.registry import OnError, all_problems
 
@@ -11,7 +12,8 @@ def problem_records(settings: Settings, on_error: OnError | None = None) -> list
 
 
 def _record(problem: Problem) -> ProblemRecord:
-    kind = problem.describe().get("kind") or ("plug-in" if problem.version else "built-in")
+    kind = "plug-in" if problem.version else "built-in"
+    kind = "pack" if isinstance(problem, ComposedProblem) else kind
     return {
         "name": problem.name,
         "title": problem.title,

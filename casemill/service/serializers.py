@@ -1,5 +1,6 @@
 """Turns the store's rows into public records."""
 
+import shlex
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import cast
@@ -8,6 +9,7 @@ from casemill.records import (
     ENDED_STATES,
     CaseRecord,
     HeldCases,
+    JobError,
     JobRecord,
     JobState,
     Timings,
@@ -16,7 +18,10 @@ from casemill.records import (
 from db import histogram
 from db.cases import Case
 from db.jobs import Job
+from db.schema import TIMINGS
 from db.workers import Worker
+from solvers.formats.style import shown
+from worker.spec import Spec, is_current
 
 
 def job_record(job: Job, alive: Sequence[Worker]) -> JobRecord:
@@ -30,7 +35,11 @@ def job_record(job: Job, alive: Sequence[Worker]) -> JobRecord:
         "problem": job.problem,
         "name": job.name,
         "state": cast("JobState", job.state),
-        "cases": {"total": job.total, "done": job.done, "failed": job.failed},
+        "cases": {
+            "total": job.total if job.is_split else None,
+            "done": job.done,
+            "failed": job.failed,
+        },
         "cases_per_second": rate,
         "seconds_left": 0.0 if ended else left,
         "timings": _timings(job),
@@ -40,17 +49,37 @@ def job_record(job: Job, alive: Sequence[Worker]) -> JobRecord:
         "created_at": _rfc3339(job.created_at),
         "started_at": None if job.started_at is None else _rfc3339(job.started_at),
         "finished_at": None if job.finished_at is None else _rfc3339(job.finished_at),
+        "seconds": max(0.0, (job.finished_at or job.now) - job.created_at - job.idle_seconds),
+        "stage": job.stage,
+        "verdict": job.verdict,
+        "error": cast("JobError | None", job.error),
+        "remarks": job.remarks or [],
+        "owner": job.owner,
     }
 
 
-def case_record(case: Case, job_kind: str) -> CaseRecord:
-    pending = case.nanoseconds is None
-    judged = job_kind == "check" and not pending
+def spec_of(job: Job) -> Spec:
+    return Spec.from_data(job.spec, job.kind, job.problem, job.version)
+
+
+def verdicts_are_final(job: Job) -> bool:
+    """Until then, a case that nothing was found wrong with may yet fail among the others.
+
+    A check from schema 0001 has no verdict of its own, and reads as it did then.
+    """
+    return job.verdict is not None or (job.kind == "check" and not is_current(job.spec))
+
+
+def case_record(case: Case, job: Job, file: str | None = None) -> CaseRecord:
+    pending, cpu = case.nanoseconds is None, case.cpu_nanoseconds
+    verdict = None if job.kind == "solve" else case.verdict
+    if verdict is None and not pending and verdicts_are_final(job):
+        verdict = "accepted"
     return {
         "case": case.number,
         "line": case.line,
         "state": "pending" if pending else "done" if case.error is None else "failed",
-        "answer": case.answer,
+        "answer": case.answer and shown(case.answer),
         "seconds": None if case.nanoseconds is None else case.nanoseconds / 1e9,
         "error": case.error,
         "attempts": case.attempts,
@@ -58,8 +87,11 @@ def case_record(case: Case, job_kind: str) -> CaseRecord:
         "task_id": case.celery_id,
         "memory_mb": case.memory_mb,
         "stderr": case.stderr,
-        "verdict": (case.verdict or "accepted") if judged else None,
-        "expected": case.expected,
+        "verdict": verdict,
+        "expected": case.expected and shown(case.expected),
+        "timing": None if pending else TIMINGS[case.timing or 0],
+        "cpu_seconds": None if cpu is None or cpu < 0 else cpu / 1e9,
+        "file": file,
     }
 
 
@@ -72,6 +104,8 @@ def worker_record(worker: Worker) -> WorkerRecord:
         "cases_done": worker.cases_done,
         "problems": worker.problems,
         "last_seen_at": _rfc3339(worker.last_seen_at),
+        "languages": list(worker.languages),
+        "sandbox": worker.sandbox,
     }
 
 
@@ -79,7 +113,7 @@ def _rate(job: Job) -> float | None:
     """Recent while the job runs, so that a new worker shows; over the whole job afterwards."""
     ended = job.done + job.failed
     if job.finished_at is not None and job.started_at is not None:
-        cases, seconds = float(ended), job.finished_at - job.started_at
+        cases, seconds = float(ended), job.finished_at - job.started_at - job.idle_seconds
     elif job.marks:
         cases, seconds = ended - job.marks[0][1], job.now - job.marks[0][0]
     else:
@@ -107,8 +141,14 @@ def _notice(job: Job, alive: Sequence[Worker]) -> str | None:
     if any(job.queue in worker.serves or job.id in worker.serves for worker in alive):
         return None
     if job.queue is None:
-        return "no worker is alive for this check; run the check again"
-    if job.spec.get("kind") == "pack":
+        return f"no worker is alive for this {job.kind}; run the {job.kind} again"
+    spec = spec_of(job)
+    if spec.problem is None:
+        return (
+            f"only a command that has the source file can finish this job: "
+            f"casemill resume {job.id} --pack {shlex.quote(job.problem)}"
+        )
+    if spec.format:
         return (
             f"no worker that is alive has version {job.version[:12]} of the pack {job.problem}; "
             "start one with `casemill worker --pack DIR`"

@@ -76,7 +76,7 @@ def job_page(
         view=view,
         cursor=cursor,
         previous=max(0, int(cursor or 0) - _CASES_PER_PAGE) if in_full else 0,
-        last=(job["cases"]["total"] - 1) // _CASES_PER_PAGE * _CASES_PER_PAGE,
+        last=((job["cases"]["total"] or 0) - 1) // _CASES_PER_PAGE * _CASES_PER_PAGE,
     )
 
 

@@ -1,0 +1,68 @@
+"""What a job gives back as files: its judge output, its cases as an input, and its report."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, cast
+
+from casemill import errors
+from casemill.records import ENDED_STATES
+from casemill.service.serializers import job_record, spec_of
+from db import attachments
+from db.attachments import Attachment
+from db.database import Database
+from db.jobs import Job
+from solvers.batch import Batch
+from solvers.formats.format import Format
+from solvers.parts import parts_of
+from solvers.registry import get_problem
+from worker import output
+
+
+def judge_output(database: Database, job: Job, *, partial: bool) -> Iterator[bytes]:
+    """Refuses at once, not at the first piece."""
+    if not partial and (refusal := errors.no_whole_output(job_record(job, []))):
+        raise refusal
+    if not job.is_split:
+        return iter(())
+    built_in = not job.version
+    return output.output(
+        database, job.key, job.total, _format_of(job), partial=partial, short=built_in
+    )
+
+
+def batches(database: Database, job: Job, first: int, last: int) -> Iterator[Batch]:
+    if not 1 <= first <= last <= job.total:
+        asked = f"case {first}" if first == last else f"cases {first} to {last}"
+        held = f"its cases are 1 to {job.total}" if job.total else "it has no cases"
+        held = held if job.is_split else "its file has not been split"
+        raise errors.NotFoundError(f"job {job.id} has no {asked}; {held}")
+    return output.batches(database, job.key, first, last)
+
+
+def case_input(database: Database, job: Job, first: int, last: int) -> Iterator[bytes]:
+    """Those cases as an input file of their own."""
+    found = batches(database, job, first, last)
+    preamble = output.preamble(database, job.key)
+    each = (case for batch in found for case in batch)
+    return _format_of(job).write(each, last - first + 1, preamble)
+
+
+def report(database: Database, job: Job) -> dict[str, Any]:
+    if job.kind == "solve":
+        raise errors.ConflictError(f"job {job.id} only solves a file, so it has no report")
+    if job.state not in ENDED_STATES:
+        raise errors.JobNotEndedError(f"job {job.id} has not ended, so it has no report yet")
+    if job.verdict is None:
+        if job.error:
+            reason = job.error["message"]
+        elif job.state == "cancelled":
+            reason = "it was cancelled before all of it was judged"
+        else:
+            reason = "it is from a release that stored none; its cases have their verdicts"
+        raise errors.JobFailedError(f"job {job.id} has no report: {reason}")
+    stored = b"".join(attachments.read(database, job.key, Attachment.REPORT))
+    return cast("dict[str, Any]", json.loads(stored))
+
+
+def _format_of(job: Job) -> Format:
+    return spec_of(job).text_format() or parts_of(get_problem(job.problem)).format

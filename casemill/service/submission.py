@@ -1,0 +1,192 @@
+"""From what a user hands in to a stored job: its spec, its stages and its files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+from typing import TYPE_CHECKING
+
+from casemill.errors import BadProblemError, UsageError
+from casemill.options import JobOptions
+from db.attachments import Attachment, Part, parts_of
+from db.database import Database
+from db.schema import Stage
+from db.uploads import NewJob
+from solvers.batch import Batch
+from solvers.errors import printable
+from solvers.parts import Parts
+from solvers.parts import parts_of as problem_parts
+from solvers.problem import Problem
+from solvers.source import Source
+from worker import submission
+from worker.queues import queue_for
+from worker.spec import CodeRef, Spec
+
+if TYPE_CHECKING:
+    from solvers.execution.code import Code
+
+_NAME_LENGTH = 300
+# A process per case costs far more than the built-in solvers' batches allow for.
+_PROGRAM_BATCH_CASES = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobFiles:
+    """With a `program` or an `output` the job is a check.
+
+    With no `problem` the format is inferred, and `file` must be a raw source.
+    """
+
+    file: Source
+    problem: Problem | None = None
+    solver: Code | None = None
+    program: Code | None = None
+    checker: Code | None = None
+    expected: Source | None = None
+    output: Source | None = None
+
+
+def submit(database: Database, files: JobFiles, options: JobOptions) -> str:
+    """The job's id. The file is read and checked here, unless a worker is to infer its format."""
+    parts = problem_parts(files.problem) if files.problem else None
+    spec = _spec(files, parts, options)
+    _refuse_impossible(spec, parts, files.file.name)
+    named = spec.problem or spec.solver or spec.program
+    job = NewJob(
+        kind=spec.kind,
+        name=printable(options.name or files.file.name, _NAME_LENGTH),
+        problem=named.name if named else "inferred",
+        version=named.digest if named else "",
+        spec=spec.to_data(),
+        queue=None if options.private else queue_for(spec),
+        time_limit=options.time_limit,
+        memory_limit=options.memory_limit,
+        idempotency_key=options.idempotency_key,
+        stages=_stages(spec, parts),
+    )
+    batches = files.problem.read(files.file) if files.problem else iter(())
+    if spec.program or (spec.isolate and parts and parts.program):
+        batches = _in_small_batches(batches)
+    # All else that the job's columns do not say already.
+    extras = replace(spec, problem=None, format=None, cases_per_task=None)
+    return submission.submit(
+        database,
+        job,
+        batches,
+        options.cases_per_task,
+        _attachments(files),
+        None if extras == Spec() else extras.to_data(),
+    )
+
+
+def with_solver(spec: Spec, solver: Problem | Code) -> Spec:
+    """The spec under another version of its problem or source file."""
+    if isinstance(solver, Problem):
+        return replace(spec, problem=_problem_ref(solver), format=_format(problem_parts(solver)))
+    return replace(spec, solver=code_ref(solver))
+
+
+def code_ref(code: Code) -> CodeRef:
+    """Of a command, only the name of its program is kept: its arguments may be secrets."""
+    language = getattr(code, "language", None)
+    name = code.name if language else PurePath(code.name.split()[0]).name
+    return CodeRef(printable(name, _NAME_LENGTH), code.digest, language)
+
+
+def _spec(files: JobFiles, parts: Parts | None, options: JobOptions) -> Spec:
+    spec = Spec(
+        problem=_problem_ref(files.problem) if files.problem else None,
+        format=parts and _format(parts),
+        solver=code_ref(files.solver) if files.solver else None,
+        cases_per_task=options.cases_per_task,
+        isolate=options.isolate,
+        verify=options.verify,
+    )
+    if files.program is None and files.output is None:
+        return spec
+    from solvers.judging.answers.rules import Rules
+
+    check = options.check
+    rules = Rules.from_data(parts.rules if parts else {}).overridden(
+        check.tolerance, check.ignore_case, check.tokens, check.checker_style
+    )
+    return replace(
+        spec,
+        kind="check",
+        program=code_ref(files.program) if files.program else None,
+        checker=code_ref(files.checker) if files.checker else None,
+        rules=rules.to_data(),
+        expected=_file_name(files.expected) if files.expected else None,
+        output=_file_name(files.output) if files.output else None,
+        file_time_limit=check.file_time_limit,
+        solver_time_limit=check.solver_time_limit,
+    )
+
+
+def _refuse_impossible(spec: Spec, parts: Parts | None, file: str) -> None:
+    can_solve = spec.solver or (parts and parts.solver)
+    problem = spec.problem.name if spec.problem else None
+    if spec.kind == "solve" and not can_solve:
+        raise BadProblemError(
+            f"{problem} has no solver; add `source`, `command` or `python` to its problem.toml"
+        )
+    if spec.kind == "check" and not (can_solve or spec.expected):
+        lacking = f"{problem} has no solver" if problem else "there is no reference solution"
+        raise BadProblemError(
+            f"{lacking}, so {file} needs expected answers; give them with --expect"
+        )
+    if spec.verify and not (spec.solver or (parts and parts.program)):
+        raise UsageError(f"--verify runs a program on the whole file, and {problem} has none")
+
+
+def _stages(spec: Spec, parts: Parts | None) -> list[Stage]:
+    if spec.kind == "solve":
+        wanted = {
+            Stage.SPLIT: parts is None,
+            Stage.CASES: True,
+            Stage.WHOLE: spec.verify or bool(parts and parts.audit),
+        }
+    else:
+        shares = (parts is None or parts.shares) and not spec.isolate
+        whole_first = shares or bool(spec.output and spec.expected)
+        compiles = any(ref.language for ref in spec.code)
+        wanted = {
+            # Expected answers that cannot be right are refused there, before any case is run.
+            Stage.BUILD: compiles or bool(parts and spec.expected and not whole_first),
+            Stage.SPLIT: parts is None,
+            Stage.CASES: not whole_first,
+            Stage.WHOLE: True,
+        }
+    return [stage for stage, is_wanted in wanted.items() if is_wanted]
+
+
+def _attachments(files: JobFiles) -> Iterator[Part]:
+    sources = {
+        Attachment.INPUT: None if files.problem else files.file,
+        Attachment.EXPECTED: files.expected,
+        Attachment.OUTPUT: files.output,
+    }
+    for name, source in sources.items():
+        if source is not None:
+            yield from parts_of(name, source.chunks())
+
+
+def _in_small_batches(batches: Iterator[Batch]) -> Iterator[Batch]:
+    for batch in batches:
+        for start in range(0, len(batch), _PROGRAM_BATCH_CASES):
+            yield batch.part(start, start + _PROGRAM_BATCH_CASES)
+
+
+def _problem_ref(problem: Problem) -> CodeRef:
+    return CodeRef(problem.name, problem.version)
+
+
+def _format(parts: Parts) -> dict[str, object] | None:
+    """Only a text format is plain data."""
+    to_data = getattr(parts.format, "to_data", None)
+    return to_data() if to_data else None
+
+
+def _file_name(source: Source) -> str:
+    return printable(PurePath(source.name).name or source.name, _NAME_LENGTH)

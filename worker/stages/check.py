@@ -1,0 +1,146 @@
+"""The stages of a job that checks a program or an output against expected answers."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+
+from db import jobs
+from db.attachments import Attachment
+from db.schema import Stage
+from db.stage_results import StageResult
+from db.tasks import Lease
+from solvers.batch import Results
+from solvers.execution.code import CompileError
+from solvers.execution.program import Program
+from solvers.judging.answers.rules import Rules
+from solvers.judging.check import Check
+from solvers.judging.files import NamedFile
+from solvers.judging.report import CheckRecord, compile_error_report
+from solvers.judging.verdict import Verdict
+from solvers.solver import Solver
+from solvers.solving.solvers import program_solver
+from worker.stages.context import JobContext
+from worker.stages.results import job_error, stage_result_of
+from worker.stages.split import store_plan
+
+
+def solver(job: JobContext) -> Check:
+    spec, parts = job.spec, job.parts
+    has_program = spec.solver or (parts and parts.program and not spec.expected)
+    return Check(
+        format=job.format,
+        rules=Rules.from_data(spec.rules),
+        checker=_checker(job),
+        reference=_reference(job),
+        reference_program=job.reference_program() if has_program else None,
+        program=job.catalog.program(spec.program) if spec.program else None,
+        output=_attached(job, Attachment.OUTPUT, spec.output),
+        expected=_attached(job, Attachment.EXPECTED, spec.expected),
+        file=None if parts else _attached(job, Attachment.INPUT, job.terms.name),
+        limits=job.limits,
+        file_seconds=spec.file_time_limit,
+        solver_seconds=spec.solver_time_limit,
+        whole_first=Stage.CASES not in job.terms.stages,
+        slots=job.slots,
+        countdown=job.countdown,
+        one_line_answers=spec.problem is not None and not spec.problem.digest,
+        total=job.terms.total,
+    )
+
+
+def run_stage(job: JobContext, lease: Lease) -> StageResult:
+    if lease.stage == Stage.BUILD:
+        return _build(job)
+    if lease.stage == Stage.SPLIT:
+        return _split(job, lease)
+    return _conclude(job, lease)
+
+
+def _build(job: JobContext) -> StageResult:
+    """A program that does not compile gets a verdict. The judge's side fails the job instead."""
+    if job.spec.solver:
+        job.reference_program()
+    _checker(job)
+    try:
+        if job.spec.program:
+            job.catalog.program(job.spec.program)
+    except CompileError as error:
+        verdict = Verdict.COMPILE_ERROR
+        return StageResult(
+            error=job_error(verdict, str(error)),
+            verdict=verdict,
+            report=_encoded(job, compile_error_report(error, job.terms.total)),
+        )
+    if job.parts:
+        solver(job).screen(job.terms.total)
+    return StageResult()
+
+
+def _split(job: JobContext, lease: Lease) -> StageResult:
+    from solvers.judging.plan import plan_check
+
+    spec = job.spec
+    plan = plan_check(
+        NamedFile(job.terms.name, job.file(Attachment.INPUT)),
+        reference=job.reference_program() if spec.solver else None,
+        expected=_attached(job, Attachment.EXPECTED, spec.expected),
+        output=_attached(job, Attachment.OUTPUT, spec.output),
+        program=job.catalog.program(spec.program) if spec.program else None,
+        solver_seconds=spec.solver_time_limit,
+        slots=job.slots,
+    )
+    # What the plan knows is the reference's, and a check's results are the program's.
+    plan = replace(plan, known=[], cost=None if spec.isolate else plan.cost)
+    return store_plan(job, lease, plan, with_tasks=Stage.CASES in job.terms.stages)
+
+
+def _conclude(job: JobContext, lease: Lease) -> StageResult:
+    check, cases = solver(job), job.cases()
+    check.prepare()
+    stored = None if check.whole_first else job.results()
+    before = stored and Results(stored.answers[:], stored.nanoseconds[:], dict(stored.details))
+    conclusion = check.conclude(cases, stored)
+    final = stage_result_of(lease, cases, conclusion.results)
+    return StageResult(
+        remarks=conclusion.remarks,
+        added=[final] if check.whole_first and len(cases) else [],
+        revised=(final, _differences(before, conclusion.results)) if before else None,
+        verdict=conclusion.verdict,
+        report=_encoded(job, conclusion.report, conclusion.remarks),
+    )
+
+
+def _differences(before: Results, after: Results) -> list[int]:
+    return [
+        index
+        for index, answer in enumerate(after.answers)
+        if answer != before.answers[index]
+        or after.nanoseconds[index] != before.nanoseconds[index]
+        or after.details.get(index) != before.details.get(index)
+    ]
+
+
+def _encoded(job: JobContext, report: CheckRecord, remarks: Sequence[str] = ()) -> bytes:
+    """With the remarks of earlier stages, so that the record alone tells all."""
+    earlier = (each.remarks or () for each in jobs.with_ids(job.database, [job.terms.id]))
+    notes = list(dict.fromkeys(chain(*earlier, remarks)))
+    record = {**report, "job": job.terms.id, "file": job.terms.name, "notes": notes}
+    return json.dumps(record).encode()
+
+
+def _reference(job: JobContext) -> Solver | None:
+    """One that gives each case an answer of its own."""
+    if job.spec.solver and (format := job.spec.text_format()):
+        return program_solver(job.reference_program(), format, None)
+    return (job.parts.isolated_solver or job.parts.solver) if job.parts else None
+
+
+def _checker(job: JobContext) -> Program | None:
+    if job.spec.checker:
+        return job.catalog.program(job.spec.checker)
+    return job.parts.checker() if job.parts and job.parts.checker else None
+
+
+def _attached(job: JobContext, attachment: Attachment, name: str | None) -> NamedFile | None:
+    return None if name is None else NamedFile(name, job.file(attachment))

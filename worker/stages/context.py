@@ -1,0 +1,143 @@
+"""A job as one pool child sees it: its spec, its code, and its stored files and results."""
+
+from __future__ import annotations
+
+import mmap
+import os
+import tempfile
+from array import array
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, cast
+
+from db import attachments, cases
+from db.attachments import Attachment
+from db.database import Database
+from db.errors import JobGoneError
+from db.schema import TIMINGS
+from db.tasks import Terms
+from solvers.batch import Batch, Detail, Results, Timing
+from solvers.limits import Limits
+from solvers.parts import Parts, parts_of
+from worker import output
+from worker.catalog import Catalog
+from worker.spec import Spec
+
+if TYPE_CHECKING:
+    from solvers.execution.program import Program
+    from solvers.formats.format import Format
+    from solvers.solver import Solver
+
+_CASES_PER_READ = 5000
+
+
+@dataclass
+class JobContext:
+    """Kept from task to task while the job's spec and limits stay the same.
+
+    `countdown` has the worker kill this process in so many seconds; None calls that off.
+    """
+
+    database: Database
+    catalog: Catalog
+    key: int
+    terms: Terms
+    spec: Spec
+    slots: int
+    countdown: Callable[[float | None], None]
+    #: What answers the job's cases here, once it is prepared.
+    solver: Solver | None = None
+    _files: dict[Attachment, IO[bytes]] = field(default_factory=dict)
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.terms.time_limit, self.terms.memory_limit)
+
+    @cached_property
+    def parts(self) -> Parts | None:
+        """Of the job's problem, if it has one."""
+        return parts_of(self.catalog.problem(self.spec.problem)) if self.spec.problem else None
+
+    @cached_property
+    def format(self) -> Format:
+        format = self.parts.format if self.parts else self.spec.text_format()
+        assert format, "the split stage comes first"
+        return format
+
+    @cached_property
+    def preamble(self) -> bytes:
+        return output.preamble(self.database, self.key) if self.spec.format else b""
+
+    def reference_program(self) -> Program:
+        """The job's solver, where that is a program. Raises BuildError."""
+        if self.spec.solver:
+            return self.catalog.program(self.spec.solver)
+        assert self.parts and self.parts.program
+        return self.parts.program()
+
+    def has_failed_cases(self) -> bool:
+        return bool(cases.in_order(self.database, self.key, "failed", 0, 1))
+
+    def close(self) -> None:
+        while self._files:
+            self._files.popitem()[1].close()
+
+    def whole_input(self) -> Path:
+        """The file as it was given or, where only its cases are stored, as they write it."""
+        if self.parts and Attachment.INPUT not in self._files:
+            pieces = self.format.write(self.cases(), self.terms.total, self.preamble)
+            self._files[Attachment.INPUT] = _spooled(pieces)
+        return self.file(Attachment.INPUT)
+
+    def file(self, name: Attachment) -> Path:
+        """An attachment as a file that has no name on the disk, so that a kill leaves nothing."""
+        if name not in self._files:
+            self._files[name] = _spooled(attachments.read(self.database, self.key, name))
+        return Path(f"/proc/{os.getpid()}/fd/{self._files[name].fileno()}")
+
+    def cases(self, first: int = 1, last: int | None = None) -> Batch:
+        """As one batch. It is mapped from a temporary file, since it may not fit in memory."""
+        offsets, lines = array("q", [0]), array("q")
+
+        def data() -> Iterable[bytes]:
+            stop = self.terms.total if last is None else last
+            for batch in output.batches(self.database, self.key, first, stop):
+                offsets.extend(map(offsets[-1].__add__, batch.offsets[1:]))
+                lines.extend(batch.lines)
+                yield batch.data
+
+        with _spooled(data()) as spool:
+            size = offsets[-1]
+            mapped = mmap.mmap(spool.fileno(), size, access=mmap.ACCESS_READ) if size else b""
+        # A slice of a map is bytes, which is all that a batch takes of its data.
+        return Batch(first, cast("bytes", mapped), offsets, lines, self.preamble)
+
+    def results(self, first: int = 1, last: int | None = None) -> Results:
+        """The stored results of cases that have all ended."""
+        results, last = Results(), self.terms.total if last is None else last
+        for start in range(first, last + 1, _CASES_PER_READ):
+            stop = min(start + _CASES_PER_READ - 1, last)
+            for case in cases.of_range(self.database, self.key, start, stop):
+                results.add(case.answer, case.nanoseconds or 0, _detail(case))
+        if len(results) != last + 1 - first:
+            raise JobGoneError
+        return results
+
+
+def _spooled(pieces: Iterable[bytes]) -> IO[bytes]:
+    spool = tempfile.TemporaryFile()  # noqa: SIM115 (the caller keeps it open)
+    spool.writelines(pieces)
+    spool.flush()
+    return spool
+
+
+def _detail(case: cases.Case) -> Detail | None:
+    cpu = case.cpu_nanoseconds
+    fields = (
+        *(case.error, case.verdict, case.expected, case.memory_mb, case.stderr),
+        None if cpu is None or cpu < 0 else cpu / 1e9,
+        Timing(TIMINGS[case.timing]) if case.timing else None,
+    )
+    return None if fields.count(None) == len(fields) else Detail(*fields)
