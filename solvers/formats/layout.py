@@ -46,6 +46,14 @@ class Line:
 
 
 @dataclass(frozen=True, slots=True)
+class LineTokens:
+    """`a[*]`: the tokens of the next line that has any, or `after_token`, the rest of its line."""
+
+    name: str
+    after_token: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Repeat:
     count: Expression
     body: Block
@@ -68,7 +76,7 @@ class Choice:
     otherwise: Block = ()
 
 
-Item = Token | Tokens | Line | Repeat | RepeatUntil | Choice
+Item = Token | Tokens | Line | LineTokens | Repeat | RepeatUntil | Choice
 Block = tuple[Item, ...]
 _Scope = dict[str, Token | Tokens]
 
@@ -151,6 +159,9 @@ class _Parser:
                 raise ValueError(f"`line` takes no count; write `repeat {count}: line`")
             if name == "line":
                 items.append(Line(after_token))
+            elif count is not None and count.strip() == "*":
+                scope.pop(name, None)
+                items.append(LineTokens(name, after_token))
             else:
                 scope[name] = Token(name) if count is None else Tokens(name, _count(count, scope))
                 items.append(scope[name])

@@ -11,6 +11,7 @@ from solvers.formats.layout import (
     Block,
     Choice,
     Line,
+    LineTokens,
     Repeat,
     RepeatUntil,
     Token,
@@ -42,6 +43,8 @@ class Walker:
                 self._tokens(item)
             elif isinstance(item, Line):
                 self._line(item)
+            elif isinstance(item, LineTokens):
+                self._line_tokens(item)
             elif isinstance(item, Repeat):
                 self._repeat(item)
             elif isinstance(item, RepeatUntil):
@@ -70,8 +73,10 @@ class Walker:
         """Pass the sentinel if it is next. Among lines, it must have a line to itself."""
         scanner = self._scanner
         before = scanner.at
-        if starts_with_line(body):
+        if starts_with_line(body) or (body and isinstance(body[0], LineTokens)):
             scanner.finish_line()
+            while not starts_with_line(body) and scanner.skip_blank_line():
+                pass
             lines = b" ".join(scanner.line() or b"" for _ in sentinel.rows)
             tokens = lines.split(None, len(sentinel.words))
         else:
@@ -108,6 +113,13 @@ class Walker:
             raise scanner.error(f"expected the line to end, but found {found}", position, hint)
         if scanner.line() is None:
             raise self._ends("before a `line`")
+
+    def _line_tokens(self, item: LineTokens) -> None:
+        scanner = self._scanner
+        if not item.after_token and scanner.token() is None:
+            raise self._ends(f"before `{item.name}[*]`")
+        if not scanner.finish_line():
+            scanner.line()
 
     def _repeat(self, item: Repeat) -> None:
         scanner = self._scanner

@@ -1,0 +1,18 @@
+from solvers.formats.inference.structs cimport FEATURES, MOST_PROBES, LineFacts, Prediction, Probe
+from solvers.formats.inference.tracer cimport Tracer
+
+cdef class CodeLength:
+    cdef Tracer _tracer
+    cdef LineFacts *_lines
+    cdef double _shape_weight, _size_weight
+    cdef double _shares[FEATURES][256]
+    cdef Probe *_members[MOST_PROBES]
+    cdef int _size
+
+    cdef double bits(self) noexcept
+    cdef void _gather(self, int role) noexcept
+    cdef double _role_bits(self) noexcept
+    cdef bint _lengths_vary(self) noexcept
+    cdef double _feature_bits(self, int feature) noexcept
+    cdef Prediction _best_prediction(self, bint of_width) noexcept
+    cdef int _predictor(self, Probe *probe, int source, int column) noexcept
