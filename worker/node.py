@@ -13,18 +13,19 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import NoReturn
 
 from billiard.process import active_children
 
-from db import tasks, workers
+from db import installation, tasks, workers
 from db.database import Database
 from db.errors import StoreError, UnreachableError
 from db.results import Stored
 from db.tasks import Scope
 from worker.catalog import Catalog
-from worker.celery.app import CeleryBroker, CeleryWorker, make_app
+from worker.celery.app import CeleryWorker, make_app
+from worker.celery.broker import CeleryBroker
 from worker.celery.intake import Intake
 from worker.events import Claimed, Ended, Event, Events, Finished, Trouble
 from worker.logs import Outage, log
@@ -68,7 +69,8 @@ class Node:
         events = Events()
         app = make_app(options.broker_url)
         in_memory = options.broker_url is None
-        self._broker = CeleryBroker(app, in_memory=in_memory)
+        our_id = (lambda: "local") if in_memory else cache(self._installation)
+        self._broker = CeleryBroker(app, our_id, in_memory=in_memory)
         self._watch = Watchdog(events, options.lease_seconds, self._note)
         self._publisher = Publisher(self._database, self._broker, options.slots, self.scope)
         self._reconciler = Reconciler(
@@ -77,7 +79,9 @@ class Node:
         catalog = Catalog(options.problems, options.code)
         runner = TaskRunner(self._database, events, self.name, catalog, options.slots)
         self._queues = (SHARED,) if in_memory else queues
-        self._celery = CeleryWorker(app, self.name, self._queues, options.slots, runner.run, events)
+        self._celery = CeleryWorker(
+            app, our_id, self.name, self._queues, options.slots, runner.run, events
+        )
         self._intake = Intake(options.lease_seconds, self._could_take, self._celery.reconnect)
 
     def scope(self) -> Scope:
@@ -101,6 +105,16 @@ class Node:
             log.exception("the worker stopped")
         finally:
             self._leave(_INTERNAL_ERROR if code else 0)
+
+    def _installation(self) -> str:
+        """Waits for a database that is away. One that refuses to work ends the worker."""
+        outage = Outage("starting")
+        while True:
+            try:
+                return installation.id_of(self._database)
+            except UnreachableError as error:
+                outage.goes_on(error)
+                time.sleep(_RETRY_SECONDS)
 
     def _start_threads(self, also: Callable[[], None] | None) -> None:
         """Only now, so that the first children are forked from a single thread."""
@@ -179,6 +193,7 @@ class Node:
                 for c in held
             ],
             self._id,
+            trouble=self._broker.trouble,
         )
 
     def _on_signal(self, _number: int, _frame: object) -> None:

@@ -138,7 +138,9 @@ def _timings(job: Job) -> Timings:
 
 
 def _notice(job: Job, alive: Sequence[Worker]) -> str | None:
-    if any(job.queue in worker.serves or job.id in worker.serves for worker in alive):
+    if able := [each for each in alive if job.queue in each.serves or job.id in each.serves]:
+        if all(worker.trouble for worker in able):
+            return f"the workers cannot use Redis, and go on once it is back: {able[0].trouble}"
         return None
     if job.queue is None:
         return f"no worker is alive for this {job.kind}; run the {job.kind} again"

@@ -6,10 +6,10 @@ import tempfile
 import pytest
 
 from tests.conftest import server
-from tests.support.commands import ROOT
+from tests.support.commands import ROOT, Cli, eventually
 from tests.support.doctor import diagnosis
 from tests.support.proxies import certificate
-from tests.support.scene import QUICK
+from tests.support.scene import QUICK, Scene
 from tests.support.servers import RedisServer, free_port
 from worker.celery.app import make_app
 
@@ -115,3 +115,46 @@ def test_a_malformed_url_is_refused_without_its_password(ending, named):
     found = broker(f"redis://{ending}")
     assert (found.exit_code, named in found.detail) == (2, True), found
     assert "hunter2" not in found.detail
+
+
+def test_two_installations_on_one_redis_database_keep_their_messages(scene, redis_server, tmp_path):
+    (tmp_path / "other").mkdir()
+    # With so long a lease, a message that the wrong worker took would hold its job up for good.
+    scene.cli.env["CASEMILL_LEASE_SECONDS"] = "1000"
+    settings = {"CASEMILL_BROKER_URL": redis_server.url, "CASEMILL_LEASE_SECONDS": "1000"}
+    with Cli(tmp_path / "other", **settings) as cli, Scene(cli) as other:
+        scene.worker()
+        other.worker()
+        jobs = [(each, each.submit([QUICK] * 40)) for each in (scene, other)]
+        for each, job in jobs:
+            each.ends_whole(job)
+
+
+def test_a_job_says_why_it_waits_while_redis_is_down_or_full(scene, redis_server):
+    def notice_with(word):
+        return lambda: word in (scene.service.job(job)["notice"] or "")
+
+    scene.worker()
+    redis_server.fill()
+    job = scene.submit([scene.held])
+    eventually(notice_with("maxmemory"), "a notice that Redis is full")
+    redis_server.kill()
+    eventually(notice_with("refused"), "a notice that Redis is down")
+    redis_server.start()
+    eventually(lambda: scene.service.job(job)["notice"] is None, "the notice to go")
+    scene.ends_whole(job)
+
+
+def test_two_workers_of_one_name_show_as_two_even_if_the_database_came_late(scene, postgres_server):
+    postgres_server.crash()
+    try:
+        twins = [scene.cli.start("worker", "--name", "twin@test", "--concurrency", 1) for _ in "ab"]
+        eventually(
+            lambda: all("is paused" in each.log.read_text() for each in twins), "them to wait"
+        )
+    finally:
+        postgres_server.start()
+    eventually(lambda: scene.alive() == ["twin@test"] * 2, "both to show")
+    twins[0].terminate()
+    assert twins[0].wait() == 0
+    assert scene.alive() == ["twin@test"]

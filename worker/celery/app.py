@@ -1,11 +1,10 @@
-"""The Celery app, its one task, the worker and the publishing side."""
+"""The Celery app, its one task and the worker."""
 
 import os
 import signal
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from functools import partial
 from typing import Any
-from uuid import uuid4
 
 import billiard
 from celery import Celery, signals
@@ -84,59 +83,21 @@ def _broker_settings(broker_url: str | None) -> dict[str, Any]:
     }
 
 
-class CeleryBroker:
-    """The publishing side, on a connection of its own. For one thread."""
-
-    def __init__(self, app: Celery, *, in_memory: bool) -> None:
-        self._app = app
-        self._in_memory = in_memory
-        self._producer: Any = None
-
-    def queue_for(self, job_queue: str | None) -> str:
-        return SHARED if self._in_memory or job_queue is None else job_queue
-
-    def length(self, queue: str) -> int:
-        return int(self._connected().channel.queue_declare(queue).message_count)
-
-    def send(self, queue: str, task_ids: Sequence[int]) -> None:
-        """Celery's message protocol 2, spelled out, since `send_task` is much slower."""
-        producer = self._connected()
-        with producer.batch():
-            for task in task_ids:
-                celery_id = str(uuid4())
-                producer.publish(
-                    f"[[{task:d}], {{}}, {{}}]",
-                    routing_key=queue,
-                    headers={
-                        "lang": "py",
-                        "task": TASK_NAME,
-                        "id": celery_id,
-                        "argsrepr": f"({task},)",
-                    },
-                    correlation_id=celery_id,
-                    content_type="application/json",
-                    content_encoding="utf-8",
-                )
-
-    def reset(self) -> None:
-        producer, self._producer = self._producer, None
-        if producer is not None:
-            with suppress(Exception):
-                producer.connection.collect()
-
-    def _connected(self) -> Any:
-        if self._producer is None:
-            channel = self._app.connection_for_write().default_channel
-            self._producer = self._app.amqp.Producer(channel, auto_declare=False)
-        return self._producer
+def broker_queue(queue: str, installation: str) -> str:
+    """A queue's name on the broker, which other installations may be using too."""
+    return f"{queue}.{installation}"
 
 
 class CeleryWorker:
-    """A prefork worker without Celery's signal handlers and banner; worker.node has its own."""
+    """A prefork worker without Celery's signal handlers and banner; worker.node has its own.
+
+    `installation` gives the id in queue names and messages. It is first called by `run`.
+    """
 
     def __init__(
         self,
         app: Celery,
+        installation: Callable[[], str],
         name: str,
         queues: Sequence[str],
         slots: int,
@@ -150,19 +111,24 @@ class CeleryWorker:
                 state.task_ready(self)
 
         @app.task(name=TASK_NAME, bind=True, Request=Request, lazy=False, shared=False)
-        def solve(task: Any, task_id: int) -> None:
+        def solve(task: Any, task_id: int, sender: str) -> None:
             # A signal to the whole process group is for the main process to act on.
             signal.signal(signal.SIGTERM, _carry_on)
             signal.signal(signal.SIGHUP, _carry_on)
-            run(task_id, task.request.id)
+            # A task's id means something only in the database that it came from.
+            if sender == installation():
+                run(task_id, task.request.id)
 
         signals.setup_logging.connect(_carry_on, weak=False)
         app.set_default()
         trace.setup_worker_optimizations(app, name)
-        self._controller: Any = WorkController(
+        self._installation = installation
+        self._queues = queues
+        self._controller: Any = None
+        self._make_controller = partial(
+            WorkController,
             app=app,
             hostname=name,
-            queues=list(queues),
             concurrency=slots,
             pool_cls=_Pool,
             consumer_cls=_Consumer,
@@ -173,6 +139,8 @@ class CeleryWorker:
 
     def run(self, on_pool_started: Callable[[], None]) -> int:
         """Returns only if Celery gives up, or is told to shut down by remote control."""
+        names = [broker_queue(queue, self._installation()) for queue in self._queues]
+        self._controller = self._make_controller(queues=names)
         self._controller.pool.on_started = on_pool_started
         self._controller.start()
         return int(self._controller.exitcode or 0)
