@@ -8,6 +8,8 @@ from sqlalchemy import Connection, bindparam, select, update
 from db import case_rows, histogram, stages, totals
 from db.case_rows import SLOWEST_OF_TASK, Summary, TaskResult
 from db.database import Database
+from db.encoding import fitted
+from db.errors import UnstorableError
 from db.expressions import NOW, columns
 from db.schema import ACTIVE, TaskState, jobs, tasks
 from db.tasks import Lease, add_tasks, cut
@@ -50,7 +52,14 @@ _UPDATE_JOB = update(jobs).where(_THE_JOB)
 
 
 def store(database: Database, results: Sequence[TaskResult]) -> Stored:
-    """End tasks of one job, in one transaction."""
+    """End tasks of one job, in one transaction. A case whose answer cannot be stored fails."""
+    try:
+        return _store(database, results)
+    except UnstorableError:
+        return _store(database, [fitted(database, each) for each in results])
+
+
+def _store(database: Database, results: Sequence[TaskResult]) -> Stored:
     job = results[0].lease.job
     summaries = list(map(case_rows.summarise, results))
     with database.writing() as connection:

@@ -1,7 +1,7 @@
 """Ending the one task of a build, split or whole-file stage. All that it found is one commit."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
@@ -10,6 +10,8 @@ from db import attachments, case_rows, inputs, results, stages, transitions
 from db.attachments import Attachment, Part
 from db.case_rows import Summary, TaskResult
 from db.database import Database
+from db.encoding import fitted
+from db.errors import UnstorableError
 from db.inputs import StoredBatch
 from db.results import Stored
 from db.schema import ACTIVE, Stage, jobs, tasks
@@ -52,6 +54,15 @@ def add_inputs(
 
 
 def store(database: Database, lease: Lease, result: StageResult) -> Stored:
+    try:
+        return _store(database, lease, result)
+    except UnstorableError:
+        added = [fitted(database, each) for each in result.added]
+        revised = result.revised and (fitted(database, result.revised[0]), result.revised[1])
+        return _store(database, lease, replace(result, added=added, revised=revised))
+
+
+def _store(database: Database, lease: Lease, result: StageResult) -> Stored:
     added = list(map(case_rows.summarise, result.added))
     values = {"spec": result.spec, "total": result.total, "verdict": result.verdict}
     values = {name: value for name, value in values.items() if value is not None}
