@@ -9,7 +9,7 @@ from db import removal, transitions
 from db.database import Database
 from db.expressions import NOW, columns, is_in
 from db.histogram import Histogram
-from db.schema import ACTIVE, VISIBLE, Stage, jobs
+from db.schema import ACTIVE, VISIBLE, JobState, Stage, jobs
 
 
 class Job(NamedTuple):
@@ -59,7 +59,9 @@ class Backlog(NamedTuple):
 
 
 _IDS_PER_QUERY = 1000
-_VISIBLE = select(*columns(jobs, Job._fields[:-1]), NOW).where(is_in(jobs.c.state, *VISIBLE))
+# NOT IN, because SQLite would answer IN from the index of states, and so read every job.
+_HIDDEN = is_in(jobs.c.state, *(state for state in JobState if state not in VISIBLE))
+_VISIBLE = select(*columns(jobs, Job._fields[:-1]), NOW).where(~_HIDDEN)
 
 
 def starting_with(database: Database, prefix: str, limit: int = 5) -> list[Job]:

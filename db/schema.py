@@ -75,7 +75,10 @@ jobs = Table(
     "jobs",
     metadata,
     Column("key", Integer, primary_key=True),
-    Column("id", Text, nullable=False, unique=True),
+    # Ordered by bytes, so that a prefix is a range. In Danish, "aa" would sort after "z".
+    Column(
+        "id", Text().with_variant(Text(collation="C"), "postgresql"), nullable=False, unique=True
+    ),
     Column("kind", Text, nullable=False),
     Column("name", Text, nullable=False),
     Column("problem", Text, nullable=False),

@@ -39,6 +39,8 @@ def upgrade() -> None:
 
 def _widen_tables() -> None:
     op.execute("ALTER TABLE jobs RENAME COLUMN description TO spec")
+    if op.get_bind().dialect.name == "postgresql":
+        op.alter_column("jobs", "id", type_=sa.Text(collation="C"))
     added = {
         "jobs": [
             *_required(sa.Text, "stages", "stage", server_default="cases"),
