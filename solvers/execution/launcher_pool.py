@@ -1,51 +1,93 @@
 """The caller's side of the launcher: one is kept per process, or per thread that runs programs."""
 
 import atexit
-import marshal
 import os
 import select
 import socket
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
-from solvers.execution.messages import Order, Reply, Stop
+from solvers.errors import BuildError, printable
+from solvers.execution.messages import Enclosure, Order, Reply, Stop, receive, send
 
-if TYPE_CHECKING:
-    from solvers.execution.launcher import Reply as Ending
-    from solvers.execution.launcher import Request
+# The two packages get empty stand-ins, since solvers/__init__.py imports much.
+_BOOT = """
+import sys
+for name, folder in ("solvers", sys.argv[1]), ("solvers.execution", sys.argv[2]):
+    sys.modules[name] = type(sys)(name)
+    sys.modules[name].__path__ = [folder]
+from solvers.execution.launcher import serve
+serve()
+"""
+_STOP_CHECK_MS = 20
+
+
+class LauncherError(BuildError):
+    """No launcher could be started, or it could not enter the sandbox."""
+
+
+@dataclass(frozen=True, slots=True)
+class Launched:
+    """A finished run. `folders` lead to a sandboxed run's own folder, and those of its `files`."""
+
+    reply: Reply
+    output: bytes = b""
+    folders: Sequence[Path] = ()
 
 
 class _Launcher:
-    def __init__(self) -> None:
+    def __init__(self, enclosure: Enclosure | None) -> None:
         self.socket, theirs = socket.socketpair()
         self.socket.settimeout(None)
         _open.add(self)
-        with theirs:
+        here = Path(__file__).absolute().parent
+        with theirs, memory_file() as complaints:
             # Its own session keeps it alive when the caller's whole group is killed.
             self.process = subprocess.Popen(
-                [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))],
+                [sys.executable, "-I", "-S", "-c", _BOOT, here.parent, here],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
+                stderr=complaints,
                 cwd="/",
+                env={name: value for name, value in os.environ.items() if name.startswith("LD_")},
                 start_new_session=True,
             )
+            theirs.close()
+            try:
+                send(self.socket, vars(enclosure) if enclosure else {})
+                trouble = receive(self.socket)[0].get("trouble")
+            except (EOFError, ConnectionError):
+                complaints.seek(0)
+                said = complaints.read().decode(errors="replace").strip().rpartition("\n")[2]
+                trouble = f"the process that runs programs did not start: {said or 'it was killed'}"
+            except BaseException:
+                self.close()
+                raise
+        if trouble:
+            self.close()
+            raise LauncherError(printable(trouble))
 
     def ask(
-        self, request: "Request", stdin: IO[bytes], output: IO[bytes], stop: threading.Event | None
-    ) -> "Ending":
-        body = marshal.dumps(request)
-        socket.send_fds(self.socket, [len(body).to_bytes(8)], [stdin.fileno(), output.fileno()])
-        self.socket.sendall(body)
-        while stop and not select.select([self.socket], [], [], 0.02)[0]:
-            if stop.is_set():
-                raise EOFError
-        with self.socket.makefile("rb") as replies:
-            reply: Ending = marshal.loads(replies.read(int.from_bytes(replies.read(8))))
-        return reply
+        self, order: Order, files: Sequence[int], stop: threading.Event | None
+    ) -> tuple[Reply, list[int]]:
+        try:
+            send(self.socket, vars(order), files)
+            if stop is not None:
+                poll = select.poll()
+                poll.register(self.socket, select.POLLIN)
+                while not poll.poll(_STOP_CHECK_MS):
+                    if stop.is_set():
+                        return Reply(stop=Stop.CALLED_OFF), []
+            fields, folders = receive(self.socket)
+        except (EOFError, ConnectionError):
+            return Reply(stop=Stop.LOST), []
+        return Reply(**fields), folders
 
     def close(self) -> None:
         """The launcher ends its program, if any, and then itself."""
@@ -55,76 +97,82 @@ class _Launcher:
 
 
 _open: set[_Launcher] = set()
-_idle: list[_Launcher] = []
-
-
-def memory_file() -> IO[bytes]:
-    return os.fdopen(os.memfd_create("casemill"), "w+b")
 
 
 class LauncherPool:
+    """Launchers of one kind, started as needed and kept. Threads may share a pool."""
+
+    def __init__(self, enclosure: Enclosure | None = None) -> None:
+        self._enclosure = enclosure
+        self._idle: list[_Launcher] = []
+
+    @contextmanager
     def run(
-        self, order: Order, stdin: IO[bytes], stop: threading.Event | None
-    ) -> tuple[Reply, bytes]:
-        env = {name: value for name, _, value in (e.partition(b"=") for e in order.environment)}
-        join = [b"/bin/sh", b"-c", b'exec "$@" 2>&1', b"sh"] if order.join_streams else []
-        limits = (order.seconds, order.memory_bytes, order.output_bytes)
+        self,
+        order: Order,
+        stdin: IO[bytes],
+        stop: threading.Event | None,
+        archives: Sequence[IO[bytes]] = (),
+    ) -> Iterator[Launched]:
+        """Run one program to its end. Its folders last as long as the `with`."""
+        launcher = self._take()
         with memory_file() as output:
-            ending = launch((join + order.words, order.folder, env, *limits), stdin, output, stop)
-            if ending is None:
-                return Reply(stop=Stop.LOST), b""
-            why, code, nanoseconds, peak, tail = ending
-            if why != Stop.START and peak > order.memory_bytes:
-                why = Stop.MEMORY
-            elif nanoseconds / 1e9 > order.seconds:
-                why = Stop.TIME
-            output.seek(0)
-            reply = Reply(
-                stop=why, code=code, nanoseconds=nanoseconds, peak_bytes=peak, stderr=tail
-            )
-            return reply, output.read()
+            files = [file.fileno() for file in (stdin, output, *archives)]
+            try:
+                reply, folders = launcher.ask(order, files, stop)
+            except BaseException:
+                launcher.close()
+                raise
+            if reply.stop in (Stop.LOST, Stop.CALLED_OFF):
+                launcher.close()
+            else:
+                self._idle.append(launcher)
+            try:
+                output.seek(0)
+                paths = [Path(f"/proc/self/fd/{fd}") for fd in folders]
+                yield Launched(reply, output.read(), paths)
+            finally:
+                for fd in folders:
+                    os.close(fd)
+
+    def close(self) -> None:
+        """End the launchers that are not running anything."""
+        with suppress(IndexError):
+            while True:
+                if (launcher := self._idle.pop()) in _open:
+                    launcher.close()
+
+    def _take(self) -> _Launcher:
+        while True:
+            try:
+                launcher = self._idle.pop()
+            except IndexError:
+                return _Launcher(self._enclosure)
+            if launcher not in _open:
+                continue  # It belongs to the process that this one was forked from.
+            if launcher.process.poll() is None:
+                return launcher
+            launcher.close()
 
 
-def launch(
-    request: "Request", stdin: IO[bytes], output: IO[bytes], stop: threading.Event | None
-) -> "Ending | None":
-    """Run one program to its end. None if the launcher was killed meanwhile."""
-    launcher = _take()
-    try:
-        reply = launcher.ask(request, stdin, output, stop)
-    except (EOFError, ConnectionError):
-        launcher.close()
-        return None
-    except BaseException:
-        launcher.close()
-        raise
-    _idle.append(launcher)
-    return reply
-
-
-def _take() -> _Launcher:
-    while True:
-        try:
-            launcher = _idle.pop()
-        except IndexError:
-            return _Launcher()
-        if launcher.process.poll() is None:
-            return launcher
-        launcher.close()
+def memory_file() -> IO[bytes]:
+    return os.fdopen(os.memfd_create("casemill", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING), "w+b")
 
 
 def _disown() -> None:
     """A fork that kept these sockets open would hide its parent's death from the launchers."""
     for launcher in _open:
-        os.close(launcher.socket.detach())
+        launcher.socket.close()
     _open.clear()
-    _idle.clear()
 
 
 @atexit.register
-def _close_idle() -> None:
-    while _idle:
-        _idle.pop().close()
+def _close_all() -> None:
+    for launcher in list(_open):
+        # A thread may still be waiting on the socket, and closing alone would not end that.
+        with suppress(OSError):
+            launcher.socket.shutdown(socket.SHUT_RDWR)
+        launcher.close()
 
 
 os.register_at_fork(after_in_child=_disown)

@@ -8,16 +8,18 @@ import re
 import shlex
 import shutil
 import threading
+from array import array
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from solvers.batch import Batch, Detail
+from solvers.batch import Batch
 from solvers.errors import BuildError, printable
 from solvers.execution.messages import Stop
+from solvers.execution.paced_runs import PacingHistory, run_paced
 from solvers.execution.run import PacedRun, Run
-from solvers.execution.sandbox import Files, Request, Sandbox
+from solvers.execution.sandbox import Files, Pace, Request, Response, Sandbox
 from solvers.execution.text import MAX_ANSWER_BYTES
 from solvers.execution.trusted import TRUSTED
 from solvers.limits import NO_LIMITS, Limits
@@ -39,6 +41,9 @@ class Program:
     folder: Path
     sandbox: Sandbox = TRUSTED
     holds: object = field(default=None, compare=False, repr=False)
+    history: PacingHistory = field(
+        default_factory=PacingHistory, init=False, compare=False, repr=False
+    )
 
     @classmethod
     def parse(cls, command: str, folder: Path, sandbox: Sandbox = TRUSTED) -> Program:
@@ -83,12 +88,14 @@ class Program:
         max_output: int = MAX_ANSWER_BYTES,
         *,
         files: Files | None = None,
+        arguments: Iterable[str] = (),
         stop: threading.Event | None = None,
     ) -> Run:
         """Run to the end, and leave no process behind.
 
-        `files` become path arguments, in order. None stands for an empty folder to write in.
-        Setting `stop` from another thread calls the run off, and it then has an error.
+        `files` become path arguments, in order, and `arguments` follow them. None stands for an
+        empty folder to write in. Setting `stop` from another thread calls the run off, and it then
+        has an error.
         """
         return self._run(
             Request(
@@ -96,6 +103,7 @@ class Program:
                 folder=self.folder,
                 stdin=stdin,
                 files=files or {},
+                arguments=tuple(arguments),
                 limits=limits,
                 max_output=max_output,
                 stop=stop,
@@ -116,23 +124,34 @@ class Program:
         """Run on `head + cases.data + tail`, and time each case.
 
         `limits` are for each case, and `total_seconds` for the whole run. Without it, a program
-        that cannot be paced gets one case's time for all of them.
+        that cannot be paced gets one case's time for all of them. A case that passes its limit by
+        only a few milliseconds may end before it is stopped, so judge the times as well.
         """
-        whole = replace(limits, seconds=total_seconds or limits.seconds)
-        return PacedRun.unpaced(
-            self.run((head, cases.data, tail), whole, max_output, stop=stop), len(cases)
+        shift = len(head) - cases.offsets[0]
+        bounds = array("q", (offset + shift for offset in cases.offsets))
+        request = Request(
+            words=self.words,
+            folder=self.folder,
+            stdin=(head, cases.data, tail),
+            limits=replace(limits, seconds=total_seconds),
+            max_output=max_output,
+            pace=Pace(bounds, limits.seconds, total_seconds or limits.seconds),
+            stop=stop,
         )
+        return run_paced(request, self._respond, self.history)
 
     def run_build(self, limits: Limits) -> Run:
         """Run a build: what it writes in its folder stays, and `output` has both its streams."""
         return self._run(Request(words=self.words, folder=self.folder, limits=limits, builds=True))
 
     def _run(self, request: Request) -> Run:
+        return Run.of(self._respond(request))
+
+    def _respond(self, request: Request) -> Response:
         response = self.sandbox.run(request)
         if response.reply.stop == Stop.START:
-            error = self._cannot_start(response.reply.code)
-            return Run(b"", 0, Detail(str(error), "runtime-error"))
-        return Run.of(response)
+            return replace(response, refusal=str(self._cannot_start(response.reply.code)))
+        return response
 
     def _cannot_start(self, code: int) -> StartError:
         name = self.words[0]

@@ -39,7 +39,7 @@ class Run:
         if failure is None and reply.code:
             failure = Detail(f"exited with code {reply.code}", "runtime-error")
         detail = failure or Detail()
-        if reply.stop not in (Stop.LOST, Stop.CALLED_OFF):
+        if reply.stop not in (Stop.START, Stop.LOST, Stop.CALLED_OFF):
             detail = replace(
                 detail,
                 memory_mb=round(reply.peak_bytes / 2**20, 2),
@@ -102,6 +102,8 @@ def _stop_detail(response: Response) -> Detail | None:
             error = f"printed more than {f'{size >> 20} MB' if size >> 20 else f'{size} bytes'}"
         case Stop.DISK:
             error = f"its output cannot be kept: {os.strerror(reply.code)}"
+        case Stop.START | Stop.FILES:
+            error = response.refusal
         case Stop.CALLED_OFF:
             error = "was called off"
         case Stop.LOST:

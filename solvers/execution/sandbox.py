@@ -42,6 +42,8 @@ class Request:
     folder: Path
     stdin: Iterable[bytes] | Path = ()
     files: Files = field(default_factory=dict)
+    #: Words that follow the paths of `files`.
+    arguments: tuple[str, ...] = ()
     limits: Limits = NO_LIMITS
     max_output: int = MAX_ANSWER_BYTES
     builds: bool = False
@@ -56,7 +58,10 @@ class Request:
         wall_seconds: float = math.inf,
     ) -> Order:
         """The launcher's form of this request, given where the program will find its files."""
-        words = (*self.words, *(self._argument(files_folder, name) for name in self.files))
+        paths = (self._argument(files_folder, name) for name in self.files)
+        words = (*self.words, *paths, *self.arguments)
+        if any("\0" in word for word in words):
+            raise ValueError("a word of the command holds a NUL character")
         return Order(
             words=[os.fsencode(word) for word in words],
             folder=os.fsencode(folder),
@@ -86,6 +91,8 @@ class Response:
     reply: Reply
     output: bytes
     written: dict[str, bytes]
+    #: Why the program could not be started, or its files not be kept, in words for the user.
+    refusal: str = ""
 
 
 class Sandbox(Protocol):

@@ -46,7 +46,8 @@ class Trusted:
         with _as_file(request.stdin) as stdin, _laid_out(request.files) as files_folder:
             order = request.order(request.folder.absolute(), files_folder, environment)
             started = time.clock_gettime_ns(_CLOCK_REALTIME_COARSE)
-            reply, output = _launchers.run(order, stdin, request.stop)
+            with _launchers.run(order, stdin, request.stop) as launched:
+                reply, output = launched.reply, launched.output
             written: dict[str, bytes] = {}
             for name, content in request.files.items():
                 if content is None:

@@ -1,0 +1,35 @@
+import pytest
+
+from solvers.execution.bubblewrap import Bubblewrap
+from solvers.execution.ceilings import Ceilings
+from solvers.execution.code import SourceCode
+from solvers.execution.languages import language_of
+from solvers.execution.trusted import TRUSTED
+from tests.support import needs
+
+
+@pytest.fixture(scope="session")
+def bubblewrap():
+    needs.program("bwrap")
+    sandbox = Bubblewrap(Ceilings())
+    yield sandbox
+    sandbox.close()
+
+
+@pytest.fixture(params=["trusted", "bubblewrap"])
+def sandbox(request):
+    return TRUSTED if request.param == "trusted" else request.getfixturevalue("bubblewrap")
+
+
+@pytest.fixture
+def build(monkeypatch, tmp_path_factory):
+    """Builds one source file, in a cache that all tests share."""
+    monkeypatch.setenv("CASEMILL_HOME", str(tmp_path_factory.getbasetemp() / "execution"))
+
+    def built(name, text, sandbox=TRUSTED):
+        language = language_of(name)
+        for tool in language.tools:
+            needs.program(tool)
+        return SourceCode(name, language.name, {name: text.encode()}).build(sandbox)
+
+    return built
