@@ -21,6 +21,7 @@ COMMANDS = {
     "stress": ("stress",),
     "show": ("show",),
     "fleet": ("worker", "workers", "problems"),
+    "languages": ("languages",),
     "serve": ("serve",),
     "doctor": ("doctor",),
 }
