@@ -81,7 +81,7 @@ class _OwnFormat:
         return self.problem.join(answers, first)
 
     def output(self, answers: Sequence[str], first: int, total: int) -> bytes:
-        return self.problem.join(answers, first).encode() if answers else b""
+        return self.problem.join(answers, first).encode(errors="replace") if answers else b""
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,6 +38,15 @@ def get_problem(name: str, packs_folder: Path | None = None) -> Problem:
     raise _unknown(name, known, broken)
 
 
+def is_installed(name: str, packs_folder: Path | None = None) -> bool:
+    """Whether `get_problem` knows the name. Nothing is loaded, so a broken plug-in counts."""
+    return (
+        name in builtin_names()
+        or any(pack.name == name for pack in _packs(packs_folder, lambda error: None))
+        or any(entry.name == name for entry in _entry_points())
+    )
+
+
 def all_problems(
     packs_folder: Path | None = None, on_error: OnError | None = None
 ) -> list[Problem]:
@@ -118,7 +127,7 @@ def _unknown(name: str, known: list[str], broken: list[SolversError]) -> Problem
     lines = [
         f"there is no problem named '{printable(name, 80)}'.{guess}",
         f"  Known problems: {', '.join(dict.fromkeys(known))}",
-        "  On the command line, a pack's folder needs a /, as in ./my-pack",
+        "  On the command line it may also be a source file, or a pack's folder, as in ./my-pack",
         *(f"  A pack could not be loaded: {error}" for error in broken),
     ]
     return ProblemError("\n".join(lines))

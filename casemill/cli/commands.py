@@ -17,6 +17,7 @@ COMMANDS = {
     "jobs": ("status", "cases", "case", "jobs"),
     "control": ("cancel", "retry", "delete", "prune"),
     "solving": ("solve", "validate", "generate"),
+    "init": ("init",),
     "check": ("check",),
     "stress": ("stress",),
     "show": ("show",),
@@ -27,7 +28,7 @@ COMMANDS = {
 }
 MODULE_OF = {command: module for module, commands in COMMANDS.items() for command in commands}
 # These start workers or programs, which need fork, /proc and other parts of Linux.
-_NEED_LINUX = {"run", "resume", "check", "judge", "stress", "worker", "serve"}
+_NEED_LINUX = {"init", "run", "resume", "check", "judge", "stress", "worker", "serve"}
 
 
 class LazyGroup(click.Group):
@@ -53,8 +54,8 @@ class LazyGroup(click.Group):
 def casemill() -> None:
     """Split a multi-case contest file into tasks, and get each case's answer and time.
 
-    PROBLEM is a name (see `problems`), `auto`, or a problem pack's folder. FILE may be `-`.
-    JOB is an id, a unique prefix of one, or `last`.
+    PROBLEM is a solution's source file, a name (see `problems`), `auto`, or a problem pack's
+    folder. FILE may be `-`. JOB is an id, a unique prefix of one, or `last`.
     """
     command = click.get_current_context().invoked_subcommand
     sent_to_server = command in ("run", "resume") and os.environ.get("CASEMILL_URL")

@@ -1,13 +1,12 @@
-"""What the PROBLEM argument means."""
+"""What the PROBLEM argument means: an installed name, or else a file or a folder."""
 
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from casemill.errors import UsageError
+from casemill.errors import BadProblemError, UsageError
 from casemill.settings import Settings
 from solvers.errors import ProblemError
 from solvers.problem import Problem
@@ -16,9 +15,15 @@ from solvers.source import Source
 if TYPE_CHECKING:
     from solvers.execution.code import Code
 
+_MANIFEST = "problem.toml"
+
 
 def is_pack_folder(word: str) -> bool:
-    return "/" in word or word == "."
+    """True for a word that stands for a path, whether or not a pack is there."""
+    if "/" in word or word == ".":
+        return True
+    manifest = word if word == _MANIFEST else f"{word}/{_MANIFEST}"
+    return bool(word) and _is_file(manifest) and not _is_installed(word, Settings.from_env())
 
 
 def choose_problem(word: str, settings: Settings, source: Source | None = None) -> Problem:
@@ -31,20 +36,53 @@ def choose_problem(word: str, settings: Settings, source: Source | None = None) 
         return recognise(source)
     from solvers.registry import get_problem, load_pack
 
-    if is_pack_folder(word):
-        return load_pack(Path(word))
-    return get_problem(word, settings.packs_folder)
+    try:
+        if is_pack_folder(word):
+            return load_pack(Path(word))
+        return get_problem(word, settings.packs_folder)
+    except ProblemError:
+        _refuse_solution(word)
+        raise
 
 
 def solver_code(word: str, settings: Settings, language: str | None = None) -> Code | None:
     """The source file or executable that the PROBLEM argument names, if it names no problem."""
-    path = Path(word)
-    if word == "auto" or path.name == "problem.toml" or not os.path.isfile(path):  # noqa: PTH113
+    if not _is_file(word) or Path(word).name == _MANIFEST or _is_installed(word, settings):
         return None
-    if "/" not in word:
-        with suppress(ProblemError):
-            choose_problem(word, settings)
-            return None
     from solvers.execution.code import code_from
+    from solvers.execution.program import StartError
 
-    return code_from(word if "/" in word else f"./{word}", language)
+    try:
+        return code_from(word if "/" in word else f"./{word}", language)
+    except StartError as error:
+        if os.access(word, os.X_OK):
+            raise
+        raise BadProblemError(
+            f"{word} is not an executable, and its ending names no language. PROBLEM comes before "
+            "the input file; for a source file with another ending, give --language"
+        ) from error
+
+
+def _is_installed(word: str, settings: Settings) -> bool:
+    from solvers.registry import is_installed
+
+    return word == "auto" or ("/" not in word and is_installed(word, settings.packs_folder))
+
+
+def _refuse_solution(word: str) -> None:
+    """Say what is wrong with a word that was meant as a source file."""
+    from solvers.execution.languages import language_of
+
+    if Path(word).name == _MANIFEST or os.path.isdir(word):  # noqa: PTH112 (as in `_is_file`)
+        return
+    if _is_file(word):
+        raise BadProblemError(
+            f"{word} is a file, but this command needs a problem's name or a pack. "
+            f"`casemill init {word} FILE` writes a pack, and `casemill split FILE` shows the format"
+        ) from None
+    if language_of(word):
+        raise BadProblemError(f"{word}: there is no such file") from None
+
+
+def _is_file(word: str) -> bool:
+    return os.path.isfile(word)  # noqa: PTH113 (Path.is_file raises for an overlong name)

@@ -3,50 +3,62 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import BinaryIO, cast
+from itertools import chain
+from typing import BinaryIO
 
 from casemill.cli.destinations import output_to
 from casemill.cli.files import open_source, single_input
-from casemill.cli.problems import choose_problem
-from casemill.cli.text import note
-from casemill.errors import BadProblemError, JobFailedError
+from casemill.cli.problems import choose_problem, solver_code
+from casemill.errors import BadProblemError
 from casemill.settings import Settings
 from solvers.problem import Problem
 from solvers.source import Source
 
 _HELD_IN_MEMORY = 16 << 20
-_FAILURES_SHOWN = 10
 
 
-def solve_file(problem: str, file: str = "-", out: str | None = None) -> None:
+def solve_file(
+    problem: str,
+    file: str = "-",
+    out: str | None = None,
+    *,
+    isolate: bool = False,
+    language: str | None = None,
+) -> None:
     settings = Settings.from_env()
-    with open_source(single_input(file), settings) as source, output_to(out) as stream:
-        chosen = choose_problem(problem, settings, source)
-        if not chosen.can_solve:
-            raise BadProblemError(f"{chosen.name} has no solver")
-        chosen.prepare()
-        _write_once_complete(_judge_output(chosen, source), stream)
+    code = solver_code(problem, settings, language)
+    with (
+        open_source(single_input(file), settings, raw=code is not None) as source,
+        output_to(out) as stream,
+    ):
+        if code is not None:
+            from casemill.cli.solve_source import program_output
+
+            pieces = program_output(code.build(), source, isolate=isolate)
+        else:
+            chosen = choose_problem(problem, settings, source)
+            if not chosen.can_solve:
+                raise BadProblemError(f"{chosen.name} has no solver")
+            chosen.prepare()
+            pieces = _judge_output(chosen, source, isolate)
+        _write_once_complete(pieces, stream)
 
 
-def _judge_output(problem: Problem, source: Source) -> Iterator[bytes]:
-    failed = total = 0
-    for batch in problem.read_small(source):
+def _judge_output(problem: Problem, source: Source, isolate: bool) -> Iterator[bytes]:
+    """Built-in problems print without a result for each case, and need no further import."""
+    batches, total = problem.read(source), 0
+    for batch in batches:
+        if (output := problem.quick_output(batch)) is None:
+            batches = chain([batch], batches)
+            break
         total += len(batch)
-        if (output := problem.quick_output(batch)) is not None:
-            yield output
-            continue
-        results = problem.solve_batch(batch)
-        for index, detail in sorted(results.details.items()):
-            if detail.error is not None:
-                failed += 1
-                if failed <= _FAILURES_SHOWN:
-                    place = f"{source.name}:{batch.lines[index]}"
-                    note(f"{place}: case {batch.first + index}: {detail.error}")
-        if not failed:
-            answers = cast("list[str]", results.answers)
-            yield problem.join(answers, batch.first).encode(errors="replace")
-    if failed:
-        raise JobFailedError(f"{failed:,} of {total:,} cases failed, so there is no output")
+        yield output
+    else:
+        if total:
+            return
+    from casemill.cli.solve_cases import problem_output
+
+    yield from problem_output(problem, batches, source.name, total, isolate=isolate)
 
 
 def _write_once_complete(pieces: Iterator[bytes], stream: BinaryIO) -> None:

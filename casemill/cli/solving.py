@@ -16,13 +16,15 @@ from casemill.settings import Settings
 @click.argument("problem")
 @click.argument("file", default="-")
 @flags.output
-def solve(problem: str, file: str, out: str | None) -> None:
+@flags.language
+@flags.isolate
+def solve(problem: str, file: str, out: str | None, language: str | None, isolate: bool) -> None:
     """Answer a file in this process, like a contest binary.
 
     Reads standard input if FILE is left out. Nothing is stored, and nothing is printed unless the
     whole file is good.
     """
-    solve_file(problem, file, out)
+    solve_file(problem, file, out, isolate=isolate, language=language)
 
 
 @click.command()

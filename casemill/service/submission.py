@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 _NAME_LENGTH = 300
 # A process per case costs far more than the built-in solvers' batches allow for.
 _PROGRAM_BATCH_CASES = 32
+# Cases that share a process are grouped at any file size. What one task leaves over is cut again.
+_SHARED_TASK_CASES = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,13 +70,14 @@ def submit(database: Database, files: JobFiles, options: JobOptions) -> str:
     batches = files.problem.read(files.file) if files.problem else iter(())
     if spec.program or (spec.isolate and parts and parts.program):
         batches = _in_small_batches(batches)
+    shares = spec.kind == "solve" and parts and parts.shares and not spec.isolate
     # All else that the job's columns do not say already.
     extras = replace(spec, problem=None, format=None, cases_per_task=None)
     return submission.submit(
         database,
         job,
         batches,
-        options.cases_per_task,
+        options.cases_per_task or (_SHARED_TASK_CASES if shares else None),
         _attachments(files),
         None if extras == Spec() else extras.to_data(),
     )
@@ -145,7 +148,7 @@ def _stages(spec: Spec, parts: Parts | None) -> list[Stage]:
         wanted = {
             Stage.SPLIT: parts is None,
             Stage.CASES: True,
-            Stage.WHOLE: spec.verify or bool(parts and parts.audit),
+            Stage.WHOLE: spec.verify or parts is None or parts.audit is not None,
         }
     else:
         shares = (parts is None or parts.shares) and not spec.isolate

@@ -114,7 +114,7 @@ def _undeclared(manifest: Manifest, found: Style, apart: Sequence[str]) -> list[
     if found.label and (not declared.label or declared.without_label(first, 1) is None):
         wrong.insert(0, "label")
     keys = [*wrong, *["separator"] * (found.between not in ("", declared.between))]
-    lines = "".join(f"\n  {key} = {remarks.quoted(getattr(found, key))}" for key in keys)
+    lines = "".join(f"\n  {key} = {remarks.toml_string(getattr(found, key))}" for key in keys)
     if not keys:
         return [_different("it sets its answers out in another way")]
     text = (

@@ -21,6 +21,8 @@ from solvers.packs.solver import PackSolver
 from solvers.parts import ComposedProblem, Parts
 from solvers.source import Source
 
+_SHARED_BATCH = 5000
+
 
 class Pack(ComposedProblem):
     """Raises ProblemError for a bad problem.toml. Nothing is built or run until it is needed.
@@ -57,7 +59,8 @@ class Pack(ComposedProblem):
         )
 
     def read(self, source: Source) -> Iterator[Batch]:
-        return self.manifest.format.read(source)
+        format = self.manifest.format
+        return format.read(source, _SHARED_BATCH) if self.manifest.share else format.read(source)
 
     def write(self, cases: Iterable[bytes], count: int) -> Iterator[bytes]:
         return self.manifest.format.write(cases, count)

@@ -17,7 +17,7 @@ from solvers.solver import Cost, Solver
 from solvers.solving.solvers import program_solver
 
 #: What a program that may share its process is taken to cost until it has run.
-_FIRST_GUESS = Cost(start_up=0.05, per_case=0.25)
+_FIRST_GUESS = Cost(start_up=0.05, per_case=0.01)
 
 
 class PackSolver:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,23 +13,21 @@ from solvers.errors import InputError, printable
 from solvers.execution.program import Program, Run
 from solvers.formats.inference import infer
 from solvers.formats.text_format import ONE_CASE, TextFormat
-from solvers.limits import Limits
+from solvers.limits import NO_LIMITS, Limits
 from solvers.solver import Cost
 from solvers.solving import remarks
 from solvers.solving.isolation import IsolatedSolver
 from solvers.solving.own_bytes import own_bytes_of
 from solvers.solving.probes import Probes, UnsplittableError
+from solvers.solving.solvers import program_solver
 from solvers.solving.split_file import SplitFile
 from solvers.solving.split_trial import NoCasePassesError, SplitTrial
-from solvers.solving.verification import verify
-
-__all__ = ["Plan", "one_case_plan", "plan_file", "verify"]
 
 _MOST_FORMATS = 3
 #: No further format is tried once this long has gone into others.
 _TRYING_SECONDS = 3
 #: How long a probe may take before the plain run races it, for a sure format and an unsure one.
-_PATIENCE, _LESS_PATIENCE = 10, 3
+_PATIENCE, _LESS_PATIENCE = 5, 1
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,20 @@ class Plan:
     cost: Cost | None = None
     known: list[tuple[int, Results]] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+
+    def carry_out(
+        self, program: Program, limits: Limits = NO_LIMITS
+    ) -> Iterator[tuple[Batch, Results]]:
+        """Solve every case here and in order, without a queue."""
+        solver = program_solver(program, self.format, self.cost)
+        known = dict(self.known)
+        cases = _joined(list(self.batches))
+        start = 0
+        while start < len(cases):
+            stop = min((first - 1 for first in known if first > start), default=len(cases))
+            results = known.get(start + 1) or solver.solve_batch(cases.part(start, stop), limits)
+            yield cases.part(start, start + len(results)), results
+            start += len(results)
 
 
 def plan_file(
@@ -136,6 +148,11 @@ class _Planner:
         if crash:
             said.append(printable(f"{self.name}: note: on the whole file the solver {crash}"))
         return Plan(format, len(file), file.batches(), None if self.isolate else cost, known, said)
+
+
+def _joined(batches: list[Batch]) -> Batch:
+    cases = (case for batch in batches for case in zip(batch.lines, batch, strict=True))
+    return Batch.of(1, cases, batches[0].preamble)
 
 
 def _known(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
@@ -15,6 +16,8 @@ from solvers.solving.outputs import MAX_OUTPUT_BYTES
 from solvers.solving.split_file import SplitFile
 
 T = TypeVar("T")
+
+_PATIENCE_GAIN = 4
 
 
 class UnsplittableError(Exception):
@@ -50,8 +53,6 @@ class Probes:
         self._path = path
         self._patience = patience
         self._pool = ThreadPoolExecutor(slots)
-        self._rival_pool = ThreadPoolExecutor(1)
-        self._rival: Future[Run] | None = None
         self._stop = threading.Event()
         self._stop_whole = threading.Event()
         self._alone: dict[int, Future[Run]] = {}
@@ -62,7 +63,6 @@ class Probes:
         self._stop.set()
         self._stop_whole.set()
         self._pool.shutdown(cancel_futures=True)
-        self._rival_pool.shutdown()
 
     def start_alone(self, indexes: Sequence[int], seconds: float | None = None) -> None:
         """With `seconds`, a case that takes longer is given up, and is left to the job."""
@@ -112,15 +112,24 @@ class Probes:
 
     def result(self, probe: Future[T]) -> T:
         """Raises UnsplittableError if the plain run ends well before the probe does."""
-        if self.limits.seconds is None and not wait([probe], self._patience).done:
-            self._rival = self._rival or self._rival_pool.submit(
-                self._program.run, self._path, self.limits, MAX_OUTPUT_BYTES, stop=self._stop
-            )
-            either: list[Future[Any]] = [probe, self._rival]
-            wait(either, return_when=FIRST_COMPLETED)
-            if not probe.done() and not (plain := self._rival.result()).detail.error:
-                raise UnsplittableError("the whole file ends sooner than a part of it", plain)
-        return probe.result()
+        if self.limits.seconds is not None or wait([probe], self._patience).done:
+            return probe.result()
+        started, stop = time.monotonic(), threading.Event()
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                rival = pool.submit(
+                    self._program.run, self._path, self.limits, MAX_OUTPUT_BYTES, stop=stop
+                )
+                either: list[Future[Any]] = [probe, rival]
+                wait(either, return_when=FIRST_COMPLETED)
+                if not probe.done() and not (plain := rival.result()).detail.error:
+                    raise UnsplittableError("the whole file ends sooner than a part of it", plain)
+            finally:
+                stop.set()
+        result = probe.result()
+        # The cases are merely slow, and the race takes a core from them.
+        self._patience = _PATIENCE_GAIN * (self._patience + time.monotonic() - started)
+        return result
 
     def _run_alone(self, index: int, limits: Limits) -> Run:
         file = self.file

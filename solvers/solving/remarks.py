@@ -9,8 +9,9 @@ from solvers.errors import printable
 from solvers.formats.style import Style
 from solvers.formats.text_format import TextFormat, describe
 
-CANNOT_SPLIT = "so the file cannot be split; `casemill solve` runs it whole"
-DEPENDS = f"prints another answer alone than after other cases, {CANNOT_SPLIT}"
+#: Ends the error of a case that speaks against the split. The job then falls back on the plain run.
+CANNOT_SPLIT = ", so the file cannot be split"
+DEPENDS = f"prints one thing alone and another among others{CANNOT_SPLIT}"
 
 FAILS_IN_COMPANY = (
     "note: the solver {error} when cases shared a process, but each of them passes alone. "
@@ -33,6 +34,13 @@ def one_case(name: str, reason: str) -> str:
     return printable(f"{name}: run as one case, because {reason}")
 
 
+def run_whole_after_all(name: str, case: int, error: str) -> str:
+    return printable(
+        f"{name}: note: case {case:,} {error.removesuffix(CANNOT_SPLIT)}, so the file was run "
+        "whole after all. Its cases have no answers or times of their own"
+    )
+
+
 def silence(written: Collection[str]) -> str:
     """For a solver that printed nothing. `written` names the files that it made or changed."""
     if not written:
@@ -46,21 +54,24 @@ def silence(written: Collection[str]) -> str:
 
 def out_of_style(style: Style) -> str:
     """The error of a case whose output cannot take its place among the others."""
-    return f"printed an answer without {describe_style(style)}, {CANNOT_SPLIT}"
+    return f"prints an answer without {describe_style(style)}{CANNOT_SPLIT}"
 
 
 def describe_style(style: Style) -> str:
     """Such as `the label "Case #{case}: " and a header`. Empty for bare answers."""
-    parts = [f"the label {quoted(style.label)}"] if style.label else []
+    parts = [f"the label {toml_string(style.label)}"] if style.label else []
     if style.separator:
         blank = not style.separator.strip()
         parts.append(
-            "blank lines between answers" if blank else f"the separator {quoted(style.between)}"
+            "blank lines between answers"
+            if blank
+            else f"the separator {toml_string(style.between)}"
         )
     parts += [f"a {key}" for key in ("header", "footer") if getattr(style, key)]
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
-def quoted(text: str) -> str:
-    """In quotes, as problem.toml would have it."""
-    return printable(json.dumps(text, ensure_ascii=False))
+def toml_string(text: str) -> str:
+    """In quotes, as problem.toml would have it, and with nothing that a terminal acts on."""
+    quoted = json.dumps(text, ensure_ascii=False)
+    return "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in quoted)

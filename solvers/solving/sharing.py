@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from solvers.batch import Batch, Detail, Results
@@ -16,18 +16,23 @@ from solvers.solver import Cost
 from solvers.solving import remarks
 from solvers.solving.isolation import IsolatedSolver
 from solvers.solving.outputs import MAX_OUTPUT_BYTES, SharedOutput, answer_alone, lines_alone
-from solvers.solving.timings import cost_of, last_case_stands_out, merged, shared_results
+from solvers.solving.timings import (
+    cost_of,
+    cost_of_pair,
+    is_slow,
+    last_case_stands_out,
+    merged,
+    shared_results,
+)
 
-#: A case that takes this many start-ups gets a process of its own.
-SLOW_START_UPS = 30
 #: A process is stopped after this many budgets, so that slow cases reach other workers.
 _OVERRUN = 3
 #: After slow cases, a group may be this many times as large as the one before.
 _GROWTH = 16
 #: The share of a run's time that may go into running one of its cases alone, as a witness.
 _WITNESS_SHARE = 0.05
-#: How often a pack's cut is confirmed, whatever that costs.
-_PACK_WITNESSES = 2
+#: How many later runs of a pack are confirmed too, whatever that costs.
+_PACK_WITNESSES = 1
 
 
 class _Group(NamedTuple):
@@ -39,22 +44,26 @@ class _Group(NamedTuple):
 
 
 class SharedSolver:
-    """Only a case that fails alone has failed: a group that crashes or overruns is split."""
+    """Only a case that fails alone has failed: a group that crashes or overruns is split.
+
+    A raw format comes with a measured `cost` and a confirmed style. For a pack, `cost` is a guess,
+    and the first two cases are run both ways. With `witnessed`, later ones are now and then too.
+    """
 
     keeps_own_limits = True
 
     def __init__(
         self, program: Program, format: TextFormat, cost: Cost, *, witnessed: bool = True
     ) -> None:
-        """With `witnessed`, a case is now and then run alone too, to confirm its answer."""
-        self._witnessed = witnessed
         self._program = program
         self._format = format
         self._alone = IsolatedSolver(program, format)
         self._cost = cost
-        self._largest = math.inf
-        self._line_counts = {format.style.lines} if format.raw else set()
+        self._is_measured = format.raw
+        self._largest = math.inf if format.raw else 2
+        self._witnessed = witnessed
         self._witnesses_due = 0 if format.raw else _PACK_WITNESSES
+        self._line_counts = {format.style.lines} if format.raw else set()
         self._depends = False
 
     @property
@@ -99,7 +108,7 @@ class SharedSolver:
         """The first pending group, cut down to what should take this long."""
         start_up, per_case = self._cost
         size = min(self._largest, max(seconds, start_up) / max(per_case, 1e-9))
-        if self._depends or per_case > SLOW_START_UPS * start_up:
+        if self._depends or is_slow(self._cost):
             size = 1
         group = pending.popleft()
         if group.stop - group.start <= size * 1.25:
@@ -113,46 +122,56 @@ class SharedSolver:
         """The cases' results, or else the run that shows why they must be split."""
         if len(cases) == 1:
             run = self._run_alone(cases, 0, limits)
-            if not run.detail.error:
+            if self._is_measured and not run.detail.error:
                 self._learn(_cost_of_one(run, self._cost), 1)
             return self._alone.record(run, Results())
-        allowed = _OVERRUN * (budget + 2 * self._cost.start_up) if budget < math.inf else None
+        allowed = _OVERRUN * (budget + 2 * self._cost.start_up) if self._is_measured else math.inf
+        if limits.seconds is not None:
+            allowed = min(allowed, limits.seconds * len(cases))
         paced = self._run_together(cases, limits, allowed)
+        if paced.out_of_total_time and not paced.reached:
+            self._cost = self._cost._replace(start_up=paced.run.nanoseconds / 1e9)
         if paced.run.detail.error:
             return paced
-        self._learn(cost_of(paced, len(cases), self._cost.start_up), len(cases))
+        runs = {at: self._run_alone(cases, at, limits) for at in self._to_run_alone(cases, paced)}
+        alone = {index: run.nanoseconds for index, run in runs.items()}
+        if self._is_measured:
+            self._learn(cost_of(paced, len(cases), self._cost.start_up), len(cases))
+        else:
+            self._is_measured, self._largest = True, math.inf
+            self._learn(cost_of_pair(paced, list(alone.values())), len(cases))
+        witnesses = self._answers_of(runs)
         output = SharedOutput(self._format, paced.run.output, len(cases), paced.printed)
-        witnesses = self._witnesses(cases, paced, limits)
         dependent = self._dependent(cases, output, witnesses, limits)
         if dependent is not None and not self._format.raw:
             # A pack's answers are those that its cases give alone.
             self._depends = True
             return paced
-        if dependent is not None:
-            witnesses = {}
-        if (answers := output.cut(self._lines, witnesses) or output.joint()) is None:
-            return paced
-        timed = (0, len(cases) - 1) if last_case_stands_out(paced) else ()
-        alone = {index: self._run_alone(cases, index, limits).nanoseconds for index in timed}
-        results = shared_results(paced, answers, limits, alone)
+        answers = output.cut(self._lines, witnesses if dependent is None else {}) or output.joint()
+        results = shared_results(paced, answers, limits, alone) if answers else None
         if results and dependent is not None:
             results.answers[dependent] = None
             results.details[dependent] = Detail(remarks.DEPENDS, "runtime-error")
         return results or paced
 
-    def _witnesses(self, cases: Batch, paced: PacedRun, limits: Limits) -> dict[int, str]:
-        """The answer of one case alone. State that others leave shows most in a small, late one."""
-        middle = range(len(cases) // 2, min(len(cases) // 2 + 200, max(len(cases) - 1, 2)))
+    def _to_run_alone(self, cases: Batch, paced: PacedRun) -> list[int]:
+        """Cases to confirm the run by. State that others leave shows most in a small, late one."""
+        count = len(cases)
+        if not self._is_measured or last_case_stands_out(paced):
+            return [0, count - 1]
+        middle = range(count // 2, min(count // 2 + 200, max(count - 1, 2)))
         index = min(middle, key=lambda at: cases.offsets[at + 1] - cases.offsets[at])
         seconds = paced.nanoseconds[index] / 1e9 if paced.nanoseconds else self._cost.per_case
         is_cheap = self._cost.start_up + seconds <= _WITNESS_SHARE * paced.run.nanoseconds / 1e9
         if not self._witnessed or not (is_cheap or self._witnesses_due):
-            return {}
-        run = self._run_alone(cases, index, limits)
-        if run.detail.error or (answer := answer_alone(self._format, run.output)) is None:
-            return {}
+            return []
         self._witnesses_due = max(0, self._witnesses_due - 1)
-        return {index: answer}
+        return [index]
+
+    def _answers_of(self, runs: Mapping[int, Run]) -> dict[int, str]:
+        passed = {index: run for index, run in runs.items() if not run.detail.error}
+        answers = {index: answer_alone(self._format, run.output) for index, run in passed.items()}
+        return {at: text for at, text in answers.items() if text is not None and self._witnessed}
 
     def _dependent(
         self, cases: Batch, output: SharedOutput, witnesses: dict[int, str], limits: Limits
@@ -161,25 +180,25 @@ class SharedSolver:
         if not output.disputes(self._lines, witnesses) or output.lacks(witnesses) is not None:
             return output.lacks(witnesses)
         # Either that or the cut is wrong. A process that starts at the witness tells which.
-        (index,) = witnesses
+        index = max(witnesses)
         later = cases.part(index, len(cases))
-        run = self._run_together(later, limits, None).run
+        run = self._run_together(later, limits, (limits.seconds or math.inf) * len(later)).run
         body = SharedOutput(self._format, run.output, len(later)).body
         return None if body and (output.body or b"").endswith(body) else index
 
     def _run_alone(self, cases: Batch, index: int, limits: Limits) -> Run:
         run = self._alone.run(cases.case(index), cases.preamble, limits)
-        if not run.detail.error:
+        if self._witnessed and not run.detail.error:
             self._line_counts.add(lines_alone(self._format, run.output))
         return run
 
-    def _run_together(self, cases: Batch, limits: Limits, seconds: float | None) -> PacedRun:
+    def _run_together(self, cases: Batch, limits: Limits, seconds: float) -> PacedRun:
         head, framed, tail = self._format.frame(cases)
-        return self._program.run_paced(head, framed, tail, limits, seconds, MAX_OUTPUT_BYTES)
+        total = seconds if seconds < math.inf else None
+        return self._program.run_paced(head, framed, tail, limits, total, MAX_OUTPUT_BYTES)
 
     def _learn(self, cost: Cost, count: int) -> None:
-        is_slow = cost.per_case > SLOW_START_UPS * cost.start_up
-        self._largest = 1 if is_slow else max(self._largest, count * _GROWTH)
+        self._largest = 1 if is_slow(cost) else max(self._largest, count * _GROWTH)
         self._cost = cost
 
     @property

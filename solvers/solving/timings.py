@@ -13,8 +13,14 @@ from solvers.solver import Cost
 
 #: No process starts in less, once the launcher's own work is counted.
 LEAST_START_UP = 0.002
+_SLOW_START_UPS = 30
 #: A case is not told from noise below this many nanoseconds.
 _NOISE = 10_000_000
+
+
+def is_slow(cost: Cost) -> bool:
+    """True if start-ups are no real part of the job, so that each case can have a process."""
+    return cost.per_case > _SLOW_START_UPS * cost.start_up
 
 
 def last_case_stands_out(paced: PacedRun) -> bool:

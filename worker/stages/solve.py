@@ -1,16 +1,21 @@
 """The stages of a job that solves a file."""
 
+from dataclasses import replace
+
+from db import cases
 from db.attachments import Attachment
 from db.schema import Stage
 from db.stage_results import StageResult
 from db.tasks import Lease
 from solvers.batch import Batch, Results
+from solvers.formats.style import Style
 from solvers.solver import Solver
 from worker import output
 from worker.stages.context import JobContext
-from worker.stages.results import job_error
+from worker.stages.results import job_error, stage_result_of
 
 _AUDITED_AT_EACH_END = 8
+_FAILURES_EXAMINED = 1000
 
 
 def solver(job: JobContext) -> Solver:
@@ -32,6 +37,8 @@ def run_stage(job: JobContext, lease: Lease) -> StageResult:
         return StageResult()
     if lease.stage == Stage.SPLIT:
         return _split(job, lease)
+    if job.parts is None and (whole := _run_whole_after_all(job, lease)):
+        return whole
     remarks = _audit(job)
     if job.spec.verify and (difference := _verify(job)):
         return StageResult(remarks=remarks, error=job_error("outputs-differ", difference))
@@ -53,23 +60,63 @@ def _split(job: JobContext, lease: Lease) -> StageResult:
     return store_plan(job, lease, plan, with_tasks=True)
 
 
+def _run_whole_after_all(job: JobContext, lease: Lease) -> StageResult | None:
+    """Replace every result by the plain run's, if a failed case speaks against the split."""
+    if job.terms.total < 2 or (doubt := _doubt(job)) is None:
+        return None
+    from solvers.solving import remarks
+    from solvers.solving.fallback import plain_results
+    from solvers.solving.verification import plain_run
+
+    total, format = job.terms.total, job.spec.text_format()
+    assert format
+    run = plain_run(job.reference_program(), job.whole_input(), job.limits, total)
+    if run.detail.error:
+        message = f"case {doubt[0]:,} {doubt[1]}; on the whole file the solver {run.failure()}"
+        return StageResult(error=job_error("outputs-differ", message))
+    return StageResult(
+        remarks=[remarks.run_whole_after_all(job.terms.name, *doubt)],
+        spec=replace(job.spec, format=replace(format, style=Style()).to_data()).to_data(),
+        revised=(stage_result_of(lease, job.cases(), plain_results(run, total)), range(total)),
+    )
+
+
+def _doubt(job: JobContext) -> tuple[int, str] | None:
+    """A case that failed only because the file was split, and what it does."""
+    failed = cases.in_order(job.database, job.key, "failed", 0, _FAILURES_EXAMINED)
+    if not failed:
+        return None
+    from solvers.solving.fallback import needs_earlier_case
+    from solvers.solving.remarks import CANNOT_SPLIT
+
+    for case in failed:
+        if case.error and case.error.endswith(CANNOT_SPLIT):
+            return case.number, case.error
+    first, format = failed[0], job.spec.text_format()
+    if first.verdict == "runtime-error" and first.number > 1 and format and not job.spec.isolate:
+        pair = job.cases(first.number - 1, first.number)
+        if needs_earlier_case(job.reference_program(), format, pair, job.limits):
+            return first.number, "fails alone, but not among others"
+    return None
+
+
 def _audit(job: JobContext) -> list[str]:
     if job.parts is None or job.parts.audit is None:
         return []
     total, some = job.terms.total, _AUDITED_AT_EACH_END
-    cases, results = [], Results()
+    sample, results = [], Results()
     for first, last in (1, min(some, total)), (max(some, total - some) + 1, total):
         batch, found = job.cases(first, last), job.results(first, last)
         for index, answer in enumerate(found.answers):
             if answer is not None:
-                cases.append((batch.lines[index], batch.case(index)))
+                sample.append((batch.lines[index], batch.case(index)))
                 results.add(answer, found.nanoseconds[index], found.details.get(index))
-    return job.parts.audit(Batch.of(1, cases, job.preamble), results, total) if cases else []
+    return job.parts.audit(Batch.of(1, sample, job.preamble), results, total) if sample else []
 
 
 def _verify(job: JobContext) -> str | None:
     """How the plain run's output differs from the job's. A job with failed cases has none."""
-    from solvers.solving.plan import verify
+    from solvers.solving.verification import verify
 
     if job.has_failed_cases():
         return None

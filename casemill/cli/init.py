@@ -1,0 +1,74 @@
+"""`init`: writes a pack from a solution and one of its input files."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from pathlib import Path
+
+import click
+
+from casemill.cli import flags
+from casemill.cli.files import open_source, single_input
+from casemill.cli.text import note
+from casemill.errors import UsageError
+from casemill.settings import Settings
+from solvers.execution.code import code_from
+from solvers.limits import NO_LIMITS
+from solvers.packs.drafts import draft_pack, pack_name
+from solvers.packs.manifest_file import FILE_NAME
+from solvers.solving.own_bytes import own_bytes
+from solvers.solving.plan import plan_file
+
+
+@click.command()
+@click.argument("solution")
+@click.argument("file")
+@click.option(
+    "-o", "--output", "out", metavar="DIR", help="The pack's folder; by default named as SOLUTION."
+)
+@flags.language
+def init(solution: str, file: str, out: str | None, language: str | None) -> None:
+    """Write a pack from SOLUTION and the format that FILE is found to have.
+
+    The solution is copied into the pack. Nothing that is already there is overwritten.
+    """
+    if not os.path.isfile(solution):  # noqa: PTH113 (also false for an overlong name)
+        raise UsageError(f"{solution}: there is no such file; give a source file or an executable")
+    path = Path(solution).absolute()
+    folder = Path(out) if out else _default_folder(path)
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder}: is a file; name a folder with -o")
+    if os.path.lexists(folder / FILE_NAME):
+        raise UsageError(f"{folder / FILE_NAME}: exists already; name another folder with -o")
+    code = code_from(str(path), language)
+    program = code.build()
+    with (
+        open_source(single_input(file), Settings.from_env(), raw=True) as source,
+        own_bytes(source) as plain,
+    ):
+        slots = os.cpu_count() or 1
+        plan = plan_file(program, plain, source.name, NO_LIMITS, isolate=False, slots=slots)
+    _write(folder, draft_pack(pack_name(folder.resolve().name), code, path, plan))
+    for remark in plan.remarks:
+        note(remark)
+    shown = str(folder) if "/" in str(folder) or str(folder) == "." else f"./{folder}"
+    note(f"Wrote {folder / FILE_NAME}. To use it: casemill run {shlex.join([shown, file])}")
+
+
+def _default_folder(solution: Path) -> Path:
+    """`sol` for sol.cpp, unless that is taken by a file, such as the compiled program."""
+    folder = Path(solution.stem)
+    return Path(f"{solution.stem}-pack") if folder.is_file() else folder
+
+
+def _write(folder: Path, files: dict[str, tuple[bytes, int]]) -> None:
+    for name, (content, _) in files.items():
+        path = folder / name
+        if os.path.lexists(path) and not (path.is_file() and path.read_bytes() == content):
+            raise UsageError(f"{path}: exists already; name another folder with -o")
+    for name, (content, mode) in files.items():
+        if not (path := folder / name).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(mode, exist_ok=False)
+            path.write_bytes(content)

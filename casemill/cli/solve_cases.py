@@ -1,0 +1,84 @@
+"""`solve` where cases can fail: each is solved for a result of its own."""
+
+from __future__ import annotations
+
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, cast
+
+from casemill.cli.text import note
+from casemill.errors import JobFailedError
+from solvers.batch import Batch, Results
+from solvers.parts import parts_of
+
+if TYPE_CHECKING:
+    from solvers.formats.format import Format
+    from solvers.problem import Problem
+
+_FAILURES_SHOWN = 10
+_AUDITED_AT_EACH_END = 8
+
+#: A case that has ended: its batch, that batch's results, and its index in both.
+_Ended = tuple[Batch, Results, int]
+
+
+class CaseOutput:
+    """Sets out the results of neighbouring batches, and reports the cases that failed."""
+
+    def __init__(self, format: Format, name: str, total: int = 0) -> None:
+        self.total = total
+        self._format = format
+        self._name = name
+        self._failed = 0
+        self._said: set[str] = set()
+
+    def add(self, batch: Batch, results: Results) -> bytes:
+        self.total += len(results)
+        self.say(results.remarks)
+        for index, detail in sorted(results.details.items()):
+            if detail.error is not None:
+                self._failed += 1
+                if self._failed <= _FAILURES_SHOWN:
+                    place = f"{self._name}:{batch.lines[index]}"
+                    note(f"{place}: case {batch.first + index}: {detail.error}")
+        answers = cast("list[str]", results.answers)
+        return b"" if self._failed else self._format.output(answers, batch.first, sys.maxsize)
+
+    def end(self) -> bytes:
+        if self._failed:
+            failed = f"{self._failed:,} of {self.total:,} cases failed"
+            raise JobFailedError(f"{failed}, so there is no output")
+        return self._format.output([], self.total + 1, self.total)
+
+    def say(self, remarks: Iterable[str]) -> None:
+        for remark in remarks:
+            for line in remark.split("\n") if remark not in self._said else ():
+                note(line)
+            self._said.add(remark)
+
+
+def problem_output(
+    problem: Problem, batches: Iterable[Batch], name: str, done: int, *, isolate: bool
+) -> Iterator[bytes]:
+    """The output of the batches that follow `done` cases. Raises JobFailedError."""
+    parts = parts_of(problem)
+    solver = (isolate and parts.isolated_solver) or parts.solver
+    assert solver is not None
+    output, preamble = CaseOutput(parts.format, name, done), b""
+    first: list[_Ended] = []
+    last: deque[_Ended] = deque(maxlen=_AUDITED_AT_EACH_END)
+    for batch in batches:
+        results, preamble = solver.solve_batch(batch), batch.preamble
+        yield output.add(batch, results)
+        for index in range(len(batch)) if parts.audit else ():
+            kept = first if len(first) < _AUDITED_AT_EACH_END else last
+            kept.append((batch, results, index))
+    ending = output.end()
+    if parts.audit and (sample := [*first, *last]):
+        cases = Batch.of(1, ((each.lines[at], each.case(at)) for each, _, at in sample), preamble)
+        ended = Results()
+        for _, results, at in sample:
+            ended.add(results.answers[at], results.nanoseconds[at])
+        output.say(parts.audit(cases, ended, output.total))
+    yield ending
