@@ -22,7 +22,7 @@ class Catalog:
         self._code = {each.digest: each for each in code}
 
     def can_run(self, spec: Spec) -> bool:
-        programs = filter(None, (spec.solver, spec.program, spec.checker))
+        programs = (ref for ref in spec.code if ref is not spec.problem)
         has_problem = spec.problem is None or self._find(spec.problem) is not None
         return has_problem and all(ref.digest in self._code for ref in programs)
 

@@ -65,6 +65,11 @@ class Spec:
     #: The bundle that holds the tests of a judging.
     tests: str | None = None
     stop_early: bool = False
+    #: A Kattis package's tests are judged by its `validators`, or else by the default one.
+    package: bool = False
+    validators: tuple[CodeRef, ...] | None = None
+    #: In MB.
+    output_limit: float | None = None
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any], kind: str, problem: str, version: str) -> Spec:
@@ -75,6 +80,8 @@ class Spec:
             return cls(kind=old_kind, problem=CodeRef(problem, version), format=format)
         values = {name: value for name, value in data.items() if name != _VERSION_KEY}
         values |= {name: CodeRef(**data[name]) for name in _CODE_FIELDS if name in data}
+        if "validators" in data:
+            values["validators"] = tuple(CodeRef(**each) for each in data["validators"])
         if "cost" in data:
             values["cost"] = Cost(*data["cost"])
         return cls(**values)
@@ -85,7 +92,8 @@ class Spec:
 
     @property
     def code(self) -> list[CodeRef]:
-        return [ref for name in _CODE_FIELDS if (ref := getattr(self, name))]
+        named = [ref for name in _CODE_FIELDS if (ref := getattr(self, name))]
+        return [*named, *(self.validators or ())]
 
     @property
     def bundles(self) -> list[str]:

@@ -42,9 +42,12 @@ def key_of(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
-def cached_folder(key: str, fill: Callable[[Path], None]) -> HeldFolder:
-    """The folder for `key`. If there is none, one caller fills a new one while the others wait."""
-    root = home() / "builds"
+def cached_folder(key: str, fill: Callable[[Path], None], room: str = "builds") -> HeldFolder:
+    """The folder for `key`. If there is none, one caller fills a new one while the others wait.
+
+    Each `room` is bounded on its own.
+    """
+    root = home() / room
     path, draft = root / key, root / f"{key}.draft"
     while (held := _hold(path, fcntl.LOCK_SH)) is None:
         allowed = _allowed_bytes()
@@ -96,9 +99,9 @@ def _allowed_bytes() -> int:
 def _evict(root: Path, allowed: int) -> None:
     """Remove the folders that were used longest ago, until the rest fit.
 
-    Measuring walks the whole cache, so it is done once per 200 entries' worth of builds.
+    That looks at every entry, so it is done once per 200 entries' worth of builds.
     """
-    paths = list(root.iterdir())
+    paths = [path for path in root.iterdir() if path.suffix != ".size"]
     if int.from_bytes(os.urandom(4)) % (1 + len(paths) // 200):
         return
     used = {}
@@ -111,10 +114,18 @@ def _evict(root: Path, allowed: int) -> None:
             return
         with suppress(OSError):
             if held := _hold(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                path.with_name(f"{path.name}.size").unlink(missing_ok=True)
                 shutil.rmtree(path.rename(root / f"{os.urandom(8).hex()}.evicted"))
                 held.release()
                 total -= used[path][1]
 
 
 def _size(folder: Path) -> int:
-    return sum(path.lstat().st_blocks * 512 for path in (folder, *folder.rglob("*")))
+    """A finished folder is measured once, since it may hold thousands of tests."""
+    record = folder.with_name(f"{folder.name}.size")
+    with suppress(FileNotFoundError, ValueError):
+        return int(record.read_text())
+    size = sum(path.lstat().st_blocks * 512 for path in (folder, *folder.rglob("*")))
+    if not folder.suffix:
+        record.write_text(str(size))
+    return size

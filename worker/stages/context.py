@@ -15,7 +15,7 @@ from typing import IO, TYPE_CHECKING, cast
 from db import attachments, cases
 from db.attachments import Attachment
 from db.database import Database
-from db.errors import JobGoneError
+from db.errors import BundleGoneError, JobGoneError
 from db.schema import TIMINGS
 from db.tasks import Terms
 from solvers.batch import Batch, Detail, Results, Timing
@@ -26,6 +26,7 @@ from worker.catalog import Catalog
 from worker.spec import Spec
 
 if TYPE_CHECKING:
+    from solvers.execution.cache import HeldFolder
     from solvers.execution.program import Program
     from solvers.formats.format import Format
     from solvers.solver import Solver
@@ -50,6 +51,7 @@ class JobContext:
     #: What answers the job's cases here, once it is prepared.
     solver: Solver | None = None
     _files: dict[Attachment, IO[bytes]] = field(default_factory=dict)
+    _bundles: dict[str, HeldFolder] = field(default_factory=dict)
 
     @property
     def limits(self) -> Limits:
@@ -80,7 +82,20 @@ class JobContext:
     def has_failed_cases(self) -> bool:
         return bool(cases.in_order(self.database, self.key, "failed", 0, 1))
 
+    def bundle(self, digest: str) -> Path:
+        """The folder of one of the job's bundles, which stays until `close`."""
+        from worker.bundle_cache import bundle_folder
+
+        if digest not in self._bundles:
+            try:
+                self._bundles[digest] = bundle_folder(self.database, digest)
+            except BundleGoneError as error:
+                # A bundle outlives every job that uses it.
+                raise JobGoneError from error
+        return self._bundles[digest].path
+
     def close(self) -> None:
+        self._bundles.clear()
         while self._files:
             self._files.popitem()[1].close()
 
