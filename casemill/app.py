@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 
 from casemill import __version__
-from casemill.api import fleet, jobs, reports
+from casemill.api import fleet, jobs, reports, tokens
 from casemill.errors import CasemillError
 from casemill.http import failures
 from casemill.http.context import Shared
@@ -49,14 +49,14 @@ def create_app(shared: Shared) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.shared = shared
-    for router in (jobs.router, reports.router, fleet.router):
+    for router in (jobs.router, reports.router, fleet.router, tokens.router):
         app.include_router(router, responses=failures.documented(401, 403, 503, 507))
     app.include_router(fleet.probes)
     for router in (pages_router, login_router, static_router):
         app.include_router(router, include_in_schema=False)
     for kind in (HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _leave_to_guard)
-    app.add_middleware(Guard, shared.service.settings.token, _refuse)
+    app.add_middleware(Guard, shared.gate, _refuse)
     return app
 
 

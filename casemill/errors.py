@@ -120,7 +120,7 @@ class UnauthorizedError(CasemillError):
 
 
 class ForbiddenError(UnauthorizedError):
-    """The request names a foreign host, or comes from a page of another site."""
+    """Only an admin may do that, or the request names a foreign host or comes from another site."""
 
     code = "forbidden"
     status = 403

@@ -8,6 +8,8 @@ from casemill.errors import UsageError
 MOST_SECONDS = 1_000_000
 MOST_MEMORY_MB = 2**30
 MOST_KEY_LENGTH = 255
+#: Of the jobs that one request can ask for by id.
+MOST_IDS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,7 @@ class JobOptions:
     #: Of source files whose ending does not tell.
     language: str | None = None
     check: CheckOptions = field(default_factory=lambda: CheckOptions())
+    webhook: str | None = None
 
     def __post_init__(self) -> None:
         check_limits(self.time_limit, self.memory_limit)

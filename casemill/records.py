@@ -40,6 +40,17 @@ class JobError(TypedDict):
     case: int | None
 
 
+class WebhookRecord(TypedDict):
+    """How telling the job's end went. `waiting` is before the end, and `failed` is given up."""
+
+    url: str
+    state: Literal["waiting", "pending", "delivered", "failed"]
+    attempts: int
+    last_error: str | None
+    next_attempt_at: str | None
+    delivered_at: str | None
+
+
 class JobRecord(TypedDict):
     """`notice` says why a job is not moving, and what to do about it.
 
@@ -68,6 +79,7 @@ class JobRecord(TypedDict):
     error: JobError | None
     remarks: list[str]
     owner: str | None
+    webhook: WebhookRecord | None
 
 
 class CaseRecord(TypedDict):
@@ -122,6 +134,18 @@ class ProblemRecord(TypedDict):
     version: str
     can_solve: bool
     families: list[str]
+
+
+class TokenRecord(TypedDict):
+    name: str
+    admin: bool
+    created_at: str
+
+
+class NewTokenRecord(TokenRecord):
+    """With the token itself, which is shown only once."""
+
+    token: str
 
 
 class Page(TypedDict, Generic[Item]):

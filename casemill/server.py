@@ -11,7 +11,7 @@ import uvicorn
 from casemill.app import create_app
 from casemill.bearer import check_token
 from casemill.errors import UsageError
-from casemill.http.access import is_loopback
+from casemill.http.access import Gate, is_loopback
 from casemill.http.context import Shared
 from casemill.http.poller import Watcher
 from casemill.http.uploads import Uploads
@@ -49,7 +49,9 @@ def listen(host: str, port: int) -> socket.socket:
 
 def run(service: Service, listener: socket.socket, stall_seconds: float) -> None:
     """Serve until SIGTERM or Ctrl-C."""
-    shared = Shared(service, Watcher(service), Uploads(service, stall_seconds))
+    shared = Shared(
+        service, Watcher(service), Uploads(service.settings, stall_seconds), Gate(service)
+    )
     config = uvicorn.Config(
         create_app(shared),
         lifespan="off",

@@ -18,7 +18,7 @@ _REDIS_SCHEMES = ("redis://", "rediss://", "redis+socket://", "unix://")
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """URLs and the token stay out of `repr`, because they hold secrets."""
+    """URLs, the token and the secret stay out of `repr`, because they hold secrets."""
 
     chosen_home: Path | None = None
     chosen_database_url: str | None = field(default=None, repr=False)
@@ -29,6 +29,9 @@ class Settings:
     max_bytes: int = 2 * 2**30
     max_queued_jobs: int = 1000
     packs_folder: Path | None = None
+    webhook_hosts: tuple[str, ...] = ()
+    webhook_secret: str | None = field(default=None, repr=False)
+    keep_seconds: float | None = None
 
     @classmethod
     def from_env(cls, env: Mapping[str, str] = os.environ) -> Settings:
@@ -44,6 +47,9 @@ class Settings:
             max_bytes=_positive(env, "CASEMILL_MAX_BYTES", defaults.max_bytes),
             max_queued_jobs=_positive(env, "CASEMILL_MAX_QUEUED_JOBS", defaults.max_queued_jobs),
             packs_folder=_folder(env, "CASEMILL_PROBLEMS"),
+            webhook_hosts=_hosts(env, "CASEMILL_WEBHOOK_HOSTS"),
+            webhook_secret=env.get("CASEMILL_WEBHOOK_SECRET") or None,
+            keep_seconds=_age(env, "CASEMILL_KEEP"),
         )
 
     @property
@@ -70,6 +76,30 @@ def _url(env: Mapping[str, str], name: str, *schemes: str) -> str | None:
     if url and not url.startswith(schemes):
         raise UsageError(f"{name} must start with {' or '.join(schemes)}")
     return url or None
+
+
+def _hosts(env: Mapping[str, str], name: str) -> tuple[str, ...]:
+    if not env.get(name):
+        return ()
+    from worker.webhook_hosts import is_entry
+
+    entries = tuple(filter(None, (entry.strip().lower() for entry in env[name].split(","))))
+    for entry in entries:
+        if not is_entry(entry):
+            raise UsageError(f"{name} takes HOST or HOST:PORT values with commas, not {entry!r}")
+    return entries
+
+
+def _age(env: Mapping[str, str], name: str) -> float | None:
+    if not env.get(name):
+        return None
+    from casemill.units import seconds_in
+
+    if not (seconds := seconds_in(env[name])) or seconds == math.inf:
+        raise UsageError(
+            f"{name} must be a number above 0 and s, m, h, d or w, such as 30d, not {env[name]!r}"
+        )
+    return seconds
 
 
 def _positive(env: Mapping[str, str], name: str, default: Number) -> Number:

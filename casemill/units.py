@@ -1,4 +1,14 @@
-"""Durations and rates as text for people."""
+"""Durations and rates as people write them."""
+
+import re
+
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+def seconds_in(age: str) -> float | None:
+    """None unless `age` is a number and a unit, such as `30d`."""
+    match = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([smhdw])", age)
+    return match and float(match[1]) * _SECONDS_IN[match[2]]
 
 
 def duration(seconds: float | None) -> str:

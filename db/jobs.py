@@ -1,4 +1,7 @@
-"""Finding jobs, cancelling them, and changing their solver."""
+"""Finding jobs, cancelling them, and changing their solver.
+
+Given an `owner`, a search finds only that owner's jobs. None finds everybody's.
+"""
 
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
@@ -64,39 +67,54 @@ _HIDDEN = is_in(jobs.c.state, *(state for state in JobState if state not in VISI
 _VISIBLE = select(*columns(jobs, Job._fields[:-1]), NOW).where(~_HIDDEN)
 
 
-def starting_with(database: Database, prefix: str, limit: int = 5) -> list[Job]:
+def starting_with(database: Database, prefix: str, owner: str | None, limit: int = 5) -> list[Job]:
     # A range instead of LIKE: it uses the index, and no character of the prefix is special.
     in_range = jobs.c.id >= prefix, jobs.c.id <= prefix + "f" * 32
-    found = _fetch(database, _VISIBLE.where(*in_range).order_by(jobs.c.id).limit(limit))
+    found = _fetch(database, _visible(owner).where(*in_range).order_by(jobs.c.id).limit(limit))
     return [job for job in found if job.id.startswith(prefix)]
 
 
-def with_ids(database: Database, ids: Collection[str]) -> list[Job]:
+def with_ids(database: Database, ids: Collection[str], owner: str | None = None) -> list[Job]:
     listed = list(ids)
     groups = (listed[at : at + _IDS_PER_QUERY] for at in range(0, len(listed), _IDS_PER_QUERY))
-    return [job for some in groups for job in _fetch(database, _VISIBLE.where(jobs.c.id.in_(some)))]
+    return [
+        job
+        for some in groups
+        for job in _fetch(database, _visible(owner).where(jobs.c.id.in_(some)))
+    ]
 
 
 def with_idempotency_key(database: Database, key: str) -> Job | None:
     return next(iter(_fetch(database, _VISIBLE.where(jobs.c.idempotency_key == key))), None)
 
 
-def newest(database: Database, state: str | None, before: int | None, limit: int) -> list[Job]:
-    query = _VISIBLE.order_by(jobs.c.key.desc()).limit(limit)
+def newest(
+    database: Database,
+    state: str | None,
+    before: int | None,
+    limit: int,
+    owner: str | None,
+    ids: Collection[str] | None = None,
+) -> list[Job]:
+    query = _visible(owner).order_by(jobs.c.key.desc()).limit(limit)
     if state is not None:
         query = query.where(jobs.c.state == state)
+    if ids is not None:
+        query = query.where(jobs.c.id.in_(ids))
     if before is not None:
         query = query.where(jobs.c.key < before)
     return _fetch(database, query)
 
 
-def backlog(database: Database) -> Backlog:
+def backlog(database: Database, owner: str | None = None) -> Backlog:
     """The jobs that have not ended, their cases that have not, and the longest wait."""
     query = select(
         func.count(),
         func.sum(jobs.c.total - jobs.c.done - jobs.c.failed),
         NOW - func.min(jobs.c.queued_at),
     ).where(is_in(jobs.c.state, *ACTIVE))
+    if owner is not None:
+        query = query.where(jobs.c.owner == owner)
     with database.reading() as connection:
         count, pending, age = connection.execute(query).one()
     return Backlog(count, int(pending or 0), max(0.0, age or 0.0))
@@ -120,6 +138,10 @@ def change_solver(
     statement = update(jobs).where(jobs.c.key == job, is_in(jobs.c.state, *VISIBLE))
     with database.writing(durable=True) as connection:
         connection.execute(statement.values(version=version, queue=queue, spec=spec))
+
+
+def _visible(owner: str | None) -> Select[*tuple[object, ...]]:
+    return _VISIBLE if owner is None else _VISIBLE.where(jobs.c.owner == owner)
 
 
 def _fetch(database: Database, query: Select[*tuple[object, ...]]) -> list[Job]:

@@ -19,15 +19,24 @@ def deadline(database: Database) -> ColumnElement[float]:
     return NOW + max(2 * database.lease_seconds, 4.0)
 
 
-def delete(database: Database, job: int, how: transitions.Transition = transitions.DELETE) -> None:
-    """The job vanishes at once. If this process dies, a later `sweep` removes the rest."""
+def delete(
+    database: Database,
+    job: int,
+    how: transitions.Transition = transitions.DELETE,
+    *conditions: ColumnElement[bool],
+) -> bool:
+    """The job vanishes at once, or this returns False.
+
+    If this process dies, a later `sweep` removes the rest.
+    """
     with database.writing(durable=True) as connection:
         if not transitions.apply(
-            connection, job, how, idempotency_key=None, due_at=deadline(database)
+            connection, job, how, *conditions, idempotency_key=None, due_at=deadline(database)
         ):
-            return
+            return False
     while _step(database, job):
         pass
+    return True
 
 
 def sweep(database: Database) -> bool:

@@ -295,6 +295,8 @@ events = Table(
     Column("id", Serial, primary_key=True),
     Column("job", ForeignKey("jobs.key"), nullable=False),
     Column("type", Text, nullable=False),
+    # The columns of the job that a retry would change.
+    Column("ending", JSON, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("due_at", Double),
@@ -309,6 +311,7 @@ PARTIAL_INDEXES = (
     "CREATE INDEX jobs_due ON jobs (due_at) WHERE due_at IS NOT NULL",
     "CREATE INDEX jobs_untallied ON jobs (key) WHERE tally IS NOT NULL",
     "CREATE INDEX jobs_by_owner ON jobs (owner, key) WHERE owner IS NOT NULL",
+    "CREATE INDEX jobs_by_end ON jobs (finished_at) WHERE finished_at IS NOT NULL",
     "CREATE INDEX bundles_due ON bundles (due_at) WHERE due_at IS NOT NULL",
     "CREATE INDEX events_due ON events (due_at) WHERE due_at IS NOT NULL",
     "CREATE INDEX tasks_due ON tasks (due_at) WHERE due_at IS NOT NULL",

@@ -6,12 +6,18 @@ uploading -> queued -> running -> done, failed or cancelled -> deleting
 
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, insert, update
+from sqlalchemy import ColumnElement, Connection, insert, select, update
 
-from db.expressions import NOW, is_in
+from db.expressions import NOW, columns, is_in
 from db.schema import ACTIVE, ENDED, VISIBLE, JobState, events, jobs
 
 JOB_ENDED = "job.ended"
+
+_ENDING = (
+    *("state", "stage", "verdict", "error", "remarks", "time_limit", "memory_limit"),
+    *("total", "done", "failed", "slowest_case", "slowest_nanoseconds", "timings"),
+    *("started_at", "finished_at", "idle_seconds"),
+)
 
 
 class Transition(NamedTuple):
@@ -52,5 +58,6 @@ def apply(
     ).first()
     if changed and ends and changed.webhook:
         event = {"job": job, "type": JOB_ENDED, "attempts": 0, "created_at": NOW, "due_at": NOW}
-        connection.execute(insert(events).values(event))
+        ending = connection.execute(select(*columns(jobs, _ENDING)).where(jobs.c.key == job)).one()
+        connection.execute(insert(events).values(**event, ending=ending._asdict()))
     return changed is not None

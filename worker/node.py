@@ -121,6 +121,8 @@ class Node:
         log.info("%s is ready with %d slots", self.name, self._options.slots)
         for target in filter(None, (also, self._watch.run, self._publish, self._reconcile)):
             threading.Thread(target=target, daemon=True).start()
+        for chore in self._options.chores:
+            threading.Thread(target=chore, args=(self._database,), daemon=True).start()
 
     def _publish(self) -> None:
         outage = Outage("publishing")

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from db.database import Database
     from solvers.execution.code import Code
     from solvers.problem import Problem
+
+    #: Work beside solving, which runs for ever in a thread of its own.
+    Chore = Callable[[Database], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +29,7 @@ class NodeOptions:
     name: str | None = None
     #: Source files and commands that this user gave on this machine.
     code: Sequence[Code] = ()
+    chores: Sequence[Chore] = ()
 
 
 def usable_cores() -> int:

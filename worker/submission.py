@@ -106,7 +106,7 @@ class _Fingerprint:
     def __init__(self, job: NewJob, cases_per_task: int | None, options: object) -> None:
         limits = [limit and float(limit) for limit in (job.time_limit, job.memory_limit)]
         terms = [job.problem, job.version, job.name, *limits, cases_per_task]
-        self._options = ascii([*terms, options] if options else terms).encode()
+        self._options = ascii([*terms, *filter(None, (options, job.webhook))]).encode()
         self._data = hashlib.sha256()
         self._lines = hashlib.sha256()
 

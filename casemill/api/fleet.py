@@ -33,18 +33,19 @@ def list_problems(
     server: Server, limit: Limit = 1000, cursor: Cursor = None
 ) -> Page[ProblemRecord]:
     """The problems that an upload can name."""
-    return _page(server.service.problems(), cursor, limit)
+    return page_of(server.service.problems(), cursor, limit)
 
 
 @router.get("/v1/workers", responses=failures.documented(422))
 def list_workers(server: Server, limit: Limit = 1000, cursor: Cursor = None) -> Page[WorkerRecord]:
     """The live workers, by name."""
-    return _page(server.service.workers(), cursor, limit)
+    return page_of(server.service.workers(), cursor, limit)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(server: Server) -> Response:
-    """Figures in Prometheus's text format."""
+    """Figures in Prometheus's text format. For admins."""
+    server.service.caller.require_admin("read the metrics")
     text = metrics.exposition(server.service, waiting=len(server.watcher))
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
@@ -69,7 +70,7 @@ async def get_readiness(server: Server) -> Health:
     return {"status": "ok"}
 
 
-def _page(items: list[Item], cursor: str | None, limit: int) -> Page[Item]:
+def page_of(items: list[Item], cursor: str | None, limit: int) -> Page[Item]:
     start = numbers_in(cursor, 1)[0] if cursor else 0
     stop = start + limit
     return {"items": items[start:stop], "next_cursor": str(stop) if stop < len(items) else None}

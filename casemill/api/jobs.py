@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator
+from contextlib import ExitStack
 from typing import Annotated, Literal
 
 from anyio import to_thread
@@ -10,11 +11,11 @@ from fastapi.responses import StreamingResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, ConfigDict, Field
 
-from casemill.errors import CasemillError
+from casemill.errors import CasemillError, UnauthorizedError, UsageError
 from casemill.http import failures
-from casemill.http.context import Server
+from casemill.http.context import Server, Shared
 from casemill.http.downloads import download
-from casemill.options import MOST_KEY_LENGTH, MOST_MEMORY_MB, MOST_SECONDS, JobOptions
+from casemill.options import MOST_IDS, MOST_KEY_LENGTH, MOST_MEMORY_MB, MOST_SECONDS, JobOptions
 from casemill.records import ENDED_STATES, CaseFilter, CaseRecord, JobRecord, JobState, Page
 
 _LONGEST_WAIT_SECONDS = 60
@@ -51,6 +52,9 @@ _EVENT = {
 
 JobId = Annotated[str, Path(alias="id", description="A job's id, or a unique prefix of one.")]
 CaseNumber = Annotated[int, Path(description="The case's number, from 1.")]
+Wait = Annotated[
+    float, Query(ge=0, allow_inf_nan=False, description="Seconds; more than 60 means 60.")
+]
 Cursor = Annotated[str | None, Query(description="The `next_cursor` of the page before.")]
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"], responses=failures.documented(422))
@@ -76,6 +80,7 @@ class Submission(LimitParameters):
     name: str | None = Field(None, description="The job's name; by default the file's.")
     filename: str | None = Field(None, description="What messages call the file.")
     cases_per_task: int | None = Field(None, ge=1, description="By default, chosen by cost.")
+    webhook: str | None = Field(None, description="A URL to call once the job has ended.")
 
 
 class Text(StreamingResponse):
@@ -117,12 +122,18 @@ async def submit_job(
 ) -> SubmittedJob | Response:
     """Read, check and store a file. Once this answers 202, the job will end."""
     options = JobOptions(
-        "solve", asked.name, asked.cases_per_task, asked.time_limit, asked.memory_limit, key
+        "solve",
+        asked.name,
+        asked.cases_per_task,
+        asked.time_limit,
+        asked.memory_limit,
+        key,
+        webhook=asked.webhook,
     )
     notes: list[str] = []
     try:
         job = await server.uploads.accept(
-            request, asked.problem, asked.filename, options, notes.append
+            server.service, request, asked.problem, asked.filename, options, notes.append
         )
     except CasemillError as error:
         return failures.as_json(error, notes)
@@ -131,31 +142,38 @@ async def submit_job(
 
 
 @router.get("")
-def list_jobs(
+async def list_jobs(
     server: Server,
     state: JobState | None = None,
-    limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
+    ids: Annotated[
+        list[str] | None,
+        Query(description=f"Up to {MOST_IDS} ids, with commas. Unknown ones are left out."),
+    ] = None,
+    wait: Wait = 0,
+    limit: Annotated[
+        int | None, Query(ge=1, le=10_000, description="By default 100, or all of `ids`.")
+    ] = None,
     cursor: Cursor = None,
 ) -> Page[JobRecord]:
-    """Newest first."""
-    return server.service.jobs_page(state, cursor, limit)
+    """Newest first. With `ids` and `wait`, the answer comes as soon as all of them have ended."""
+    refs = None if ids is None else {ref.strip() for ref in ",".join(ids).split(",")} - {""}
+    if refs is not None and len(refs) > MOST_IDS:
+        raise UsageError(f"ids: at most {MOST_IDS} in one request, not {len(refs):,}")
+    fetch, size = server.service.jobs_page, limit or (100 if refs is None else MOST_IDS)
+    if refs and wait:
+        named = await to_thread.run_sync(fetch, None, None, MOST_IDS, refs)
+        await _await_ends(server, named["items"], wait)
+    return await to_thread.run_sync(fetch, state, cursor, size, refs)
 
 
 @router.get("/{id}", responses=_UNKNOWN)
-async def get_job(
-    server: Server,
-    ref: JobId,
-    wait: Annotated[
-        float, Query(ge=0, allow_inf_nan=False, description="Seconds; more than 60 means 60.")
-    ] = 0,
-) -> JobRecord:
+async def get_job(server: Server, ref: JobId, wait: Wait = 0) -> JobRecord:
     """With `wait`, the answer comes as soon as the job ends, or when the time is up."""
     job = await _named_job(server, ref)
     if not wait:
         return job
-    with server.watcher.watch(job) as watch:
-        await watch.is_over_within(min(wait, _LONGEST_WAIT_SECONDS))
-    return watch.job if watch.ended else await to_thread.run_sync(server.service.job, job["id"])
+    (seen,) = await _await_ends(server, [job], wait)
+    return seen if seen["state"] in ENDED_STATES else await _named_job(server, job["id"])
 
 
 @router.get(
@@ -166,7 +184,7 @@ async def get_job(
 async def watch_job(server: Server, job: NamedJob) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events with the job as data: `progress`, and at last `end` or `deleted`."""
     sent, sent_at = None, time.monotonic()
-    with server.watcher.watch(job) as watch:
+    with server.watcher.watch(job, server.service.caller) as watch:
         while not await watch.is_over_within(_EVENT_SECONDS if sent else 0):
             # Repeated now and then, so that a client can tell a quiet job from a dead server.
             if watch.job != sent or time.monotonic() - sent_at > _SILENCE_SECONDS:
@@ -234,3 +252,16 @@ def retry_job(server: Server, ref: JobId, limits: Annotated[LimitParameters, Que
 def delete_job(server: Server, ref: JobId) -> None:
     """Remove the job, with its inputs and answers. If it is running, it stops."""
     server.service.delete(ref)
+
+
+async def _await_ends(server: Shared, jobs: list[JobRecord], seconds: float) -> list[JobRecord]:
+    """The jobs as last seen, once each has ended or gone, or the time is up."""
+    deadline = time.monotonic() + min(seconds, _LONGEST_WAIT_SECONDS)
+    with ExitStack() as stack:
+        caller = server.service.caller
+        watches = [stack.enter_context(server.watcher.watch(job, caller)) for job in jobs]
+        for watch in watches:
+            await watch.is_over_within(deadline - time.monotonic())
+    if any(watch.revoked for watch in watches):
+        raise UnauthorizedError("the token was revoked")
+    return [watch.job for watch in watches]

@@ -12,14 +12,19 @@ from casemill.settings import Settings
 
 if TYPE_CHECKING:
     from casemill.cli.files import Input
+    from casemill.client.tokens import TokenRoutes
     from casemill.options import JobOptions
     from casemill.records import CaseFilter, CaseRecord, JobRecord, ProblemRecord, WorkerRecord
+    from casemill.service.tokens import Tokens
 
 
 class Backend(Protocol):
     """Only `job` knows `last`. The other methods take the id that it gave."""
 
     settings: Settings
+
+    @property
+    def tokens(self) -> Tokens | TokenRoutes: ...
 
     def ping(self) -> None: ...
 

@@ -24,6 +24,7 @@ COMMANDS = {
     "fleet": ("worker", "workers", "problems"),
     "languages": ("languages",),
     "serve": ("serve",),
+    "tokens": ("token",),
     "doctor": ("doctor",),
 }
 MODULE_OF = {command: module for module, commands in COMMANDS.items() for command in commands}

@@ -1,6 +1,5 @@
 """`cancel`, `retry`, `delete` and `prune`."""
 
-import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,10 +11,8 @@ from casemill.cli.backend import backend
 from casemill.cli.completion import explain_missing_output, finish, resumable, solver_for, summary
 from casemill.cli.text import note
 from casemill.errors import ExitCode, NotFoundError, UsageError
+from casemill.units import seconds_in
 from solvers.plurals import counted
-
-_AGE = re.compile(r"([0-9]+(?:\.[0-9]+)?)([smhdw])")
-_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 @click.command()
@@ -88,9 +85,9 @@ def delete(ref: str) -> None:
 @click.option("--dry-run", is_flag=True, help="Only print the ids of the jobs that would go.")
 def prune(age: str, dry_run: bool) -> None:
     """Remove the jobs that ended longer ago than AGE."""
-    if not (match := _AGE.fullmatch(age)):
+    if (seconds := seconds_in(age)) is None:
         raise UsageError(f"'{age}' is not an age; give a number and s, m, h, d or w, such as 30d")
-    seconds, now = float(match[1]) * _SECONDS_IN[match[2]], datetime.now(UTC)
+    now = datetime.now(UTC)
     with backend() as store:
         old = [
             job["id"]

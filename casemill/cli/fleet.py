@@ -50,6 +50,7 @@ def worker(
 ) -> None:
     """Run a Celery worker until it is stopped. It works with no broker too."""
     from casemill.service.broker import require_usable_broker
+    from casemill.service.chores import worker_chores
     from worker import logs
     from worker.node import Node
     from worker.options import NodeOptions, usable_cores
@@ -77,6 +78,7 @@ def worker(
         [problem for problem in problems if problem.can_solve],
         grace,
         name,
+        chores=worker_chores(settings),
     )
     Node(options).run(also=follower)
 

@@ -1,7 +1,5 @@
 """The backend that goes through the server at CASEMILL_URL."""
 
-from collections.abc import Collection
-
 from casemill.cli import last
 from casemill.cli.files import Input
 from casemill.cli.text import note
@@ -41,6 +39,3 @@ class RemoteBackend(Routes):
 
     def job(self, ref: str) -> JobRecord:
         return super().job(last.resolve(ref, self.settings))
-
-    def jobs_with_ids(self, ids: Collection[str]) -> list[JobRecord]:
-        return list(map(self.job, ids))

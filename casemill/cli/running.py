@@ -101,6 +101,7 @@ def run(
     metavar="K",
     help="Submitting the same again under this key gives the same job.",
 )
+@click.option("--webhook", metavar="URL", help="Call this URL once the job has ended.")
 @flags.cases_per_task
 @flags.time_limit
 @flags.memory_limit
@@ -112,6 +113,7 @@ def submit(
     file: str,
     name: str | None,
     idempotency_key: str | None,
+    webhook: str | None,
     cases_per_task: int | None,
     time_limit: float | None,
     memory_limit: float | None,
@@ -121,7 +123,7 @@ def submit(
 ) -> None:
     """Store FILE as a job, and print its id."""
     options = JobOptions("solve", name, cases_per_task, time_limit, memory_limit, idempotency_key)
-    options = replace(options, isolate=isolate, language=language)
+    options = replace(options, isolate=isolate, language=language, webhook=webhook)
     settings, files = Settings.from_env(), inputs(file)
     local = is_pack_folder(problem) or solver_code(problem, settings, language) is not None
     with backend(settings, local=local) as store:

@@ -40,12 +40,15 @@ def serve(
 ) -> None:
     """Serve the HTTP API and the web page. With no broker, also run a worker."""
     from casemill import server
+    from casemill.service.chores import webhook_courier
     from casemill.service.jobs import Service
     from worker import logs
     from worker.supervisor import ServerWorker
 
     settings = Settings.from_env()
     server.check_exposure(host, settings.token)
+    if not settings.broker_url:
+        webhook_courier(settings)  # Refuses now what would stop the worker again and again.
     logs.configure(as_json=log_format == "json")
     with ExitStack() as stack:
         service = stack.enter_context(Service(settings))

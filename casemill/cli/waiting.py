@@ -51,12 +51,19 @@ def own_workers(
     They find a job's problem among `problems` by name and version, and know the built-in ones.
     Of source files and commands they run only those in `code`.
     """
+    from casemill.service.chores import retention_chores
     from worker.options import NodeOptions, usable_cores
     from worker.supervisor import EmbeddedWorkers, WorkersFailedError
 
     slots = concurrency or usable_cores()
     options = NodeOptions(
-        settings.database_url, None, settings.lease_seconds, slots, problems, code=code
+        settings.database_url,
+        None,
+        settings.lease_seconds,
+        slots,
+        problems,
+        code=code,
+        chores=retention_chores(settings, spare_new=True),
     )
     try:
         with EmbeddedWorkers(options) as workers:

@@ -6,15 +6,15 @@ import io
 import math
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO, Any, Self
 
 from casemill.client.connection import Connection
 from casemill.client.routes import Routes
-from casemill.errors import UnavailableError, WaitTimeoutError
-from casemill.options import JobOptions
+from casemill.errors import NotFoundError, UnavailableError, WaitTimeoutError
+from casemill.options import MOST_IDS, JobOptions
 from casemill.records import (
     ENDED_STATES,
     CaseFilter,
@@ -73,6 +73,7 @@ class Client:
         time_limit: float | None = None,
         memory_limit: float | None = None,
         idempotency_key: str | None = None,
+        webhook: str | None = None,
     ) -> Job:
         """Upload a file, given as a path, as bytes or as a binary stream.
 
@@ -80,7 +81,13 @@ class Client:
         `line` and `case`, if the file is refused.
         """
         options = JobOptions(
-            "solve", name, cases_per_task, time_limit, memory_limit, idempotency_key
+            "solve",
+            name,
+            cases_per_task,
+            time_limit,
+            memory_limit,
+            idempotency_key,
+            webhook=webhook,
         )
         with _opened(file) as stream:
             path = getattr(stream, "name", None)
@@ -91,9 +98,45 @@ class Client:
         """The job with this id, or with a unique prefix of it."""
         return Job(self._routes, self._routes.job(id))
 
-    def jobs(self, state: JobState | None = None) -> Iterator[Job]:
-        """Newest first, fetched page by page."""
-        return (Job(self._routes, record) for record in self._routes.jobs(state))
+    def jobs(
+        self, state: JobState | None = None, *, ids: Iterable[str] | None = None
+    ) -> Iterator[Job]:
+        """Newest first, fetched page by page. With `ids`, those of them that exist, in no order."""
+        if ids is None:
+            return (Job(self._routes, record) for record in self._routes.jobs(state))
+        found = self._routes.jobs_with_ids(dict.fromkeys(ids))
+        return (Job(self._routes, record) for record in found if state in (None, record["state"]))
+
+    def wait(self, jobs: Iterable[Job], timeout: float | None = None) -> list[Job]:
+        """`Job.wait` for many jobs, with one request for each 200. Returns them, up to date.
+
+        Raises WaitTimeoutError after `timeout` seconds, and NotFoundError if one was deleted.
+        """
+        waited = list(jobs)
+        # None is taken for ended unseen: it may have been retried since.
+        left = list(dict.fromkeys(job.id for job in waited))
+        records: dict[str, JobRecord] = {}
+
+        def ask(seconds: float) -> str | None:
+            deadline = time.monotonic() + seconds
+            for at in range(0, len(left), MOST_IDS):
+                ids, rest = left[at : at + MOST_IDS], max(0, deadline - time.monotonic())
+                found = {job["id"]: job for job in self._routes.jobs_once_ended(ids, rest)}
+                if gone := next((each for each in ids if each not in found), None):
+                    raise NotFoundError(f"there is no job '{gone}'")
+                records.update(found)
+            left[:] = [each for each in left if records[each]["state"] not in ENDED_STATES]
+            return (records[left[0]]["notice"] or "") if left else None
+
+        try:
+            reason = _ask_until_ended(ask, timeout)
+        finally:
+            for job in waited:
+                job.record = records.get(job.id, job.record)
+        if reason is not None:
+            late = f"{len(left):,} of {len(waited):,} jobs have not ended after {timeout:g} s"
+            raise WaitTimeoutError(f"{late}: {reason}" if reason else late)
+        return waited
 
     def workers(self) -> list[WorkerRecord]:
         return self._routes.workers()
@@ -131,24 +174,15 @@ class Job:
 
         Raises WaitTimeoutError, a TimeoutError, after `timeout` seconds. The job goes on.
         """
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
 
-        def left(most: float) -> float:
-            return max(0, min(most, deadline - time.monotonic()))
+        def ask(seconds: float) -> str | None:
+            self.record = self._routes.job_once_ended(self.id, seconds)
+            return None if self.state in ENDED_STATES else self.record["notice"] or ""
 
-        while True:
-            try:
-                self.record = self._routes.job_once_ended(self.id, left(_POLL_SECONDS))
-            except UnavailableError as error:
-                reason: str | None = str(error)
-                time.sleep(left(_OUTAGE_PAUSE_SECONDS))
-            else:
-                if self.state in ENDED_STATES:
-                    return self
-                reason = self.record["notice"]
-            if time.monotonic() >= deadline:
-                message = f"job {self.id} has not ended after {timeout:g} s"
-                raise WaitTimeoutError(f"{message}: {reason}" if reason else message)
+        if (reason := _ask_until_ended(ask, timeout)) is not None:
+            late = f"job {self.id} has not ended after {timeout:g} s"
+            raise WaitTimeoutError(f"{late}: {reason}" if reason else late)
+        return self
 
     def output(self, *, partial: bool = False) -> str:
         """The judge output. Unless `partial`, raises JobNotEndedError or JobFailedError."""
@@ -188,6 +222,26 @@ class Job:
 
     def delete(self) -> None:
         self._routes.delete(self.id)
+
+
+def _ask_until_ended(ask: Callable[[float], str | None], timeout: float | None) -> str | None:
+    """Repeat a long poll, through outages, until it gives None or the time is up.
+
+    `ask` gets the seconds that it may wait, and gives why the wait goes on, if that is known.
+    """
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+
+    def left(most: float) -> float:
+        return max(0, min(most, deadline - time.monotonic()))
+
+    while True:
+        try:
+            reason = ask(left(_POLL_SECONDS))
+        except UnavailableError as error:
+            reason = str(error)
+            time.sleep(left(_OUTAGE_PAUSE_SECONDS))
+        if reason is None or time.monotonic() >= deadline:
+            return reason
 
 
 def _opened(file: str | os.PathLike[str] | bytes | IO[bytes]) -> AbstractContextManager[IO[bytes]]:

@@ -2,13 +2,14 @@
 
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import IO, Any
 
 from casemill.client.connection import Connection, Parameters
 from casemill.client.replay import replayable
+from casemill.client.tokens import TokenRoutes
 from casemill.errors import NotFoundError, UnavailableError
-from casemill.options import JobOptions, check_limits
+from casemill.options import MOST_IDS, JobOptions, check_limits
 from casemill.paging import every
 from casemill.records import CaseFilter, CaseRecord, JobRecord, ProblemRecord, WorkerRecord
 
@@ -19,6 +20,7 @@ _ANSWER_SECONDS = 5
 class Routes:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
+        self.tokens = TokenRoutes(connection)
 
     def close(self) -> None:
         self.connection.close()
@@ -39,6 +41,7 @@ class Routes:
             "cases_per_task": options.cases_per_task,
             "time_limit": options.time_limit,
             "memory_limit": options.memory_limit,
+            "webhook": options.webhook,
         }
         headers = {
             "Content-Type": "application/octet-stream",
@@ -64,6 +67,21 @@ class Routes:
             "GET", _path(ref), {"wait": seconds}, timeout=seconds + _ANSWER_SECONDS
         )
         return job
+
+    def jobs_with_ids(self, ids: Collection[str]) -> list[JobRecord]:
+        """In few requests and in no order. A job that is gone is left out."""
+        wanted = [ref for ref in ids if _ID_PREFIX.fullmatch(ref)]
+        groups = (",".join(wanted[at : at + MOST_IDS]) for at in range(0, len(wanted), MOST_IDS))
+        ask = self.connection.ask
+        return [job for some in groups for job in ask("GET", "/v1/jobs", {"ids": some})["items"]]
+
+    def jobs_once_ended(self, ids: Collection[str], seconds: float) -> list[JobRecord]:
+        """Up to MOST_IDS jobs, when all have ended or after `seconds`. One try."""
+        parameters: Parameters = {"ids": ",".join(ids), "wait": seconds}
+        found: list[JobRecord] = self.connection.ask_once(
+            "GET", "/v1/jobs", parameters, timeout=seconds + _ANSWER_SECONDS
+        )["items"]
+        return found
 
     def jobs(self, state: str | None = None) -> Iterator[JobRecord]:
         return self._every("/v1/jobs", {"state": state})

@@ -1,24 +1,29 @@
-"""Who may ask: the token, the page's cookie, and the checks on Host and Origin."""
+"""Who is asking: tokens, the page's cookie, and the checks on Host and Origin."""
 
+import asyncio
 import hashlib
 import hmac
 import re
 import time
 from ipaddress import ip_address
 
+from anyio import CapacityLimiter, to_thread
 from starlette.requests import Request
 
 from casemill.errors import ForbiddenError, UnauthorizedError
+from casemill.http.sessions import COOKIE, ORIGIN_COOKIE, BrowserSession, session_in, signed_origin
+from casemill.http.throttle import Throttle
+from casemill.service.callers import OPERATOR, STRANGER, Caller
+from casemill.service.jobs import Service
+from casemill.service.tokens import hash_of
 
-COOKIE = "casemill_session"
-#: Holds a signature of the origin at which the user signed in.
-ORIGIN_COOKIE = "casemill_origin"
 SESSION_SECONDS = 30 * 86_400
 
 _PROBES = ("/healthz", "/readyz")
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-proto", "x-real-ip")
 _HOST = re.compile(r"(?:\[(?P<six>[0-9a-fA-F:.]+)\]|(?P<name>[^:\[\]]+))(?::[0-9]{1,5})?")
-_SESSION = re.compile(r"([0-9]{1,12})\.[0-9a-f]{64}")
+_OPEN_TO_MEMBERS = re.compile(r"/v1/jobs(/.*)?|/logout", re.DOTALL)
+_LOOKUPS_AT_ONCE = 8
 
 
 def is_loopback(host: str) -> bool:
@@ -29,54 +34,73 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def check(request: Request, token: str | None) -> None:
-    """Everything is closed unless it is named here."""
-    path = request.scope["path"]
-    if path in _PROBES:
-        return
-    if token is None:
-        _check_local(request)
-    elif path == "/login" or path.startswith("/static/"):
-        _check_own_page(request, origin_fits=_may_sign_in(request))
-    elif (header := request.headers.get("authorization", "")).lower().startswith("bearer "):
-        if not is_token(header[len("bearer ") :].strip(), token):
+class Gate:
+    """Recognises callers. Named tokens count only where CASEMILL_TOKEN is set."""
+
+    def __init__(self, service: Service) -> None:
+        self._token = service.settings.token
+        self._tokens = service.tokens
+        self._throttle = Throttle()
+        # Threads of their own, so that a flood of wrong tokens holds up no other work.
+        self._lookups = CapacityLimiter(_LOOKUPS_AT_ONCE)
+
+    async def admit(self, request: Request) -> Caller:
+        """Everything is closed unless it is named here."""
+        path = request.scope["path"]
+        if path in _PROBES:
+            return STRANGER
+        if self._token is None:
+            _check_local(request)
+            return OPERATOR
+        if path == "/login" or path.startswith("/static/"):
+            _check_own_page(request, origin_fits=_may_sign_in(request))
+            return STRANGER
+        caller = await self._identify(request, self._token)
+        if request.method not in ("GET", "HEAD") and not _OPEN_TO_MEMBERS.fullmatch(path):
+            caller.require_admin("change anything but jobs")
+        return caller
+
+    async def holder_of(self, given: str, request: Request) -> Caller | None:
+        """None for a wrong token, after a delay that grows with each."""
+        if self._token is not None and _is_same(given, self._token):
+            return OPERATOR
+        if (token_hash := hash_of(given)) and (caller := await self._named(token_hash)):
+            return caller
+        address = request.client.host if request.client else ""
+        await asyncio.sleep(self._throttle.delay_for(address, given))
+        return None
+
+    async def _identify(self, request: Request, key: str) -> Caller:
+        header = request.headers.get("authorization", "")
+        if header.lower().startswith("bearer "):
+            if caller := await self.holder_of(header[len("bearer ") :].strip(), request):
+                return caller
             raise UnauthorizedError("the server refuses the token; check CASEMILL_TOKEN")
-    elif _is_session(request.cookies.get(COOKIE, ""), token):
-        signed = request.cookies.get(ORIGIN_COOKIE, "")
-        _check_own_page(request, origin_fits=is_token(signed, signed_origin(request, token)))
-    else:
+        if session := session_in(request.cookies.get(COOKIE, ""), key):
+            caller = await self._named(session.token_hash) if session.token_hash else OPERATOR
+            if caller is not None:
+                due = signed_origin(request.headers.get("origin", ""), key)
+                fits = _is_same(request.cookies.get(ORIGIN_COOKIE, ""), due)
+                _check_own_page(request, origin_fits=fits)
+                return caller
         raise UnauthorizedError(
             "the server needs a token; set CASEMILL_TOKEN, or send `Authorization: Bearer TOKEN`"
         )
 
+    async def _named(self, token_hash: str) -> Caller | None:
+        found = await to_thread.run_sync(self._tokens.holders, [token_hash], limiter=self._lookups)
+        return found[0] if found else None
 
-def is_token(given: str, token: str) -> bool:
-    # Digests, so that the time taken does not tell the token's length either.
-    first, second = (hashlib.sha256(text.encode()).digest() for text in (given, token))
+
+def new_session(key: str, caller: Caller = OPERATOR) -> str:
+    """The cookie for a browser that has just signed in. `key` is CASEMILL_TOKEN."""
+    return BrowserSession(int(time.time()) + SESSION_SECONDS, caller.token_hash).cookie(key)
+
+
+def _is_same(given: str, secret: str) -> bool:
+    # Digests, so that the time taken does not tell the secret's length either.
+    first, second = (hashlib.sha256(text.encode()).digest() for text in (given, secret))
     return hmac.compare_digest(first, second)
-
-
-def new_session(token: str) -> str:
-    """A signed deadline. Any server with the token accepts it, and a new token ends it."""
-    return _signed(int(time.time()) + SESSION_SECONDS, token)
-
-
-def signed_origin(request: Request, token: str) -> str:
-    """Lets a session recognise its own pages behind a proxy that hides the public address."""
-    origin = request.headers.get("origin", "")
-    return hmac.digest(token.encode(), f"casemill origin {origin}".encode(), "sha256").hex()
-
-
-def _is_session(cookie: str, token: str) -> bool:
-    match = _SESSION.fullmatch(cookie)
-    if match is None or int(match[1]) < time.time():
-        return False
-    return hmac.compare_digest(cookie, _signed(int(match[1]), token))
-
-
-def _signed(deadline: int, token: str) -> str:
-    signature = hmac.digest(token.encode(), b"casemill session %d" % deadline, "sha256")
-    return f"{deadline}.{signature.hex()}"
 
 
 def _check_local(request: Request) -> None:

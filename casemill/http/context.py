@@ -1,10 +1,11 @@
-"""What all requests of one server share."""
+"""What all requests of one server share, and how one request sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from fastapi import Depends, Request
 
+from casemill.http.access import Gate
 from casemill.http.poller import Watcher
 from casemill.http.uploads import Uploads
 from casemill.service.jobs import Service
@@ -15,12 +16,14 @@ class Shared:
     service: Service
     watcher: Watcher
     uploads: Uploads
+    gate: Gate
 
 
 # Asynchronous, because FastAPI would spend a thread on a plain function.
-async def _of_app(request: Request) -> Shared:
+async def _for_caller(request: Request) -> Shared:
     shared: Shared = request.app.state.shared
-    return shared
+    return replace(shared, service=shared.service.acting_for(request.state.caller))
 
 
-Server = Annotated[Shared, Depends(_of_app)]
+#: A route's only way to the service, which then acts for whoever sent the request.
+Server = Annotated[Shared, Depends(_for_caller)]

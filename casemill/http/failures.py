@@ -21,13 +21,13 @@ _HEADERS = {
 }
 _MEANINGS = {
     401: "`unauthorized`: the token is missing or wrong.",
-    403: "`forbidden`: a foreign `Host` or `Origin`.",
+    403: "`forbidden`: only an admin may do this, or a foreign `Host` or `Origin`.",
     404: "`not-found`: there is no such job or case.",
     408: "`upload-stalled`: the body stopped arriving.",
     409: "`job-not-ended`, `job-failed` or `conflict`: the job's state does not allow it.",
     413: "`too-large`: the file, once unpacked, is past the server's limit.",
     422: "`bad-request`; for an upload also `bad-input`, `bad-problem`, `idempotency-key-reused`.",
-    429: "`queue-full`: too many jobs are unfinished. See `Retry-After`.",
+    429: "`queue-full`: too many jobs, or too many of this owner's, are unfinished.",
     503: "`unavailable`: the database cannot be reached. See `Retry-After`.",
     507: "`storage-error`: the disk is full, or the database is damaged.",
 }

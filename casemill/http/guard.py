@@ -11,7 +11,8 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from casemill.errors import CasemillError
-from casemill.http import access, failures
+from casemill.http import failures
+from casemill.http.access import Gate
 from worker.logs import log
 
 Refuse = Callable[[Request, CasemillError], Response]
@@ -31,9 +32,9 @@ _PLACE = re.compile(r"/jobs/(?P<job>[0-9a-f]{1,32})(?:/cases/(?P<case>[0-9]{1,9}
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str | None, refuse: Refuse) -> None:
+    def __init__(self, app: ASGIApp, gate: Gate, refuse: Refuse) -> None:
         self._app = app
-        self._token = token
+        self._gate = gate
         self._refuse = refuse
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -48,7 +49,7 @@ class Guard:
             raise _HeadersSentError
 
         try:
-            access.check(exchange.request, self._token)
+            exchange.request.state.caller = await self._gate.admit(exchange.request)
             if is_head:
                 await self._app({**scope, "method": "GET"}, exchange.receive, send_headers_only)
             else:

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from anyio import CapacityLimiter, to_thread
 
 from casemill.records import ENDED_STATES, JobRecord
+from casemill.service.callers import Caller
 from casemill.service.jobs import Service
 from worker.logs import Outage
 
@@ -15,16 +16,24 @@ _PERIOD_SECONDS = 0.05
 
 
 class Watch:
-    """One request's view of a job. It is over once the job ends or goes, or the server stops."""
+    """One request's view of a job. It is over once the job ends or goes, the caller's token is
+    revoked, or the server stops.
+    """
 
-    def __init__(self, job: JobRecord) -> None:
+    def __init__(self, job: JobRecord, caller: Caller) -> None:
         self.job = job
+        self.caller = caller
         self.deleted = False
+        self.revoked = False
         self._over = asyncio.Event()
 
     @property
     def ended(self) -> bool:
         return self.job["state"] in ENDED_STATES
+
+    @property
+    def is_over(self) -> bool:
+        return self._over.is_set()
 
     async def is_over_within(self, seconds: float) -> bool:
         with suppress(TimeoutError):
@@ -52,11 +61,12 @@ class Watcher:
         self._closed = False
 
     def __len__(self) -> int:
-        return len(self._watches)
+        return sum(not watch.is_over for watch in self._watches)
 
     @contextmanager
-    def watch(self, job: JobRecord) -> Iterator[Watch]:
-        watch = Watch(job)
+    def watch(self, job: JobRecord, caller: Caller) -> Iterator[Watch]:
+        """`job` is what the service gave that caller."""
+        watch = Watch(job, caller)
         self._watches.add(watch)
         if self._closed or watch.ended:
             watch.end()
@@ -76,19 +86,27 @@ class Watcher:
     async def _poll(self) -> None:
         outage = Outage("watching jobs")
         # A copy, since a watch that begins during a query may know more than its result.
-        while watches := list(self._watches):
+        while watches := [watch for watch in self._watches if not watch.is_over]:
             started = time.monotonic()
-            ids = list({watch.job["id"] for watch in watches})
             try:
-                found = await to_thread.run_sync(self._fetch, ids, limiter=self._own_thread)
+                found, valid = await to_thread.run_sync(
+                    self._fetch, watches, limiter=self._own_thread
+                )
             except Exception as error:
                 outage.goes_on(error)
                 await asyncio.sleep(0.5)
                 continue
             outage.is_over()
             for watch in watches:
+                if watch.caller.token_hash and watch.caller not in valid:
+                    watch.revoked = True
+                    watch.end()
                 watch.see(found.get(watch.job["id"]))
             await asyncio.sleep(min(max(_PERIOD_SECONDS, 8 * (time.monotonic() - started)), 0.5))
 
-    def _fetch(self, ids: list[str]) -> dict[str, JobRecord]:
-        return {job["id"]: job for job in self._service.jobs_with_ids(ids)}
+    def _fetch(self, watches: list[Watch]) -> tuple[dict[str, JobRecord], set[Caller]]:
+        """The watched jobs, and the named callers whose tokens still stand."""
+        found = self._service.jobs_with_ids({watch.job["id"] for watch in watches})
+        hashes = {watch.caller.token_hash for watch in watches if watch.caller.token_hash}
+        valid = self._service.tokens.holders(hashes) if hashes else []
+        return {job["id"]: job for job in found}, set(valid)

@@ -7,18 +7,21 @@ hold up nothing but other large uploads. A file's size is judged once it is unpa
 
 import io
 import math
+from collections import Counter
 from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
 from typing import BinaryIO, cast
 
 from anyio import CancelScope, CapacityLimiter, current_time, from_thread, to_thread
 from starlette.requests import Request
 
 from casemill.error_mapping import public_errors
-from casemill.errors import QueueFullError, TooLargeError, UnavailableError
+from casemill.errors import TooLargeError, UnavailableError
 from casemill.http.bodies import BodyTooLargeError, UploadedFile
 from casemill.options import JobOptions
 from casemill.records import JobRecord
 from casemill.service.jobs import Service
+from casemill.settings import Settings
 from solvers.builtin import recognise
 from solvers.errors import InputError, printable
 from solvers.registry import get_problem
@@ -30,13 +33,13 @@ _LARGE_AT_ONCE = 8
 
 
 class Uploads:
-    def __init__(self, service: Service, stall_seconds: float) -> None:
-        self._service = service
-        self._settings = service.settings
+    def __init__(self, settings: Settings, stall_seconds: float) -> None:
+        self._settings = settings
         self._stall_seconds = stall_seconds
         self._small = CapacityLimiter(_SMALL_AT_ONCE)
         self._large = CapacityLimiter(_LARGE_AT_ONCE)
-        self._under_way = 0
+        self._large_of: dict[str, CapacityLimiter] = {}
+        self._under_way: Counter[str | None] = Counter()
         self._deadline = math.inf
         self._receiving: set[CancelScope] = set()
 
@@ -48,6 +51,7 @@ class Uploads:
 
     async def accept(
         self,
+        service: Service,
         request: Request,
         problem: str,
         filename: str | None,
@@ -65,12 +69,12 @@ class Uploads:
             with public_errors():
                 folder = self._settings.packs_folder
                 chosen = recognise(source) if problem == "auto" else get_problem(problem, folder)
-            return self._service.submit(chosen, source, options)
+            return service.submit(chosen, source, options)
 
         try:
             head = await self._take(file)
             small = file.ended and await to_thread.run_sync(_is_small_unpacked, head)
-            return await self._in_turn(lambda: store(head), options, small=small)
+            return await self._in_turn(service, lambda: store(head), options, small=small)
         except BodyTooLargeError:
             raise TooLargeError(
                 f"{printable(name())}: the input is larger than the limit of "
@@ -88,26 +92,24 @@ class Uploads:
         raise UnavailableError("the server stopped before the upload was whole; send it again")
 
     async def _in_turn(
-        self, store: Callable[[], JobRecord], options: JobOptions, *, small: bool
+        self, service: Service, store: Callable[[], JobRecord], options: JobOptions, *, small: bool
     ) -> JobRecord:
         # Uploads under way count as queued, or a burst of them would all see room.
-        ahead = self._under_way
-        self._under_way += 1
+        owner = service.caller.name
+        ahead = self._under_way.total(), self._under_way[owner]
+        self._under_way[owner] += 1
         try:
-            await to_thread.run_sync(self._check_room, ahead, options.idempotency_key)
-            return await to_thread.run_sync(store, limiter=self._small if small else self._large)
+            await to_thread.run_sync(service.check_room, *ahead, options.idempotency_key)
+            async with nullcontext() if small or owner is None else self._share_of(owner):
+                return await to_thread.run_sync(
+                    store, limiter=self._small if small else self._large
+                )
         finally:
-            self._under_way -= 1
+            self._under_way[owner] -= 1
 
-    def _check_room(self, ahead: int, key: str | None) -> None:
-        most = self._settings.max_queued_jobs
-        if self._service.backlog().jobs + ahead < most:
-            return
-        if key is None or not self._service.knows_idempotency_key(key):
-            raise QueueFullError(
-                f"the queue is full: its limit of unfinished jobs is {most:,}. "
-                "Try again later, add workers, or raise CASEMILL_MAX_QUEUED_JOBS"
-            )
+    def _share_of(self, owner: str) -> CapacityLimiter:
+        """Half of the threads for large files, so that one owner's slow uploads stop nobody."""
+        return self._large_of.setdefault(owner, CapacityLimiter(_LARGE_AT_ONCE // 2))
 
 
 def _is_small_unpacked(whole: bytes) -> bool:

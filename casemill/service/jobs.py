@@ -2,9 +2,12 @@
 
 Methods block, are safe to call from several threads, and raise only casemill's public errors.
 `ref` is a job's id or a unique prefix of one. Streams hold no connection between their pieces.
+
+A service acts for one caller. Jobs are found only through `self._jobs`, where those that the caller
+may not see do not exist, so an operation needs no check of its own.
 """
 
-import re
+import copy
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -21,18 +24,20 @@ from casemill.records import (
     ProblemRecord,
     WorkerRecord,
 )
-from casemill.service import output, submission
+from casemill.service import admission, output, submission
+from casemill.service.callers import OPERATOR, Caller
 from casemill.service.problems import problem_records
 from casemill.service.serializers import case_record, job_record, spec_of, worker_record
 from casemill.service.submission import JobFiles
+from casemill.service.tokens import Tokens
+from casemill.service.visibility import VisibleJobs
 from casemill.settings import Settings
-from db import cases, histogram, jobs, removal, retries, totals, workers
+from db import cases, events, histogram, jobs, removal, retries, totals, workers
 from db.database import Database
 from db.jobs import Backlog, Job
 from db.verdicts import count as count_verdicts
 from db.workers import Activity
 from solvers.batch import Batch
-from solvers.errors import printable
 from solvers.problem import Problem
 from solvers.source import Source
 from worker.queues import queue_for
@@ -43,14 +48,27 @@ if TYPE_CHECKING:
 
 Piece = TypeVar("Piece")
 
-_ID_PREFIX = re.compile(r"[0-9a-f]{1,32}")
-
 
 class Service:
     @public_errors()
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._database = Database(settings.database_url, settings.lease_seconds)
+        self.caller = OPERATOR
+
+    def acting_for(self, caller: Caller) -> Self:
+        """The same service, with the same connections, as that caller sees it."""
+        service = copy.copy(self)
+        service.caller = caller
+        return service
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens(self._database, self.caller)
+
+    @property
+    def _jobs(self) -> VisibleJobs:
+        return VisibleJobs(self._database, self.caller)
 
     def __enter__(self) -> Self:
         return self
@@ -75,11 +93,17 @@ class Service:
     @public_errors()
     def submit_files(self, files: JobFiles, options: JobOptions) -> JobRecord:
         """Read and store every file whole. If one is refused, there is no job."""
-        return self.job(submission.submit(self._database, files, options))
+        admission.check_webhook(options.webhook, self.settings)
+        return self.job(submission.submit(self._database, files, options, self.caller))
 
     @public_errors()
-    def knows_idempotency_key(self, key: str) -> bool:
-        return jobs.with_idempotency_key(self._database, key) is not None
+    def check_room(self, ahead: int, own_ahead: int, idempotency_key: str | None) -> None:
+        """Raises QueueFullError unless a new job fits; see `admission.check_room`."""
+        try:
+            admission.check_room(self._database, self.settings, self.caller, ahead, own_ahead)
+        except errors.QueueFullError:
+            if idempotency_key is None or not self._jobs.knows_key(idempotency_key):
+                raise
 
     @public_errors()
     def job(self, ref: str) -> JobRecord:
@@ -88,12 +112,15 @@ class Service:
     @public_errors()
     def jobs_with_ids(self, ids: Collection[str]) -> list[JobRecord]:
         """In few queries and in no order. A job that is gone is left out."""
-        return self._records(jobs.with_ids(self._database, ids))
+        return self._records(self._jobs.with_ids(ids))
 
     @public_errors()
-    def jobs_page(self, state: str | None, cursor: str | None, limit: int) -> Page[JobRecord]:
+    def jobs_page(
+        self, state: str | None, cursor: str | None, limit: int, refs: Collection[str] | None = None
+    ) -> Page[JobRecord]:
+        """Newest first. With `refs` only those jobs, of which unknown ones are left out."""
         before = numbers_in(cursor, 1)[0] if cursor else None
-        found = jobs.newest(self._database, state, before, limit + 1)
+        found = self._jobs.newest(state, before, limit + 1, refs)
         return page(self._records(found), [(job.key,) for job in found], limit)
 
     def jobs(self, state: str | None = None) -> Iterator[JobRecord]:
@@ -174,6 +201,8 @@ class Service:
                 f"job {job.id} is a {job.kind}, whose program is not stored; "
                 f"run the {job.kind} again"
             )
+        if self.caller.name and job.state in ("failed", "cancelled"):
+            self.check_room(0, 0, None)
         retries.retry(self._database, job.key, time_limit, memory_limit)
         return self.job(ref)
 
@@ -195,7 +224,7 @@ class Service:
 
     @public_errors()
     def workers(self) -> list[WorkerRecord]:
-        return list(map(worker_record, workers.alive(self._database)))
+        return self._jobs.with_visible_work(list(map(worker_record, workers.alive(self._database))))
 
     @public_errors()
     def problems(self) -> list[ProblemRecord]:
@@ -203,11 +232,12 @@ class Service:
 
     @public_errors()
     def backlog(self) -> Backlog:
-        return jobs.backlog(self._database)
+        return self._jobs.backlog()
 
     @public_errors()
     def totals(self) -> dict[str, float]:
         """Counters that only grow; db.totals names them."""
+        self.caller.require_admin("read the metrics")
         return totals.read(self._database)
 
     @public_errors()
@@ -226,19 +256,13 @@ class Service:
         return seconds, workers.activity(self._database, job.key, job.started_at, seconds)
 
     def _find(self, ref: str) -> Job:
-        prefix = ref.lower()
-        found = jobs.starting_with(self._database, prefix) if _ID_PREFIX.fullmatch(prefix) else []
-        if not found:
-            raise errors.NotFoundError(f"there is no job '{printable(ref, 60)}'")
-        if len(found) > 1:
-            some = ", ".join(job.id for job in found)
-            raise errors.NotFoundError(f"'{ref}' is the start of several jobs' ids: {some}")
-        return found[0]
+        return self._jobs.find(ref)
 
     def _records(self, found: list[Job]) -> list[JobRecord]:
         moving = any(job.state not in ENDED_STATES for job in found)
         alive = workers.alive(self._database) if moving else []
-        return [job_record(job, alive) for job in found]
+        told = events.latest(self._database, [job.key for job in found if job.webhook])
+        return [job_record(job, alive, told.get(job.key)) for job in found]
 
 
 def _public(pieces: Iterator[Piece]) -> Iterator[Piece]:

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import cast
+from typing import Literal, cast
 
 from casemill.records import (
     ENDED_STATES,
@@ -13,18 +13,22 @@ from casemill.records import (
     JobRecord,
     JobState,
     Timings,
+    TokenRecord,
+    WebhookRecord,
     WorkerRecord,
 )
 from db import histogram
 from db.cases import Case
+from db.events import JobEvent
 from db.jobs import Job
 from db.schema import TIMINGS
+from db.tokens import StoredToken
 from db.workers import Worker
 from solvers.formats.style import shown
 from worker.spec import Spec, is_current
 
 
-def job_record(job: Job, alive: Sequence[Worker]) -> JobRecord:
+def job_record(job: Job, alive: Sequence[Worker], event: JobEvent | None = None) -> JobRecord:
     ended = job.state in ENDED_STATES
     rate = _rate(job)
     notice = None if ended else _notice(job, alive)
@@ -55,6 +59,7 @@ def job_record(job: Job, alive: Sequence[Worker]) -> JobRecord:
         "error": cast("JobError | None", job.error),
         "remarks": job.remarks or [],
         "owner": job.owner,
+        "webhook": _webhook(job.webhook, event if ended else None) if job.webhook else None,
     }
 
 
@@ -106,6 +111,29 @@ def worker_record(worker: Worker) -> WorkerRecord:
         "last_seen_at": _rfc3339(worker.last_seen_at),
         "languages": list(worker.languages),
         "sandbox": worker.sandbox,
+    }
+
+
+def token_record(token: StoredToken) -> TokenRecord:
+    return {"name": token.name, "admin": token.admin, "created_at": _rfc3339(token.created_at)}
+
+
+def event_record(event: JobEvent, job: Job) -> dict[str, object]:
+    """The body of a webhook. It leaves out the tries, so that every try sends the same."""
+    data = job_record(job, [], event._replace(attempts=0, due_at=event.created_at, last_error=None))
+    return {"type": event.type, "timestamp": _rfc3339(event.created_at), "data": data}
+
+
+def _webhook(url: str, event: JobEvent | None) -> WebhookRecord:
+    due_at, delivered_at = (event.due_at, event.delivered_at) if event else (None, None)
+    ending: Literal["delivered", "failed"] = "delivered" if delivered_at else "failed"
+    return {
+        "url": url,
+        "state": "waiting" if event is None else "pending" if due_at else ending,
+        "attempts": event.attempts if event else 0,
+        "last_error": event.last_error if event else None,
+        "next_attempt_at": _rfc3339(due_at) if due_at else None,
+        "delivered_at": _rfc3339(delivered_at) if delivered_at else None,
     }
 
 

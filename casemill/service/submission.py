@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from casemill.errors import BadProblemError, UsageError
 from casemill.options import JobOptions
+from casemill.service.callers import Caller
 from db.attachments import Attachment, Part, parts_of
 from db.database import Database
 from db.schema import Stage
@@ -49,7 +50,7 @@ class JobFiles:
     output: Source | None = None
 
 
-def submit(database: Database, files: JobFiles, options: JobOptions) -> str:
+def submit(database: Database, files: JobFiles, options: JobOptions, caller: Caller) -> str:
     """The job's id. The file is read and checked here, unless a worker is to infer its format."""
     parts = problem_parts(files.problem) if files.problem else None
     spec = _spec(files, parts, options)
@@ -64,7 +65,9 @@ def submit(database: Database, files: JobFiles, options: JobOptions) -> str:
         queue=None if options.private else queue_for(spec),
         time_limit=options.time_limit,
         memory_limit=options.memory_limit,
-        idempotency_key=options.idempotency_key,
+        idempotency_key=options.idempotency_key and caller.own_key(options.idempotency_key),
+        owner=caller.name,
+        webhook=options.webhook,
         stages=_stages(spec, parts),
     )
     batches = files.problem.read(files.file) if files.problem else iter(())

@@ -1,4 +1,4 @@
-"""Trading the token for a cookie, and giving the cookie up."""
+"""Trading a token for a cookie, and giving the cookie up."""
 
 import re
 from urllib.parse import parse_qs
@@ -6,7 +6,7 @@ from urllib.parse import parse_qs
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from casemill.http import access, bodies
+from casemill.http import access, bodies, sessions
 from casemill.http.context import Server
 from casemill.web.rendering import page
 
@@ -32,11 +32,11 @@ async def log_in(server: Server, request: Request) -> Response:
     response = RedirectResponse(target, 303)
     if (token := server.service.settings.token) is None:
         return response
-    if not access.is_token(form.get("token", "").strip(), token):
+    if (caller := await server.gate.holder_of(form.get("token", "").strip(), request)) is None:
         return page(request, "login.html", 401, target=target, refused=True)
     cookies = {
-        access.COOKIE: access.new_session(token),
-        access.ORIGIN_COOKIE: access.signed_origin(request, token),
+        sessions.COOKIE: access.new_session(token, caller),
+        sessions.ORIGIN_COOKIE: sessions.signed_origin(request.headers.get("origin", ""), token),
     }
     for name, value in cookies.items():
         response.set_cookie(
@@ -54,6 +54,6 @@ async def log_in(server: Server, request: Request) -> Response:
 @router.post("/logout")
 async def log_out() -> Response:
     response = RedirectResponse("/", 303)
-    for name in (access.COOKIE, access.ORIGIN_COOKIE):
+    for name in (sessions.COOKIE, sessions.ORIGIN_COOKIE):
         response.delete_cookie(name, httponly=True)
     return response

@@ -14,6 +14,7 @@ from casemill import __version__
 from casemill.errors import CasemillError, NotFoundError
 from casemill.http import failures
 from casemill.records import ENDED_STATES, JobRecord
+from casemill.service.callers import STRANGER
 from casemill.units import duration, rate
 from solvers.errors import printable
 from solvers.plurals import counted
@@ -39,7 +40,8 @@ async def static_file(name: str) -> Response:
 
 def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
     locked = request.app.state.shared.service.settings.token is not None
-    text = _templates.get_template(template).render(values, locked=locked)
+    caller = getattr(request.state, "caller", STRANGER)
+    text = _templates.get_template(template).render(values, locked=locked, caller=caller)
     return HTMLResponse(text.encode(errors="backslashreplace"), status)
 
 

@@ -128,6 +128,7 @@ def _add_teams() -> None:
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
         _job(),
         *_required(sa.Text, "type"),
+        *_required(sa.JSON, "ending"),
         *_required(sa.Integer, "attempts"),
         *_required(sa.Double, "created_at"),
         *_optional(sa.Double, "due_at", "delivered_at"),
@@ -136,4 +137,5 @@ def _add_teams() -> None:
     )
     op.create_index("events_by_job", "events", ["job"])
     op.execute("CREATE INDEX jobs_by_owner ON jobs (owner, key) WHERE owner IS NOT NULL")
+    op.execute("CREATE INDEX jobs_by_end ON jobs (finished_at) WHERE finished_at IS NOT NULL")
     op.execute("CREATE INDEX events_due ON events (due_at) WHERE due_at IS NOT NULL")

@@ -1,0 +1,43 @@
+"""What a worker does beside solving, as the settings ask: webhooks and retention."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from casemill.errors import UsageError
+from casemill.settings import Settings
+
+if TYPE_CHECKING:
+    from worker.options import Chore
+    from worker.webhooks import Courier
+
+
+def worker_chores(settings: Settings) -> list[Chore]:
+    """Raises UsageError if webhooks are allowed but cannot be signed."""
+    courier = webhook_courier(settings)
+    return [*retention_chores(settings), *([courier.run] if courier else [])]
+
+
+def retention_chores(settings: Settings, *, spare_new: bool = False) -> list[Chore]:
+    if settings.keep_seconds is None:
+        return []
+    from worker.retention import remove_old_jobs
+
+    return [partial(remove_old_jobs, keep_seconds=settings.keep_seconds, spare_new=spare_new)]
+
+
+def webhook_courier(settings: Settings) -> Courier | None:
+    if not settings.webhook_hosts:
+        return None
+    from casemill.service.serializers import event_record
+    from worker.webhooks import Courier
+
+    try:
+        return Courier(settings.webhook_hosts, settings.webhook_secret or "", event_record)
+    except ValueError:
+        raise UsageError(
+            "CASEMILL_WEBHOOK_HOSTS is set, so a worker needs CASEMILL_WEBHOOK_SECRET to sign its "
+            "deliveries: whsec_ and then base64.\n"
+            '  To make one: echo "whsec_$(head -c 32 /dev/urandom | base64)"'
+        ) from None
