@@ -15,6 +15,7 @@ from casemill.errors import CasemillError, UnauthorizedError, UsageError
 from casemill.http import failures
 from casemill.http.context import Server, Shared
 from casemill.http.downloads import download
+from casemill.http.poller import Watch
 from casemill.options import MOST_IDS, MOST_KEY_LENGTH, MOST_MEMORY_MB, MOST_SECONDS, JobOptions
 from casemill.records import ENDED_STATES, CaseFilter, CaseRecord, JobRecord, JobState, Page
 
@@ -91,8 +92,14 @@ async def _named_job(server: Server, ref: JobId) -> JobRecord:
     return await to_thread.run_sync(server.service.job, ref)
 
 
-# As a dependency, so that an unknown job is refused before a stream has begun.
-NamedJob = Annotated[JobRecord, Depends(_named_job)]
+async def _watch(server: Server, ref: JobId) -> AsyncIterator[Watch]:
+    with server.watcher.watch(await _named_job(server, ref), server.service.caller) as watch:
+        yield watch
+
+
+# As a dependency, an unknown job is refused before a stream has begun, and the watch ends with the
+# request even if its stream is abandoned.
+WatchedJob = Annotated[Watch, Depends(_watch)]
 
 
 @router.post(
@@ -181,15 +188,14 @@ async def get_job(server: Server, ref: JobId, wait: Wait = 0) -> JobRecord:
     response_class=EventSourceResponse,
     responses={200: {"content": {EventSourceResponse.media_type: {"schema": _EVENT}}}, **_UNKNOWN},
 )
-async def watch_job(server: Server, job: NamedJob) -> AsyncIterator[ServerSentEvent]:
+async def watch_job(watch: WatchedJob) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events with the job as data: `progress`, and at last `end` or `deleted`."""
     sent, sent_at = None, time.monotonic()
-    with server.watcher.watch(job, server.service.caller) as watch:
-        while not await watch.is_over_within(_EVENT_SECONDS if sent else 0):
-            # Repeated now and then, so that a client can tell a quiet job from a dead server.
-            if watch.job != sent or time.monotonic() - sent_at > _SILENCE_SECONDS:
-                sent, sent_at = watch.job, time.monotonic()
-                yield ServerSentEvent(event="progress", data=sent)
+    while not await watch.is_over_within(_EVENT_SECONDS if sent else 0):
+        # Repeated now and then, so that a client can tell a quiet job from a dead server.
+        if watch.job != sent or time.monotonic() - sent_at > _SILENCE_SECONDS:
+            sent, sent_at = watch.job, time.monotonic()
+            yield ServerSentEvent(event="progress", data=sent)
     if watch.deleted or watch.ended:
         yield ServerSentEvent(event="deleted" if watch.deleted else "end", data=watch.job)
 

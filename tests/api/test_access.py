@@ -32,7 +32,7 @@ def test_every_route_but_the_probes_needs_the_token(locked, stranger):
     open_ones = set()
     for method, path in routes:
         for header in ("", "Bearer wrong", f"Bearer {TOKEN}x", f"Basic {TOKEN}", "Bearer é"):
-            url = path.format(id=job.id, n=1)
+            url = path.format(id=job.id, n=1, name="any")
             response = stranger.request(method, url, headers={"Authorization": header.encode()})
             assert "private name" not in response.text
             if response.is_success:
