@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from casemill.client.tokens import TokenRoutes
     from casemill.options import JobOptions
     from casemill.records import CaseFilter, CaseRecord, JobRecord, ProblemRecord, WorkerRecord
-    from casemill.service.tokens import Tokens
+    from casemill.service.tokens import NamedTokens
 
 
 class Backend(Protocol):
@@ -24,7 +24,7 @@ class Backend(Protocol):
     settings: Settings
 
     @property
-    def tokens(self) -> Tokens | TokenRoutes: ...
+    def tokens(self) -> NamedTokens | TokenRoutes: ...
 
     def ping(self) -> None: ...
 

@@ -29,7 +29,7 @@ from casemill.service.callers import OPERATOR, Caller
 from casemill.service.problems import problem_records
 from casemill.service.serializers import case_record, job_record, spec_of, worker_record
 from casemill.service.submission import JobFiles
-from casemill.service.tokens import Tokens
+from casemill.service.tokens import NamedTokens
 from casemill.service.visibility import VisibleJobs
 from casemill.settings import Settings
 from db import cases, events, histogram, jobs, removal, retries, totals, workers
@@ -63,8 +63,8 @@ class Service:
         return service
 
     @property
-    def tokens(self) -> Tokens:
-        return Tokens(self._database, self.caller)
+    def tokens(self) -> NamedTokens:
+        return NamedTokens(self._database, self.caller)
 
     @property
     def _jobs(self) -> VisibleJobs:

@@ -26,7 +26,7 @@ def hash_of(token: str) -> str | None:
     return hashlib.sha256(token.encode()).hexdigest() if token.startswith(_PREFIX) else None
 
 
-class Tokens:
+class NamedTokens:
     def __init__(self, database: Database, caller: Caller) -> None:
         self._database = database
         self._caller = caller
