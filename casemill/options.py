@@ -8,6 +8,8 @@ from casemill.errors import UsageError
 MOST_SECONDS = 1_000_000
 MOST_MEMORY_MB = 2**30
 MOST_KEY_LENGTH = 255
+#: What a program under test gets for a case or a test, unless a limit is given.
+PROGRAM_SECONDS = 10.0
 #: Of the jobs that one request can ask for by id.
 MOST_IDS = 200
 
@@ -41,6 +43,7 @@ class JobOptions:
     private: bool = False
     isolate: bool = False
     verify: bool = False
+    stop_early: bool = False
     #: Of source files whose ending does not tell.
     language: str | None = None
     check: CheckOptions = field(default_factory=lambda: CheckOptions())

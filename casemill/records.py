@@ -126,7 +126,10 @@ class WorkerRecord(TypedDict):
 
 
 class ProblemRecord(TypedDict):
-    """`kind` is `built-in`, `pack` or `plug-in`."""
+    """`kind` is `built-in`, `pack` or `plug-in`; for a published one `pack`, `tests` or `package`.
+
+    `tests` is the number that a published problem has for `judge`.
+    """
 
     name: str
     title: str
@@ -134,6 +137,8 @@ class ProblemRecord(TypedDict):
     version: str
     can_solve: bool
     families: list[str]
+    published: bool
+    tests: int
 
 
 class TokenRecord(TypedDict):

@@ -9,12 +9,12 @@ import click
 
 from casemill.cli.text import note
 from casemill.errors import UsageError
+from casemill.options import PROGRAM_SECONDS as PROGRAM_SECONDS
 from solvers.execution.code import Code, code_from
 from solvers.execution.program import Program, StartError
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
-PROGRAM_SECONDS = 10.0
 _SECONDS = click.FloatRange(min=0, min_open=True)
 
 

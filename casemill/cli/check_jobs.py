@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from casemill.cli import last
@@ -11,9 +11,8 @@ from casemill.cli.check_flags import users_code
 from casemill.cli.files import Input, open_source
 from casemill.cli.pairing import Pairing
 from casemill.cli.problems import choose_problem, solver_code
-from casemill.cli.text import note
-from casemill.cli.waiting import own_workers, patiently, wait
-from casemill.errors import CasemillError, JobFailedError, UsageError, stage_error
+from casemill.cli.waiting import own_workers, patiently, undoing, wait
+from casemill.errors import JobFailedError, UsageError, stage_error
 from casemill.options import JobOptions
 from casemill.records import JobRecord
 from casemill.service.jobs import Service
@@ -63,10 +62,10 @@ def run_checks(
         Service(settings) as service,
     ):
         patiently(service.ping)
-        with _undoing(jobs, service.delete):
+        with undoing(jobs, service.delete):
             for pairing in pairings:
                 jobs.append(_submit(service, sides, pairing, options))
-        with _undoing(jobs, service.cancel):
+        with undoing(jobs, service.cancel):
             last.remember([job["id"] for job in jobs], settings, local=True)
             ended = wait(service, jobs, workers)
         workers.dismiss()
@@ -117,17 +116,3 @@ def _require_verdict(service: Service, job: JobRecord, all_jobs: Sequence[JobRec
         for each in all_jobs:
             service.delete(each["id"])
     raise error
-
-
-@contextmanager
-def _undoing(jobs: Sequence[JobRecord], undo: Callable[[str], object]) -> Iterator[None]:
-    """No other command can finish these jobs, so they must not be left waiting."""
-    try:
-        yield
-    except BaseException as error:
-        with suppress(CasemillError):
-            for job in jobs:
-                undo(job["id"])
-        if isinstance(error, KeyboardInterrupt):
-            note("Interrupted. A check cannot be resumed; run it again.")
-        raise

@@ -38,6 +38,9 @@ pack = click.option(
 language = click.option(
     "--language", metavar="NAME", help="Of a source file, where its ending does not tell."
 )
+local = click.option(
+    "--local", is_flag=True, help="Use this machine's own workers, even with a broker or server."
+)
 isolate = click.option("--isolate", is_flag=True, help="Start a process for every case.")
 accept_changed = click.option(
     "--accept-changed",

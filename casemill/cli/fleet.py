@@ -9,9 +9,9 @@ import click
 from casemill.cli import flags
 from casemill.cli.backend import backend
 from casemill.cli.text import note, print_json_array, print_table
-from casemill.errors import BadProblemError, UsageError
-from casemill.records import WorkerRecord
-from casemill.service.problems import problem_records
+from casemill.errors import BadProblemError, CasemillError, UsageError
+from casemill.records import ProblemRecord, WorkerRecord
+from casemill.service.problems import problem_records, with_published
 from casemill.settings import Settings
 from solvers.errors import SolversError
 from solvers.registry import all_problems, load_pack
@@ -112,12 +112,38 @@ def problems(as_json: bool) -> None:
         with backend(settings) as store:
             records = store.problems()
     else:
-        records = problem_records(settings, skipped)
+        records = with_published(problem_records(settings, skipped), _published(settings))
     if as_json:
         print_json_array(records)
     else:
-        rows = ((each["name"], each["kind"], each["title"]) for each in records)
+        rows = (
+            (
+                each["name"],
+                "published " * each.get("published", False) + each["kind"],
+                each["title"],
+            )
+            for each in records
+        )
         print_table(("PROBLEM", "KIND", "TITLE"), rows)
+
+
+def _published(settings: Settings) -> list[ProblemRecord]:
+    """The installed problems are worth listing without a database too, and none is made for it."""
+    if not (settings.chosen_database_url or (settings.home / "casemill.db").exists()):
+        return []
+    from casemill.service.jobs import Service
+
+    try:
+        with Service(settings) as service:
+            return service.published()
+    except CasemillError as error:
+        note(f"published problems are not listed: {error}")
+        return []
+
+
+def _problem_row(problem: ProblemRecord) -> tuple[str, ...]:
+    kind = f"published {problem['kind']}" if problem.get("published") else problem["kind"]
+    return problem["name"], kind, problem["title"]
 
 
 def _worker_row(worker: WorkerRecord) -> tuple[object, ...]:

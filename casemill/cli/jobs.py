@@ -52,7 +52,8 @@ def cases(ref: str, slowest: int | None, failed: bool, form: str, as_json: bool)
             print_csv(list(CaseRecord.__annotations__), records)
         else:
             state = "STATE" if job["kind"] == "solve" else "VERDICT"
-            header = ("CASE", "LINE", state, "TIME", "ATTEMPTS", "WORKER", "ANSWER OR ERROR")
+            place = "FILE" if job["kind"] == "judge" else "LINE"
+            header = ("CASE", place, state, "TIME", "ATTEMPTS", "WORKER", "ANSWER OR ERROR")
             print_table(header, map(_case_row, records))
 
 
@@ -123,7 +124,7 @@ def _time(case: CaseRecord) -> str:
 
 def _case_row(case: CaseRecord) -> tuple[object, ...]:
     return (
-        *(case["case"], case["line"], case["verdict"] or case["state"]),
+        *(case["case"], case.get("file") or case["line"], case["verdict"] or case["state"]),
         *(_time(case), case["attempts"], case["worker"]),
         case["error"] or case["answer"],
     )

@@ -12,7 +12,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
@@ -108,6 +108,21 @@ def _refreshed(reader: JobReader, jobs: list[JobRecord]) -> list[JobRecord]:
     if gone := next((job_id for job_id in moving if job_id not in found), None):
         raise NotFoundError(f"there is no job '{gone}'")
     return [found.get(job["id"], job) for job in jobs]
+
+
+@contextmanager
+def undoing(jobs: Sequence[JobRecord], undo: Callable[[str], object]) -> Iterator[None]:
+    """No other command can finish these jobs, so they must not be left waiting."""
+    try:
+        yield
+    except BaseException as error:
+        with suppress(CasemillError):
+            for job in jobs:
+                undo(job["id"])
+        if isinstance(error, KeyboardInterrupt):
+            what = "A judging" if jobs and jobs[0]["kind"] == "judge" else "A check"
+            note(f"Interrupted. {what} cannot be resumed; run it again.")
+        raise
 
 
 def has_ended(job: JobRecord) -> bool:

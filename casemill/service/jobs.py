@@ -8,8 +8,8 @@ may not see do not exist, so an operation needs no check of its own.
 """
 
 import copy
-from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeVar
 
 from casemill import errors
 from casemill.error_mapping import public_errors
@@ -26,13 +26,13 @@ from casemill.records import (
 )
 from casemill.service import admission, output, submission
 from casemill.service.callers import OPERATOR, Caller
-from casemill.service.problems import problem_records
+from casemill.service.problems import problem_records, published_record, with_published
 from casemill.service.serializers import case_record, job_record, spec_of, worker_record
 from casemill.service.submission import JobFiles
 from casemill.service.tokens import NamedTokens
 from casemill.service.visibility import VisibleJobs
 from casemill.settings import Settings
-from db import cases, events, histogram, jobs, removal, retries, totals, workers
+from db import cases, events, histogram, jobs, problems, removal, retries, totals, workers
 from db.database import Database
 from db.jobs import Backlog, Job
 from db.verdicts import count as count_verdicts
@@ -44,6 +44,8 @@ from worker.queues import queue_for
 from worker.spec import Spec
 
 if TYPE_CHECKING:
+    from casemill.service.testbeds import Entrant, Testbed
+    from solvers.bundles import Bundle
     from solvers.execution.code import Code
 
 Piece = TypeVar("Piece")
@@ -97,6 +99,36 @@ class Service:
         return self.job(submission.submit(self._database, files, options, self.caller))
 
     @public_errors()
+    def submit_judging(
+        self,
+        testbed: "Testbed",
+        entrants: Sequence["Entrant"],
+        checker: "Code | None",
+        options: JobOptions,
+    ) -> list[JobRecord]:
+        """A job for each program, in their order. The tests are stored once."""
+        from casemill.service import judging
+
+        admission.check_webhook(options.webhook, self.settings)
+        ids = judging.submit(
+            self._database, self.settings, testbed, entrants, checker, options, self.caller
+        )
+        found = {job["id"]: job for job in self.jobs_with_ids(ids)}
+        return [found.get(job_id) or self.job(job_id) for job_id in ids]
+
+    @public_errors()
+    def testbed(
+        self, name: str, files: "Bundle | BinaryIO | None" = None, *, has_checker: bool = False
+    ) -> "Testbed":
+        """The tests that are published as `name`, or else `files`, which may be a seekable zip."""
+        from casemill.service import publishing, testbeds
+
+        if files is None:
+            return testbeds.of_name(self._database, name, has_checker=has_checker)
+        bundle = publishing.as_bundle(files, name, self.settings)
+        return testbeds.of_upload(bundle, name, has_checker=has_checker)
+
+    @public_errors()
     def check_room(self, ahead: int, own_ahead: int, idempotency_key: str | None) -> None:
         """Raises QueueFullError unless a new job fits; see `admission.check_room`."""
         try:
@@ -143,7 +175,9 @@ class Service:
             number = numbers_in(cursor, 1)[0] if cursor else 0
             found = cases.in_order(self._database, job.key, state, number, limit + 1)
             positions = [(case.number,) for case in found]
-        return page([case_record(case, job) for case in found], positions, limit)
+        files = output.test_files(self._database, job, [case.number for case in found])
+        records = [case_record(case, job, files.get(case.number)) for case in found]
+        return page(records, positions, limit)
 
     def cases(
         self, ref: str, state: CaseFilter | None = None, slowest: int | None = None
@@ -228,7 +262,28 @@ class Service:
 
     @public_errors()
     def problems(self) -> list[ProblemRecord]:
-        return problem_records(self.settings)
+        return with_published(problem_records(self.settings), self.published())
+
+    @public_errors()
+    def published(self) -> list[ProblemRecord]:
+        return list(map(published_record, problems.listed(self._database)))
+
+    @public_errors()
+    def publish(
+        self, files: "Bundle | BinaryIO", name: str | None, label: str
+    ) -> tuple[ProblemRecord, list[str]]:
+        """The record, and remarks. `files` may be a seekable zip; messages call them `label`."""
+        from casemill.service import publishing
+
+        self.caller.require_admin("publish")
+        return publishing.publish(self._database, self.settings, files, name, label)
+
+    @public_errors()
+    def unpublish(self, name: str) -> None:
+        from casemill.service import publishing
+
+        self.caller.require_admin("unpublish")
+        publishing.unpublish(self._database, name)
 
     @public_errors()
     def backlog(self) -> Backlog:

@@ -1,13 +1,13 @@
 """What a job gives back as files: its judge output, its cases as an input, and its report."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 from casemill import errors
 from casemill.records import ENDED_STATES
 from casemill.service.serializers import job_record, spec_of
-from db import attachments
+from db import attachments, bundles
 from db.attachments import Attachment
 from db.database import Database
 from db.jobs import Job
@@ -15,11 +15,14 @@ from solvers.batch import Batch
 from solvers.formats.format import Format
 from solvers.parts import parts_of
 from solvers.registry import get_problem
+from solvers.testsets.entries import Entry
 from worker import output
 
 
 def judge_output(database: Database, job: Job, *, partial: bool) -> Iterator[bytes]:
     """Refuses at once, not at the first piece."""
+    if job.kind == "judge":
+        raise errors.ConflictError(f"job {job.id} judges a program, and keeps no output of it")
     if not partial and (refusal := errors.no_whole_output(job_record(job, []))):
         raise refusal
     if not job.is_split:
@@ -42,9 +45,20 @@ def batches(database: Database, job: Job, first: int, last: int) -> Iterator[Bat
 def case_input(database: Database, job: Job, first: int, last: int) -> Iterator[bytes]:
     """Those cases as an input file of their own."""
     found = batches(database, job, first, last)
+    if job.kind == "judge":
+        return _test_input(database, job, found, last - first + 1)
     preamble = output.preamble(database, job.key)
     each = (case for batch in found for case in batch)
     return _format_of(job).write(each, last - first + 1, preamble)
+
+
+def test_files(database: Database, job: Job, numbers: Sequence[int]) -> dict[int, str]:
+    """The file of each of these cases, if the job is a judging."""
+    if job.kind != "judge" or not numbers:
+        return {}
+    found = output.batches(database, job.key, min(numbers), max(numbers))
+    cases = dict(each for batch in found for each in enumerate(batch, batch.first))
+    return {number: Entry.from_bytes(cases[number]).file for number in numbers}
 
 
 def report(database: Database, job: Job) -> dict[str, Any]:
@@ -62,6 +76,17 @@ def report(database: Database, job: Job) -> dict[str, Any]:
         raise errors.JobFailedError(f"job {job.id} has no report: {reason}")
     stored = b"".join(attachments.read(database, job.key, Attachment.REPORT))
     return cast("dict[str, Any]", json.loads(stored))
+
+
+def _test_input(
+    database: Database, job: Job, found: Iterator[Batch], count: int
+) -> Iterator[bytes]:
+    if count > 1:
+        raise errors.UsageError(f"each case of job {job.id} is a file of its own; ask for one")
+    tests = spec_of(job).tests
+    assert tests
+    parts = bundles.read(database, tests, Entry.from_bytes(next(found).case(0)).file)
+    return (part.data for part in parts)
 
 
 def _format_of(job: Job) -> Format:

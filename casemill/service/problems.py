@@ -1,10 +1,19 @@
-"""The problems that are installed here, as records."""
+"""The problems that are installed here or published, as records."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from casemill.records import ProblemRecord
 from casemill.settings import Settings
 from solvers.parts import ComposedProblem
 from solvers.problem import Problem
 from solvers.registry import OnError, all_problems
+
+if TYPE_CHECKING:
+    from db.problems import Publication
+
+_VERSION_LENGTH = 16
 
 
 def problem_records(settings: Settings, on_error: OnError | None = None) -> list[ProblemRecord]:
@@ -21,4 +30,28 @@ def _record(problem: Problem) -> ProblemRecord:
         "version": problem.version,
         "can_solve": problem.can_solve,
         "families": list(problem.families),
+        "published": False,
+        "tests": 0,
     }
+
+
+def published_record(publication: Publication) -> ProblemRecord:
+    details = publication.details
+    return {
+        "name": publication.name,
+        "title": details["title"],
+        "kind": details["kind"],
+        "version": publication.bundle[:_VERSION_LENGTH],
+        "can_solve": details["can_solve"],
+        "families": [],
+        "published": True,
+        "tests": details["tests"],
+    }
+
+
+def with_published(
+    installed: list[ProblemRecord], published: list[ProblemRecord]
+) -> list[ProblemRecord]:
+    """An installed name hides a published one."""
+    taken = {each["name"] for each in installed}
+    return installed + [each for each in published if each["name"] not in taken]

@@ -67,11 +67,11 @@ def find_elsewhere(inputs: Sequence[str], tree: FileTree, endings: Sequence[str]
     return matcher.found
 
 
-def listing(paths: Iterable[str]) -> str:
+def listing(paths: Iterable[str], most: int = _LISTED_NAMES) -> str:
     """The first few names, and how many more there are."""
     ordered = sorted(paths, key=names.natural)
-    more = len(ordered) - _LISTED_NAMES
-    return ", ".join(ordered[:_LISTED_NAMES]) + (f" and {more:,} more" if more > 0 else "")
+    more = len(ordered) - most
+    return ", ".join(ordered[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _inputs(roles: dict[str, Role | None]) -> list[str]:

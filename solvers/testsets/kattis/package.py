@@ -56,23 +56,25 @@ class Package:
             if path.startswith(folders) or (path.startswith("data/") and path.endswith(".yaml"))
         ] + [path for path in named if path in self.tree.members]
 
-    def validators(self) -> list[SourceCode | ScriptedCode]:
-        """All must accept an output. With none, the default validator does. Raises InputError."""
+    def validators(self) -> dict[str, SourceCode | ScriptedCode]:
+        """By path. All must accept an output; with none, the default validator must.
+
+        Raises InputError.
+        """
         if self.metadata.legacy and not self.metadata.custom_validation:
-            return []
+            return {}
         programs = self._programs(_VALIDATORS)
-        if single := self._programs(_VALIDATOR):
+        if inside := self._programs(_VALIDATOR):
             # Drafts of the current format kept the program in a folder within this one.
-            whole = {_VALIDATOR: self._paths(_VALIDATOR)}
-            is_nested = len(single) == 1 and single.keys().isdisjoint(self.tree.members)
-            programs = single if is_nested else whole
-        found: list[SourceCode | ScriptedCode] = []
+            is_nested = len(inside) == 1 and inside.keys().isdisjoint(self.tree.members)
+            programs = inside if is_nested else {_VALIDATOR: self._paths(_VALIDATOR)}
+        found: dict[str, SourceCode | ScriptedCode] = {}
         for place, paths in programs.items():
-            files = self._read(place, paths)
+            name, files = place.rpartition("/")[2], self._read(place, paths)
             if not SCRIPTS.isdisjoint(files) and place not in self.tree.members:
-                found.append(ScriptedCode(place.rpartition("/")[2], files))
+                found[place] = ScriptedCode(name, files)
             elif language := _language(files):
-                found.append(SourceCode(place.rpartition("/")[2], language, files))
+                found[place] = SourceCode(name, language, files)
             elif not place.lower().endswith((".h", ".hpp", ".md", ".txt", "/readme")):
                 raise InputError("is in no known language", file=self.tree.place(place))
         if self.metadata.custom_validation and not found:

@@ -139,12 +139,12 @@ def test_a_mistake_in_a_package_is_named(suite_of, yaml, complaint):
 )
 def test_output_validators_are_found_in_each_versions_place(suite_of, yaml, paths, found):
     validators = suite_of(yaml, dict.fromkeys(paths.split(), "")).package.validators()
-    assert [" ".join(each.files) for each in validators] == found
+    assert [" ".join(each.files) for each in validators.values()] == found
 
 
 def test_a_validator_may_build_itself_with_a_script(suite_of):
     script = {"output_validator/build": "printf '#!/bin/sh\\nexit $1' > run; chmod +x run"}
-    [validator] = suite_of(CURRENT, script).package.validators()
+    [validator] = suite_of(CURRENT, script).package.validators().values()
     assert validator.build().given(42).run().exit_code == 42
 
 

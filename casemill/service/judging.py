@@ -1,0 +1,135 @@
+"""Jobs of the kind `judge`: one for each program, with a case for each test."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from casemill.errors import UsageError
+from casemill.options import PROGRAM_SECONDS, JobOptions
+from casemill.service.callers import Caller
+from casemill.service.submission import code_ref
+from casemill.service.testbeds import Entrant, Testbed
+from casemill.settings import Settings
+from db import bundles, jobs, removal
+from db.database import Database
+from db.errors import StoreError
+from db.schema import Stage
+from db.uploads import NewJob
+from solvers.batch import Batch
+from solvers.bundles import Bundle, BundleLimits
+from solvers.errors import printable
+from solvers.execution.code import Code, SourceCode
+from solvers.file_tree import MAX_DEPTH, MAX_ENTRIES
+from solvers.judging.answers.rules import Rules
+from solvers.limits import NO_LIMITS
+from solvers.testsets.kattis.scripts import ScriptedCode
+from worker import submission
+from worker.queues import queue_for
+from worker.spec import CodeRef, Spec
+
+# Enough tasks to share out a single program's tests, and few enough that they cost little.
+_LEAST_TASKS = 4
+_MOST_TESTS_PER_TASK = 50
+_NAME_LENGTH = 300
+
+
+def submit(
+    database: Database,
+    settings: Settings,
+    testbed: Testbed,
+    entrants: Sequence[Entrant],
+    checker: Code | None,
+    options: JobOptions,
+    caller: Caller,
+) -> list[str]:
+    """The jobs' ids. If one is refused, there are none.
+
+    Code is stored with the jobs unless they are private and it is this user's own.
+    """
+    if options.idempotency_key is not None and len(entrants) > 1:
+        raise UsageError("an idempotency key is for one job, so send one program with it")
+    limits = BundleLimits(settings.max_bytes, MAX_ENTRIES, MAX_DEPTH)
+    tests = testbed.upload or testbed.suite.bundle(limits)
+    new = [] if isinstance(tests, str) else [tests]
+
+    def ref(code: Code, *, uploaded: bool = False) -> CodeRef:
+        if options.private and not uploaded:
+            return code_ref(code)
+        new.append(_bundle_of(code))
+        return replace(code_ref(code), bundle=new[-1].digest)
+
+    own = [] if checker else testbed.validators
+    spec = replace(
+        _spec(testbed, options),
+        tests=tests if isinstance(tests, str) else tests.digest,
+        checker=ref(checker) if checker else None,
+        validators=tuple(ref(each, uploaded=testbed.upload is not None) for each in own) or None,
+    )
+    specs = [replace(spec, program=ref(each.code, uploaded=each.uploaded)) for each in entrants]
+    batch = Batch.of(1, ((1, entry.to_bytes()) for entry in testbed.suite.entries))
+    size = options.cases_per_task or min(math.ceil(len(batch) / _LEAST_TASKS), _MOST_TESTS_PER_TASK)
+    ids: list[str] = []
+    published = [tests] if isinstance(tests, str) else []
+    with bundles.held(database, published), bundles.stored(database, new):
+        try:
+            for entrant, each in zip(entrants, specs, strict=True):
+                job = _job(testbed, entrant.name, each, options, caller)
+                ids.append(submission.submit(database, job, [batch], size, options=job.spec))
+        except BaseException:
+            with suppress(StoreError):
+                for stored in jobs.with_ids(database, ids):
+                    removal.delete(database, stored.key)
+            raise
+    return ids
+
+
+def _bundle_of(code: Code) -> Bundle:
+    if not isinstance(code, SourceCode | ScriptedCode):
+        raise UsageError(f"{code.name} is a command, and only source files travel to other workers")
+    return Bundle.from_mapping(code.files, name=code.name)
+
+
+def _spec(testbed: Testbed, options: JobOptions) -> Spec:
+    check, package = options.check, testbed.suite.package
+    rules = Rules.from_data(testbed.rules).overridden(
+        check.tolerance, check.ignore_case, tokens=True, checker_style=check.checker_style
+    )
+    return Spec(
+        kind="judge",
+        problem=testbed.pack,
+        format=testbed.format,
+        package=package is not None,
+        rules=rules.to_data(),
+        output_limit=package.metadata.output_mb if package else None,
+        stop_early=options.stop_early,
+    )
+
+
+def _job(testbed: Testbed, name: str, spec: Spec, options: JobOptions, caller: Caller) -> NewJob:
+    package = testbed.suite.package
+    stated = package.metadata.limits if package else NO_LIMITS
+    builds = spec.validators or spec.problem or any(ref.language for ref in spec.code)
+    assert spec.tests
+    return NewJob(
+        kind=spec.kind,
+        name=printable(name, _NAME_LENGTH),
+        problem=printable(testbed.name, _NAME_LENGTH),
+        version=spec.tests,
+        spec=spec.to_data(),
+        queue=None if options.private else queue_for(spec),
+        time_limit=given_time_limit(options) or stated.seconds or PROGRAM_SECONDS,
+        memory_limit=options.memory_limit or stated.memory_mb,
+        idempotency_key=options.idempotency_key and caller.own_key(options.idempotency_key),
+        owner=caller.name,
+        webhook=options.webhook,
+        stages=[Stage.BUILD] * bool(builds) + [Stage.CASES, Stage.WHOLE],
+        bundles=spec.bundles,
+    )
+
+
+def given_time_limit(options: JobOptions) -> float | None:
+    """A test is run whole, so the limit for a file is one for a test too."""
+    return min(filter(None, (options.time_limit, options.check.file_time_limit)), default=None)

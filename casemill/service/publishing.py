@@ -1,0 +1,137 @@
+"""Published packs, test sets and packages. Nothing here builds, imports or runs them."""
+
+from __future__ import annotations
+
+import io
+import re
+import tempfile
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from casemill.errors import BadProblemError, NotFoundError, UsageError
+from casemill.records import ProblemRecord
+from casemill.service.problems import problem_records, published_record
+from casemill.settings import Settings
+from db import bundles, problems
+from db.database import Database
+from solvers.bundles import Bundle, BundleLimits
+from solvers.errors import ProblemError, printable
+from solvers.file_tree import FileTree, Member
+from solvers.packs.manifest import read_manifest
+from solvers.testsets.kattis.package import is_package
+from solvers.testsets.names import is_litter
+from solvers.testsets.suite import PACK_FILE, read_suite, unwrapped
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+
+
+def publish(
+    database: Database, settings: Settings, files: Bundle | BinaryIO, name: str | None, label: str
+) -> tuple[ProblemRecord, list[str]]:
+    """The record, and remarks about what was passed over. `label` names the files in messages."""
+    if name is not None:
+        _require_free(name, settings)
+    bundle = as_bundle(files, label, settings)
+    details, remarks = describe(bundle, label)
+    if name is None:
+        name = details.get("name") or Path(label).name.removesuffix(".zip")
+        _require_free(name, settings)
+    return published_record(problems.publish(database, name, bundle, details)), remarks
+
+
+def unpublish(database: Database, name: str) -> None:
+    if not (_NAME.fullmatch(name) and problems.unpublish(database, name)):
+        raise NotFoundError(f"nothing is published as '{printable(name, 80)}'")
+
+
+def find(database: Database, name: str) -> problems.Publication | None:
+    """Safe for any word that a user typed."""
+    return problems.find(database, name) if _NAME.fullmatch(name) else None
+
+
+def as_bundle(files: Bundle | BinaryIO, label: str, settings: Settings) -> Bundle:
+    """A pack or a package loses the folder that a zip may have around it."""
+    if not isinstance(files, Bundle):
+        files = Bundle.from_zip(files, label, BundleLimits(settings.max_bytes))
+    tree = files.tree(label)
+    inner = unwrapped(tree)
+    is_wrapped = inner is not tree and (PACK_FILE in inner.members or is_package(inner))
+    return Bundle(
+        replace(file, path=path.partition("/")[2]) if is_wrapped else file
+        for path, file in files.files.items()
+        if not is_litter(path)
+    )
+
+
+def describe(bundle: Bundle, label: str) -> tuple[dict[str, Any], list[str]]:
+    """What a server may know of the files without unpacking them again, and remarks.
+
+    Every kind has `kind`, `title`, `can_solve`, `has_code` and the number of `tests`.
+    """
+    if PACK_FILE in bundle.files:
+        return _describe_pack(bundle, label)
+    suite = read_suite(bundle.tree(label))
+    package = suite.package
+    details = {
+        "kind": "package" if package else "tests",
+        "title": package.metadata.title if package else "",
+        "can_solve": False,
+        "has_code": bool(package and package.validators()),
+        "tests": len(suite.entries),
+    }
+    return details, suite.remarks
+
+
+def stored_tree(database: Database, digest: str, name: str) -> FileTree:
+    """The files of a stored bundle. Each is fetched whole when opened, so open only small ones."""
+
+    def fetch(path: str) -> BinaryIO:
+        return io.BytesIO(b"".join(part.data for part in bundles.read(database, digest, path)))
+
+    sizes = bundles.file_sizes(database, digest)
+    return FileTree(name, {p: Member(size, False, partial(fetch, p)) for p, size in sizes.items()})
+
+
+def _describe_pack(bundle: Bundle, label: str) -> tuple[dict[str, Any], list[str]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch).resolve()
+        bundle.unpack(folder)
+        try:
+            manifest = read_manifest(folder, confined=True)
+        except ProblemError as error:
+            raise BadProblemError(str(error).replace(str(folder), printable(label))) from error
+    has_program = bool(manifest.source or manifest.command)
+    can_solve = has_program or bool(manifest.python)
+    details = {
+        "kind": "pack",
+        "name": manifest.name,
+        "title": printable(manifest.title),
+        "can_solve": can_solve,
+        "has_code": can_solve or bool(manifest.build or manifest.checker or manifest.generator),
+        "has_program": has_program,
+        "has_checker": manifest.checker is not None,
+        "language": manifest.source.language if manifest.source else None,
+        "share": manifest.share,
+        "format": manifest.format.to_data(),
+        "rules": dict(manifest.rules),
+        "tests": 0,
+    }
+    if manifest.tests is None:
+        return details, []
+    tests = "/".join(manifest.tests.relative_to(folder).parts)
+    suite = read_suite(bundle.tree(label), tests, has_checker=manifest.checker is not None)
+    return details | {"tests": len(suite.entries), "tests_folder": tests}, suite.remarks
+
+
+def _require_free(name: str, settings: Settings) -> None:
+    if not _NAME.fullmatch(name):
+        raise UsageError(
+            f"'{printable(name, 80)}' cannot be a name: use up to 64 letters, digits and - _ . "
+            "that start with a letter or a digit (--name)"
+        )
+    if name == "auto":
+        raise UsageError("`auto` means a recognised problem; choose another name (--name)")
+    if any(each["name"] == name for each in problem_records(settings)):
+        raise UsageError(f"{name} is the name of an installed problem; choose another (--name)")

@@ -1,0 +1,105 @@
+"""What programs are judged on: tests from a disk, from a request or from a published name."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from casemill.errors import BadProblemError, NotFoundError
+from casemill.service import publishing
+from db.database import Database
+from solvers.bundles import Bundle
+from solvers.errors import printable
+from solvers.execution.code import Code, SourceCode
+from solvers.file_tree import FileTree
+from solvers.packs.pack import Pack
+from solvers.testsets.suite import PACK_FILE, Suite, read_suite
+from worker.spec import CodeRef
+
+
+class Entrant(NamedTuple):
+    """A program to judge. `name` is its job's. One that is `uploaded` runs only in the sandbox."""
+
+    name: str
+    code: Code
+    uploaded: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Testbed:
+    """Tests, and all that decides whether an output is right."""
+
+    name: str
+    suite: Suite
+    #: The files of a request, or the digest of published ones. Their code needs the sandbox.
+    upload: Bundle | str | None = None
+    #: A pack's, as data.
+    format: Mapping[str, Any] | None = None
+    rules: Mapping[str, Any] = field(default_factory=dict)
+    #: The pack, if its checker is to judge.
+    pack: CodeRef | None = None
+
+    @property
+    def validators(self) -> list[Code]:
+        return list(self.suite.package.validators().values()) if self.suite.package else []
+
+    def entrant(self, name: str, code: Code, *, uploaded: bool = False) -> Entrant:
+        """With the files that a package adds to every program."""
+        whole = code
+        if self.suite.package and isinstance(code, SourceCode):
+            whole = self.suite.package.with_includes(code)
+        return Entrant(name, whole, uploaded or (whole is not code and self.upload is not None))
+
+
+def of_tree(tree: FileTree, *, has_checker: bool) -> Testbed:
+    """A folder or zip that this user named on this machine."""
+    return Testbed(name=tree.name, suite=read_suite(tree, has_checker=has_checker))
+
+
+def of_pack(pack: Pack, shown: str, *, has_checker: bool) -> Testbed:
+    """Without `tests`, those anywhere in the pack's folder, which messages call `shown`."""
+    manifest = pack.manifest
+    folder = manifest.tests or manifest.folder
+    tree = FileTree.of_folder(folder, str(Path(shown, folder.relative_to(manifest.folder))))
+    return Testbed(
+        name=pack.name,
+        suite=read_suite(tree, has_checker=has_checker or manifest.checker is not None),
+        format=manifest.format.to_data(),
+        rules=manifest.rules,
+        pack=CodeRef(pack.name, pack.version) if manifest.checker and not has_checker else None,
+    )
+
+
+def of_upload(bundle: Bundle, label: str, *, has_checker: bool) -> Testbed:
+    details = publishing.describe(bundle, label)[0] if PACK_FILE in bundle.files else {}
+    return _uploaded(bundle.tree(label), bundle, details, has_checker)
+
+
+def of_name(database: Database, name: str, *, has_checker: bool) -> Testbed:
+    if (found := publishing.find(database, name)) is None:
+        raise NotFoundError(f"{printable(name, 200)}: is no folder, zip or published name")
+    tree = publishing.stored_tree(database, found.bundle, name)
+    return _uploaded(tree, found.bundle, found.details, has_checker)
+
+
+def _uploaded(
+    tree: FileTree, upload: Bundle | str, details: Mapping[str, Any], has_checker: bool
+) -> Testbed:
+    if details.get("kind") != "pack":
+        return Testbed(
+            name=tree.name, suite=read_suite(tree, has_checker=has_checker), upload=upload
+        )
+    if not details["tests"]:
+        raise BadProblemError(f"{tree.name} has no tests; set `tests` in its problem.toml")
+    digest = upload if isinstance(upload, str) else upload.digest
+    own_checker = details["has_checker"] and not has_checker
+    return Testbed(
+        name=tree.name,
+        suite=read_suite(tree, details["tests_folder"], has_checker=has_checker or own_checker),
+        upload=upload,
+        format=details["format"],
+        rules=details["rules"],
+        pack=CodeRef(details["name"], digest, bundle=digest) if own_checker else None,
+    )
