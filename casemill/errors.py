@@ -126,6 +126,12 @@ class ForbiddenError(UnauthorizedError):
     status = 403
 
 
+class CodeNotAllowedError(ForbiddenError):
+    """The request has code, or names some, and the server was not told to accept any."""
+
+    code = "code-not-allowed"
+
+
 class StorageError(CasemillError):
     """The disk is full, or the database is damaged or from a later release."""
 

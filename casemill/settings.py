@@ -29,6 +29,7 @@ class Settings:
     max_bytes: int = 2 * 2**30
     max_queued_jobs: int = 1000
     packs_folder: Path | None = None
+    allow_code: bool = False
     webhook_hosts: tuple[str, ...] = ()
     webhook_secret: str | None = field(default=None, repr=False)
     keep_seconds: float | None = None
@@ -47,6 +48,7 @@ class Settings:
             max_bytes=_positive(env, "CASEMILL_MAX_BYTES", defaults.max_bytes),
             max_queued_jobs=_positive(env, "CASEMILL_MAX_QUEUED_JOBS", defaults.max_queued_jobs),
             packs_folder=_folder(env, "CASEMILL_PROBLEMS"),
+            allow_code=_switch(env, "CASEMILL_ALLOW_CODE"),
             webhook_hosts=_hosts(env, "CASEMILL_WEBHOOK_HOSTS"),
             webhook_secret=env.get("CASEMILL_WEBHOOK_SECRET") or None,
             keep_seconds=_age(env, "CASEMILL_KEEP"),
@@ -76,6 +78,13 @@ def _url(env: Mapping[str, str], name: str, *schemes: str) -> str | None:
     if url and not url.startswith(schemes):
         raise UsageError(f"{name} must start with {' or '.join(schemes)}")
     return url or None
+
+
+def _switch(env: Mapping[str, str], name: str) -> bool:
+    word = env.get(name, "").lower()
+    if word not in ("1", "true", "yes", "on", "", "0", "false", "no", "off"):
+        raise UsageError(f"{name} must be 1 or 0, not {env[name]!r}")
+    return word in ("1", "true", "yes", "on")
 
 
 def _hosts(env: Mapping[str, str], name: str) -> tuple[str, ...]:

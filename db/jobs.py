@@ -64,6 +64,7 @@ class Backlog(NamedTuple):
 _IDS_PER_QUERY = 1000
 # NOT IN, because SQLite would answer IN from the index of states, and so read every job.
 _HIDDEN = is_in(jobs.c.state, *(state for state in JobState if state not in VISIBLE))
+_ACTIVE_QUEUES = select(jobs.c.queue).where(is_in(jobs.c.state, *ACTIVE)).distinct()
 _VISIBLE = select(*columns(jobs, Job._fields[:-1]), NOW).where(~_HIDDEN)
 
 
@@ -118,6 +119,12 @@ def backlog(database: Database, owner: str | None = None) -> Backlog:
     with database.reading() as connection:
         count, pending, age = connection.execute(query).one()
     return Backlog(count, int(pending or 0), max(0.0, age or 0.0))
+
+
+def active_queues(database: Database) -> list[str]:
+    """The queues of the jobs that have not ended."""
+    with database.reading() as connection:
+        return list(filter(None, connection.scalars(_ACTIVE_QUEUES)))
 
 
 def cancel(database: Database, job: int) -> None:

@@ -1,41 +1,120 @@
-"""The code that one worker may run, found by what a spec says of it."""
+"""The code that one worker may run, found by what a spec says of it.
+
+Code from the database is built and run only in the sandbox, whoever stored it. Outside the sandbox
+run only installed problems, and what this user gave by path or command on this machine.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from db import bundles
+from db.database import Database
+from db.errors import BundleGoneError, JobGoneError
 from solvers.builtin import builtin, builtin_names
+from solvers.errors import BuildError, printable
 from solvers.problem import Problem
 from worker.spec import CodeRef, Spec
 
 if TYPE_CHECKING:
+    from solvers.execution.cache import HeldFolder
     from solvers.execution.code import Code
     from solvers.execution.program import Program
+    from solvers.execution.sandbox import Sandbox
+    from worker.options import ReadySandbox
+
+# Each one that is kept holds its folder in the cache.
+_UPLOADS_KEPT = 32
 
 
 class Catalog:
-    """`problems` are installed here or named by the user, and `code` is what the user gave."""
+    """`problems` are installed here or named by the user, and `code` is what the user gave.
 
-    def __init__(self, problems: Iterable[Problem], code: Iterable[Code]) -> None:
+    Without a `sandbox`, nothing that is stored can run.
+    """
+
+    def __init__(
+        self,
+        database: Database,
+        problems: Iterable[Problem],
+        code: Iterable[Code],
+        sandbox: ReadySandbox | None,
+    ) -> None:
+        self._database = database
         self._problems = {(problem.name, problem.version): problem for problem in problems}
         self._code = {each.digest: each for each in code}
+        self._ready = sandbox
+        self._uploaded_pack = lru_cache(_UPLOADS_KEPT)(self._fetch_pack)
+        self._uploaded_program = lru_cache(_UPLOADS_KEPT)(self._fetch_program)
 
     def can_run(self, spec: Spec) -> bool:
-        programs = (ref for ref in spec.code if ref is not spec.problem)
-        has_problem = spec.problem is None or self._find(spec.problem) is not None
-        return has_problem and all(ref.digest in self._code for ref in programs)
+        lacking = [ref for ref in spec.programs if ref.digest not in self._code]
+        if spec.problem is not None and self._installed(spec.problem) is None:
+            lacking.append(spec.problem)
+        return all(map(self._may_fetch, lacking))
 
     def problem(self, ref: CodeRef) -> Problem:
-        problem = self._find(ref)
-        assert problem, "`can_run` comes first"
-        return problem
+        return self._installed(ref) or self._uploaded_pack(ref)[0]
 
     def program(self, ref: CodeRef) -> Program:
         """Built, or taken from the cache of builds. Raises BuildError."""
-        return self._code[ref.digest].build()
+        if ref.digest in self._code:
+            return self._code[ref.digest].build()
+        return self._uploaded_program(ref)
 
-    def _find(self, ref: CodeRef) -> Problem | None:
+    def _installed(self, ref: CodeRef) -> Problem | None:
         if not ref.digest and ref.name in builtin_names():
             return builtin(ref.name)
         return self._problems.get((ref.name, ref.digest))
+
+    def _may_fetch(self, ref: CodeRef) -> bool:
+        return bool(ref.bundle and self._ready and ref.languages <= set(self._ready.languages))
+
+    def _stored(self, ref: CodeRef) -> tuple[str, Sandbox]:
+        """The code's bundle, and the only sandbox that it may be given to."""
+        if ref.bundle is None or self._ready is None:
+            raise BuildError(printable(f"this worker may not run {ref.name}"))
+        return ref.bundle, self._ready.sandbox
+
+    def _fetch_pack(self, ref: CodeRef) -> tuple[Problem, HeldFolder]:
+        from solvers.packs.pack import Pack
+        from worker.bundle_cache import bundle_folder
+
+        bundle, sandbox = self._stored(ref)
+        with _of_a_live_job():
+            held = bundle_folder(self._database, bundle)
+        return Pack(held.path, sandbox, bundle), held
+
+    def _fetch_program(self, ref: CodeRef) -> Program:
+        bundle, sandbox = self._stored(ref)
+        files: dict[str, bytes] = defaultdict(bytes)
+        with _of_a_live_job():
+            for part in bundles.read(self._database, bundle):
+                files[part.path] += part.data
+        code = _code_of(ref, dict(files))
+        if code.digest != ref.digest:
+            raise BuildError(printable(f"the stored copy of {ref.name} is damaged; send it again"))
+        return code.build(sandbox)
+
+
+def _code_of(ref: CodeRef, files: dict[str, bytes]) -> Code:
+    if ref.language is None:
+        from solvers.testsets.kattis.scripts import ScriptedCode
+
+        return ScriptedCode(ref.name, files)
+    from solvers.execution.code import SourceCode
+
+    return SourceCode(ref.name, ref.language, files)
+
+
+@contextmanager
+def _of_a_live_job() -> Iterator[None]:
+    """A bundle outlives every job that uses it, so a missing one means that the job is gone."""
+    try:
+        yield
+    except BundleGoneError as error:
+        raise JobGoneError from error

@@ -31,9 +31,10 @@ from worker.events import Claimed, Ended, Event, Events, Finished, Trouble
 from worker.logs import Outage, log
 from worker.options import NodeOptions
 from worker.publisher import Publisher
-from worker.queues import SHARED, queue_of
+from worker.queues import SHARED
 from worker.reconciler import Reconciler
 from worker.runner import TaskRunner
+from worker.subscriptions import Subscriptions
 from worker.watchdog import Interruption, Watchdog
 
 _RETRY_SECONDS = 0.25
@@ -62,10 +63,12 @@ class Node:
         self._leave_by: float | None = None
         self._publishing = threading.Lock()
         self._reconciling = threading.Lock()
-        queues = tuple(dict.fromkeys([SHARED, *map(queue_of, options.problems)]))
-        self._scope = Scope() if embedded else Scope(queues)
 
         self._database = Database(options.database_url, options.lease_seconds, for_worker=True)
+        sandbox = None if embedded else options.sandbox
+        self._subscriptions = Subscriptions(self._database, options.problems, sandbox)
+        queues = self._subscriptions.queues
+        self._scope = Scope() if embedded else Scope(queues)
         events = Events()
         app = make_app(options.broker_url)
         in_memory = options.broker_url is None
@@ -76,7 +79,7 @@ class Node:
         self._reconciler = Reconciler(
             self._database, self._watch, self._describe, self.scope, self._count
         )
-        catalog = Catalog(options.problems, options.code)
+        catalog = Catalog(self._database, options.problems, options.code, options.sandbox)
         runner = TaskRunner(self._database, events, self.name, catalog, options.slots)
         self._queues = (SHARED,) if in_memory else queues
         self._celery = CeleryWorker(
@@ -134,7 +137,15 @@ class Node:
                 time.sleep(_RETRY_SECONDS)
             self._publisher.pause()
 
+    def _subscribe(self) -> None:
+        if new := self._subscriptions.grow():
+            self._scope = Scope(self._subscriptions.queues)
+            if self._options.broker_url is not None:
+                self._queues = self._subscriptions.queues
+                self._celery.consume(new)
+
     def _feed(self) -> None:
+        self._subscribe()
         self._publisher.step()
         if self._options.broker_url is not None:
             self._intake.look()
@@ -195,6 +206,8 @@ class Node:
                 for c in held
             ],
             self._id,
+            self._options.languages,
+            sandbox=self._options.sandbox is not None,
             trouble=self._broker.trouble,
         )
 

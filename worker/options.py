@@ -5,15 +5,23 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from db.database import Database
     from solvers.execution.code import Code
+    from solvers.execution.sandbox import Sandbox
     from solvers.problem import Problem
 
     #: Work beside solving, which runs for ever in a thread of its own.
     Chore = Callable[[Database], None]
+
+
+class ReadySandbox(NamedTuple):
+    """A sandbox that has passed its test, and the languages that work in it."""
+
+    sandbox: Sandbox
+    languages: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +35,10 @@ class NodeOptions:
     problems: Sequence[Problem]
     grace_seconds: float = 0
     name: str | None = None
+    #: Where uploaded code runs. Without it the worker takes no job that has any.
+    sandbox: ReadySandbox | None = None
+    #: What its record says that it can build.
+    languages: Sequence[str] = ()
     #: Source files and commands that this user gave on this machine.
     code: Sequence[Code] = ()
     chores: Sequence[Chore] = ()

@@ -26,13 +26,23 @@ Kind = Literal["solve", "check", "judge"]
 class CodeRef:
     """A problem, a source file or a command. A problem's `digest` is its version.
 
-    With a `bundle`, the code is stored, and can travel to workers that have a sandbox.
+    With a `bundle`, the code is stored, and can travel to workers that have a sandbox. A pack
+    or a program with its own scripts has no one `language`, so it lists those that it `needs`.
     """
 
     name: str
     digest: str
     language: str | None = None
     bundle: str | None = None
+    needs: tuple[str, ...] = ()
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> CodeRef:
+        return cls(**{**data, "needs": tuple(data.get("needs", ()))})
+
+    @property
+    def languages(self) -> frozenset[str]:
+        return frozenset(filter(None, (self.language, *self.needs)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,9 +89,9 @@ class Spec:
             old_kind: Kind = "check" if kind == "check" else "solve"
             return cls(kind=old_kind, problem=CodeRef(problem, version), format=format)
         values = {name: value for name, value in data.items() if name != _VERSION_KEY}
-        values |= {name: CodeRef(**data[name]) for name in _CODE_FIELDS if name in data}
+        values |= {name: CodeRef.from_data(data[name]) for name in _CODE_FIELDS if name in data}
         if "validators" in data:
-            values["validators"] = tuple(CodeRef(**each) for each in data["validators"])
+            values["validators"] = tuple(map(CodeRef.from_data, data["validators"]))
         if "cost" in data:
             values["cost"] = Cost(*data["cost"])
         return cls(**values)
@@ -92,7 +102,12 @@ class Spec:
 
     @property
     def code(self) -> list[CodeRef]:
-        named = [ref for name in _CODE_FIELDS if (ref := getattr(self, name))]
+        return [self.problem, *self.programs] if self.problem else self.programs
+
+    @property
+    def programs(self) -> list[CodeRef]:
+        """All of its code but the problem."""
+        named = filter(None, (self.solver, self.program, self.checker))
         return [*named, *(self.validators or ())]
 
     @property

@@ -1,6 +1,7 @@
 """`serve`: the HTTP API and the web page."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 
 import click
 
@@ -34,9 +35,19 @@ from casemill.settings import Settings
     metavar="SECONDS",
     help="Drop an upload that is silent for this long.",
 )
+@click.option(
+    "--allow-code",
+    is_flag=True,
+    help="Accept uploaded code, for workers to run in their sandbox. Also CASEMILL_ALLOW_CODE=1.",
+)
 @flags.log_format
 def serve(
-    host: str, port: int, concurrency: int | None, stall_timeout: float, log_format: str
+    host: str,
+    port: int,
+    concurrency: int | None,
+    stall_timeout: float,
+    allow_code: bool,
+    log_format: str,
 ) -> None:
     """Serve the HTTP API and the web page. With no broker, also run a worker."""
     from casemill import server
@@ -46,6 +57,7 @@ def serve(
     from worker.supervisor import ServerWorker
 
     settings = Settings.from_env()
+    settings = replace(settings, allow_code=allow_code or settings.allow_code)
     server.check_exposure(host, settings.token)
     if not settings.broker_url:
         webhook_courier(settings)  # Refuses now what would stop the worker again and again.
@@ -59,7 +71,8 @@ def serve(
             logs.log.warning("%s; answering 503 until it is back", error)
         if not settings.broker_url:
             slots = ["--concurrency", str(concurrency)] if concurrency else []
-            stack.enter_context(ServerWorker([*slots, "--log-format", log_format]))
+            code = ["--allow-code"] if settings.allow_code else []
+            stack.enter_context(ServerWorker([*slots, *code, "--log-format", log_format]))
         elif concurrency:
             logs.log.warning("--concurrency is ignored: with a broker, start `casemill worker`")
         server.run(service, listener, stall_timeout)

@@ -1,6 +1,5 @@
 """Turns the store's rows into public records."""
 
-import shlex
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Literal, cast
@@ -17,6 +16,7 @@ from casemill.records import (
     WebhookRecord,
     WorkerRecord,
 )
+from casemill.service import notices
 from db import histogram
 from db.cases import Case
 from db.events import JobEvent
@@ -31,7 +31,7 @@ from worker.spec import Spec, is_current
 def job_record(job: Job, alive: Sequence[Worker], event: JobEvent | None = None) -> JobRecord:
     ended = job.state in ENDED_STATES
     rate = _rate(job)
-    notice = None if ended else _notice(job, alive)
+    notice = None if ended else notices.notice(job, alive)
     left = (job.total - job.done - job.failed) / rate if rate and not notice else None
     return {
         "id": job.id,
@@ -163,32 +163,6 @@ def _timings(job: Job) -> Timings:
         "max": slowest,
         "slowest_case": job.slowest_case,
     }
-
-
-def _notice(job: Job, alive: Sequence[Worker]) -> str | None:
-    if able := [each for each in alive if job.queue in each.serves or job.id in each.serves]:
-        if all(worker.trouble for worker in able):
-            return f"the workers cannot use Redis, and go on once it is back: {able[0].trouble}"
-        return None
-    if job.queue is None:
-        return f"no worker is alive for this {job.kind}; run the {job.kind} again"
-    spec = spec_of(job)
-    if spec.problem is None:
-        return (
-            f"only a command that has the source file can finish this job: "
-            f"casemill resume {job.id} --pack {shlex.quote(job.problem)}"
-        )
-    if spec.format:
-        return (
-            f"no worker that is alive has version {job.version[:12]} of the pack {job.problem}; "
-            "start one with `casemill worker --pack DIR`"
-        )
-    if job.version:
-        return (
-            f"no worker that is alive has version {job.version} of the plug-in {job.problem}; "
-            "install it, and start one with `casemill worker`"
-        )
-    return "no worker is alive to take this job; start one with `casemill worker`"
 
 
 def _rfc3339(seconds: float) -> str:

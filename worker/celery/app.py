@@ -145,6 +145,17 @@ class CeleryWorker:
         self._controller.start()
         return int(self._controller.exitcode or 0)
 
+    def consume(self, queues: Sequence[str]) -> None:
+        """Take from further queues, from now on. From any thread."""
+        for name in (broker_queue(queue, self._installation()) for queue in queues):
+            # The first is for later connections, and the second for the one that is open.
+            self._controller.app.amqp.queues.select_add(name)
+            self._controller.hub.call_soon(self._consume_now, name)
+
+    def _consume_now(self, name: str) -> None:
+        if self._controller.consumer.task_consumer is not None:
+            self._controller.consumer.add_task_queue(name)
+
     def reconnect(self) -> None:
         """From any thread. Running tasks go on."""
         self._controller.hub.call_soon(_drop_connection)
