@@ -50,7 +50,7 @@ def check(
 
     PROBLEM gives the right answers: a name, a pack, or a solution's source file. With --expect it
     may be left out. FILE may be a folder or zip of tests. A program gets 10 s for a case by
-    default. Its limits guard against accidents; they are no sandbox.
+    default, or the file's limit. Its limits guard against accidents; they are no sandbox.
     """
     from casemill.cli.check_jobs import CheckWords, run_checks
 
@@ -59,7 +59,7 @@ def check(
     problem, file = (None, *words)[-2], words[-1]
     program = check_flags.the_last(programs)
     if program is not None:
-        time_limit = time_limit or check_flags.PROGRAM_SECONDS
+        time_limit = time_limit or rules["file_time_limit"] or check_flags.PROGRAM_SECONDS
     options = JobOptions(
         "check",
         time_limit=time_limit,

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -11,7 +10,8 @@ from casemill.cli.text import note
 from casemill.errors import UsageError
 from casemill.options import PROGRAM_SECONDS as PROGRAM_SECONDS
 from solvers.execution.code import Code, code_from
-from solvers.execution.program import Program, StartError
+from solvers.execution.languages import language_named
+from solvers.execution.program import StartError
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
@@ -32,8 +32,6 @@ tolerance_flag = click.option(
     help="Accept numbers within this absolute or relative error.",
 )
 ignore_case_flag = click.option("--ignore-case", is_flag=True, help="Accept yes for YES.")
-
-
 tokens_flag = click.option("--tokens", is_flag=True, help="Compare tokens, not lines.")
 checker_flag = click.option(
     "--checker", metavar="C", help="A command or source file that says whether an answer is right."
@@ -76,12 +74,14 @@ def users_code(flag: str, word: str | None, language: str | None) -> Code | None
         raise UsageError(f"{flag}: {error}") from None
 
 
-def users_program(command: str) -> Program:
-    try:
-        program = Program.parse(command, Path.cwd())
-        program.require()
-    except ValueError as error:
-        raise UsageError(f"--program {error}") from None
-    except StartError as error:
-        raise UsageError(f"--program: {error}") from None
-    return program
+def languages_for(language: str | None, *words: str | None) -> list[str | None]:
+    """--language for each of a command's programs. The first is the one under test.
+
+    It goes to the files that have its ending, so `--language pypy` leaves a C++ checker alone.
+    If none has, it goes to the first.
+    """
+    endings = language_named(language).endings if language else ()
+    fits = [bool(word and word.endswith(endings)) for word in words]
+    first = next((index for index, word in enumerate(words) if word), 0)
+    fits[first] = fits[first] or not any(fits)
+    return [language if each else None for each in fits]

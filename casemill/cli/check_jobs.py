@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from casemill.cli import last
-from casemill.cli.check_flags import users_code
+from casemill.cli.check_flags import languages_for, users_code
 from casemill.cli.files import Input, open_source
 from casemill.cli.pairing import Pairing
 from casemill.cli.problems import choose_problem, solver_code
@@ -76,13 +76,14 @@ def run_checks(
 
 def _resolve(words: CheckWords, settings: Settings, language: str | None) -> _Sides:
     word, auto = words.problem, words.problem == "auto"
-    solver = solver_code(word, settings, language) if word else None
+    of_program, of_solver, of_checker = languages_for(language, words.program, word, words.checker)
+    solver = solver_code(word, settings, of_solver) if word else None
     return _Sides(
         auto,
         choose_problem(word, settings) if word and not (auto or solver) else None,
         solver,
-        users_code("--program", words.program, language),
-        users_code("--checker", words.checker, language),
+        users_code("--program", words.program, of_program),
+        users_code("--checker", words.checker, of_checker),
     )
 
 

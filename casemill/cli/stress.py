@@ -6,152 +6,223 @@ import math
 import random
 import sys
 import time
+from typing import Any
 
 import click
 from rich.console import Console
 
-from casemill.cli import flags
-from casemill.cli.check_flags import (
-    PROGRAM_SECONDS,
-    finite,
-    ignore_case_flag,
-    tolerance_flag,
-    users_program,
-)
+from casemill.cli import check_flags, flags
 from casemill.cli.destinations import check_writable, output_to
-from casemill.cli.problems import choose_problem
+from casemill.cli.problems import choose_problem, solver_code
 from casemill.cli.text import note
-from casemill.errors import BadProblemError, CasemillError, ExitCode
+from casemill.errors import BadProblemError, CasemillError, ExitCode, UsageError
 from casemill.options import check_limits
 from casemill.settings import Settings
 from solvers.errors import printable
-from solvers.judging.differences import stderr_lines
-from solvers.judging.judge import Reference
-from solvers.judging.rules import Rules
-from solvers.judging.stress.search import Fault, Search
+from solvers.execution.code import CompileError
+from solvers.execution.program import Program
+from solvers.formats.text_format import describe
+from solvers.judging.answers.differences import difference, stderr_lines
+from solvers.judging.answers.rules import Rules
+from solvers.judging.answers.text import legible, text_of
+from solvers.judging.reference import DEFAULT_SECONDS, own_files
+from solvers.judging.stress.search import Counterexample
+from solvers.judging.stress.session import Stress, StressTerms, parts_of_program
 from solvers.judging.stress.shrinking import Shrinker
-from solvers.judging.trial import Trial
 from solvers.judging.verdict import Verdict
 from solvers.limits import Limits
+from solvers.parts import Parts, parts_of
 from solvers.plurals import counted
+from solvers.problem import Problem
 
 _DEFAULT_SECONDS = 30
 _ANSWER_LINES = 10
+_INPUT_LINES = 60
+_LINE_WIDTH = 200
+_INPUT_WIDTH = 2000
 
 
 @click.command()
 @click.argument("problem")
-@click.option("--program", required=True, metavar="CMD", help="The command to test.")
+@click.option("--program", required=True, metavar="CMD", help="The command or source file to test.")
+@click.option("--generator", metavar="CMD", help="Prints an input, given a seed as its argument.")
 @click.option("--seed", type=int, metavar="K", help="Repeats a search. Random by default.")
 @click.option(
     "--seconds",
     type=click.FloatRange(0, min_open=True),
-    callback=finite,
+    callback=check_flags.finite,
     metavar="S",
     help=f"How long to search. {_DEFAULT_SECONDS} by default.",
 )
 @click.option("--cases", type=click.IntRange(1), metavar="N", help="Stop after about N cases.")
 @click.option("--size", type=click.IntRange(1), metavar="SIDE", help="The largest size to try.")
-@tolerance_flag
-@ignore_case_flag
+@check_flags.comparison
+@flags.language
 @flags.time_limit
 @flags.memory_limit
+@check_flags.solver_time_limit
 @click.option("-o", "--output", metavar="OUT", help="Write the input to this file.")
 def stress(
     problem: str,
     program: str,
+    generator: str | None,
+    checker: str | None,
+    language: str | None,
     seed: int | None,
     seconds: float | None,
     cases: int | None,
     size: int | None,
     time_limit: float | None,
     memory_limit: float | None,
-    tolerance: float | None,
-    ignore_case: bool,
+    solver_time_limit: float | None,
     output: str | None,
+    **rules: Any,
 ) -> ExitCode:
     """Print a small input on which a program is wrong.
 
-    Exits 1 if there is one, and 0 if none was found. The program is not sandboxed.
+    PROBLEM gives the right answers: a name, a pack, or a solution's source file, which needs
+    --generator. Exits 1 if there is such an input, and 0 if none was found. Nothing is sandboxed.
     """
     check_limits(time_limit, memory_limit)
     check_writable(output)
-    chosen = choose_problem(problem, Settings.from_env())
-    if not chosen.can_solve:
-        raise BadProblemError(f"{chosen.name} has no solver to compare with")
-    rules = Rules(chosen, tolerance, ignore_case)
-    Reference(rules, from_file=False).prepare()
-    limits = Limits(time_limit or PROGRAM_SECONDS, memory_limit)
-    seed = random.randrange(10**6) if seed is None else seed
-    deadline = time.monotonic() + (seconds or (math.inf if cases else _DEFAULT_SECONDS))
+    of_program, of_solver, of_generator, of_checker = check_flags.languages_for(
+        language, program, problem, generator, checker
+    )
+    chosen, parts = _reference(problem, of_solver, has_generator=generator is not None)
+    try:
+        tested = _built("--program", program, of_program)
+    except CompileError as error:
+        note(f"{Verdict.COMPILE_ERROR}: {error}")
+        return ExitCode.CASE_FAILED
+    own_checker = parts.checker() if parts.checker and checker is None else None
+    terms = StressTerms(
+        program=tested,
+        generator=None if generator is None else _built("--generator", generator, of_generator),
+        checker=own_checker if checker is None else _built("--checker", checker, of_checker),
+        rules=Rules.from_data(parts.rules).overridden(**rules),
+        limits=Limits(time_limit or check_flags.PROGRAM_SECONDS, memory_limit),
+        solver_seconds=solver_time_limit or DEFAULT_SECONDS,
+        seed=random.randrange(10**6) if seed is None else seed,
+        size=size,
+    )
+    session = Stress(chosen, parts, terms)
     console = Console(stderr=True, quiet=not sys.stderr.isatty())
-
-    trial = Trial(users_program(program), rules, limits)
-    search = Search(trial, seed, size)
+    deadline = time.monotonic() + (seconds or (math.inf if cases else _DEFAULT_SECONDS))
     try:
-        fault = _search(search, deadline, cases or math.inf, console)
+        found = _search(session, deadline, cases or math.inf, console)
     except KeyboardInterrupt:
-        note(f"interrupted; no fault in {_tried(search)} (seed {seed})")
+        note(f"interrupted; no fault in {_tried(session)} (seed {terms.seed})")
         raise
-    if fault is None:
-        note(f"no fault in {_tried(search)} (seed {seed})")
+    if found is None:
+        if doubt := session.search.doubt():
+            raise BadProblemError(f"nothing was tested: {doubt}")
+        note(f"no fault in {_tried(session)} (seed {terms.seed})")
         return ExitCode.OK
-    if fault.outcome.verdict is Verdict.JUDGE_ERROR:
-        remark = next(iter(fault.outcome.comparison.bad.values())).remark
-        raise CasemillError(f"{remark} (seed {seed})")
-    shrinker, code = Shrinker(trial, fault), ExitCode.CASE_FAILED
-    try:
-        with console.status("found a fault; shrinking it"):
-            shrinker.shrink()
-    except KeyboardInterrupt:
-        code = ExitCode.INTERRUPTED
-
-    best = shrinker.best
-    with output_to(output) as stream:
-        stream.writelines(chosen.write((bytes(c.case) for c in best.cases), len(best.cases)))
-    for line in _account(best, rules):
-        note(line)
-    if not shrinker.finished:
-        note("shrinking was cut short, so a smaller input may fail too")
-    note(f"found after {_tried(search)}, with seed {seed}")
+    if found.result.verdict is Verdict.JUDGE_ERROR:
+        remark = next(iter(found.result.comparison.bad.values())).remark
+        raise CasemillError(f"{Verdict.JUDGE_ERROR}: {remark} (seed {terms.seed})")
+    ending = f"found after {_tried(session)}, with seed {terms.seed}"
+    code = _shrink_and_report(session, found, output, console)
+    note(ending)
     return code
 
 
-def _search(search: Search, deadline: float, most: float, console: Console) -> Fault | None:
+def _reference(
+    word: str, language: str | None, has_generator: bool
+) -> tuple[Problem | None, Parts]:
+    settings = Settings.from_env()
+    if (code := solver_code(word, settings, language)) is not None:
+        if not has_generator:
+            raise UsageError("give --generator: a program that prints an input, given a seed")
+        return None, parts_of_program(code.build())
+    problem = choose_problem(word, settings)
+    if not problem.can_solve:
+        raise BadProblemError(f"{problem.name} has no solver to compare with")
+    return problem, parts_of(problem)
+
+
+def _built(flag: str, word: str, language: str | None) -> Program:
+    code = check_flags.users_code(flag, word, language)
+    assert code is not None
+    return code.build()
+
+
+def _search(
+    session: Stress, deadline: float, most: float, console: Console
+) -> Counterexample | None:
+    search = session.search
     with console.status("searching") as status:
-        while not search.cases_tried or (search.cases_tried < most and time.monotonic() < deadline):
-            if fault := search.step():
-                return fault
-            status.update(f"no fault in {_tried(search)}")
+        while not search.samples or (search.cases_tried < most and time.monotonic() < deadline):
+            if found := search.step():
+                return found
+            status.update(f"no fault in {_tried(session)}")
     return None
 
 
-def _tried(search: Search) -> str:
-    return f"{counted(search.cases_tried, 'case')} up to size {search.largest_tried}"
+def _shrink_and_report(
+    session: Stress, found: Counterexample, output: str | None, console: Console
+) -> ExitCode:
+    shrinker, code, right_alone = Shrinker(found, session.search.oracle), ExitCode.CASE_FAILED, 0
+    try:
+        with console.status("found a fault; shrinking it"):
+            shrinker.shrink(session.smaller(found))
+            right_alone = session.cases_right_alone(shrinker.best)
+    except KeyboardInterrupt:
+        code = ExitCode.INTERRUPTED
+    best = shrinker.best
+    with output_to(output) as stream:
+        stream.write(best.file)
+    for line in _account(best, right_alone):
+        note(line)
+    if session.shrinks_by_layout and best.file != found.file:
+        how = f"as {describe(session.layout.format)}" if session.layout else "by its layout"
+        note(f"it was shrunk {how}, which may break the statement's bounds; before that it was:")
+        for line in _shown(text_of(found.file), _INPUT_LINES, _INPUT_WIDTH):
+            note(f"  {line}")
+    elif not session.has_pack and session.layout is None and shrinker.finished:
+        note("no layout fits all of the generator's files, so this one was not shrunk")
+    if not shrinker.finished:
+        note("shrinking was cut short, so a smaller input may fail too")
+    return code
 
 
-def _account(fault: Fault, rules: Rules) -> list[str]:
-    outcome, comparison = fault.outcome, fault.outcome.comparison
-    error = outcome.detail.error and f"the program {outcome.detail.error}"
-    remarks = [error, comparison.fault, *(f.remark for f in comparison.bad.values())]
-    if not fault.steady:
-        head = f"{outcome.verdict}, but right on a second run: is something uninitialised?"
-    elif len(fault.cases) > 1 and (comparison.bad or outcome.detail.error):
-        head = f"{Verdict.LEFTOVER_STATE}: each of these {len(fault.cases)} cases is right alone"
+def _tried(session: Stress) -> str:
+    search = session.search
+    unit = "case" if session.has_pack else "file"
+    return f"{counted(search.cases_tried, unit)} {search.supply.origin()}"
+
+
+def _account(found: Counterexample, right_alone: int) -> list[str]:
+    result, comparison, grader = found.result, found.result.comparison, found.trial.grader
+    expected = grader.format.join([case.expected for case in found.cases])
+    printed = "" if result.error else text_of(result.run.output).rstrip()
+    remarks = [result.error and f"the program {result.error}", comparison.fault]
+    remarks += [finding.remark for finding in comparison.bad.values()]
+    if result.run.written:
+        remarks.append(own_files(result.run))
+    lines = expected.splitlines()
+    if printed and (len(lines) > _ANSWER_LINES or any(len(line) > _LINE_WIDTH for line in lines)):
+        remarks.append(difference(expected, printed, grader.rules))
+    if not found.steady:
+        head = f"{result.verdict}, but right on a second run: is something uninitialised?"
+    elif right_alone:
+        head = f"{Verdict.LEFTOVER_STATE}: each of these {right_alone} cases is right alone"
     else:
-        head = outcome.verdict.value
-    expected = rules.problem.join([case.expected for case in fault.cases])
+        head = result.verdict.value
     return [
         head,
-        *(f"  {remark}" for remark in list(filter(None, remarks))[:3]),
-        *_block("expected:", expected),
-        *_block("got:", outcome.printed.rstrip() or "(nothing)"),
-        *(f"  {line}" for line in stderr_lines(outcome.detail.stderr)),
+        *(f"  {printable(remark)}" for remark in list(filter(None, remarks))[:3]),
+        *_block("expected:", expected if expected.strip() else "(nothing)"),
+        *_block("got:", printed or "(nothing)"),
+        *(f"  {line}" for line in stderr_lines(result.run.detail.stderr)),
     ]
 
 
 def _block(title: str, text: str) -> list[str]:
-    lines = [printable(line, 200) for line in text.rstrip().split("\n", _ANSWER_LINES)]
-    if len(lines) > _ANSWER_LINES:
-        lines[-1] = "..."
+    lines = _shown(text, _ANSWER_LINES, _LINE_WIDTH)
     return [f"  {'' if n else title:9} {line}".rstrip() for n, line in enumerate(lines)]
+
+
+def _shown(text: str, most: int, width: int) -> list[str]:
+    lines = [printable(line, width) for line in legible(text).rstrip().split("\n", most)]
+    return [*lines[:most], "..."] if len(lines) > most else lines

@@ -34,8 +34,6 @@ def plan_check(
     expected: NamedFile | None,
     solver_seconds: float | None,
     slots: int,
-    output: NamedFile | None = None,
-    program: Program | None = None,
 ) -> Plan:
     """Only a reference can confirm the cases. Without one, the answer file must bear them out."""
     if reference is not None:
@@ -44,7 +42,8 @@ def plan_check(
         plan = plan_file(
             reference, file.path, file.name, limits, isolate=False, slots=slots, answers=answers
         )
-        return replace(plan, known=[])
+        # What it knows and measured is the reference's, and a check's results are the program's.
+        return replace(plan, known=[], cost=None)
     assert expected is not None
     notes: list[str] = []
     with own_bytes_of(file.path, file.name, notes.append) as path:

@@ -1,6 +1,6 @@
 """A check's report, as a job stores it and `check --json` prints it. Releases may add to it."""
 
-from typing import TYPE_CHECKING, NotRequired, TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from solvers.judging.verdict import Verdict
 
@@ -20,7 +20,7 @@ class BadCase(TypedDict):
     memory_mb: float | None
     remark: str | None
     stderr: str | None
-    why: NotRequired[str]
+    why: str
 
 
 class SlowCase(TypedDict):
@@ -53,8 +53,8 @@ class CheckRecord(TypedDict):
     bad: list[BadCase]
     slowest: list[SlowCase]
     leftover_range: list[int] | None
-    verdict: NotRequired[str]
-    notes: NotRequired[list[str]]
+    verdict: str
+    notes: list[str]
 
 
 def compile_error_report(error: "CompileError", total: int | None) -> CheckRecord:
@@ -75,5 +75,4 @@ def compile_error_report(error: "CompileError", total: int | None) -> CheckRecor
 
 
 def all_is_well(record: CheckRecord) -> bool:
-    whole = record["whole_file"]
-    return not record["bad"] and (whole is None or whole["verdict"] == "accepted")
+    return record["verdict"] == Verdict.ACCEPTED

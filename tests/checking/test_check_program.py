@@ -5,8 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from tests.packs.test_programs import alive
 
+from tests.execution.test_program import alive
 from tests.packs.making import write_pack
 from tests.support.commands import eventually
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import chain
 
 from db import jobs
@@ -11,6 +10,7 @@ from db.schema import Stage
 from db.stage_results import StageResult
 from db.tasks import Lease
 from solvers.batch import Results
+from solvers.builtin import builtin_names
 from solvers.execution.code import CompileError
 from solvers.execution.program import Program
 from solvers.judging.answers.rules import Rules
@@ -26,7 +26,7 @@ from worker.stages.split import store_plan
 
 
 def solver(job: JobContext) -> Check:
-    spec, parts = job.spec, job.parts
+    spec, parts, named = job.spec, job.parts, job.spec.problem
     has_program = spec.solver or (parts and parts.program and not spec.expected)
     return Check(
         format=job.format,
@@ -44,7 +44,7 @@ def solver(job: JobContext) -> Check:
         whole_first=Stage.CASES not in job.terms.stages,
         slots=job.slots,
         countdown=job.countdown,
-        one_line_answers=spec.problem is not None and not spec.problem.digest,
+        one_line_answers=bool(named and not named.digest and named.name in builtin_names()),
         total=job.terms.total,
     )
 
@@ -85,13 +85,9 @@ def _split(job: JobContext, lease: Lease) -> StageResult:
         NamedFile(job.terms.name, job.file(Attachment.INPUT)),
         reference=job.reference_program() if spec.solver else None,
         expected=_attached(job, Attachment.EXPECTED, spec.expected),
-        output=_attached(job, Attachment.OUTPUT, spec.output),
-        program=job.catalog.program(spec.program) if spec.program else None,
         solver_seconds=spec.solver_time_limit,
         slots=job.slots,
     )
-    # What the plan knows is the reference's, and a check's results are the program's.
-    plan = replace(plan, known=[], cost=None if spec.isolate else plan.cost)
     return store_plan(job, lease, plan, with_tasks=Stage.CASES in job.terms.stages)
 
 

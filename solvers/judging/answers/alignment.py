@@ -64,6 +64,8 @@ def _candidates(known: Known, lines: Sequence[str], grader: Grader) -> Iterator[
         yield Cut(spans)
     if usual * count == len(lines) and 2 * how_many > count - known.count(None):
         yield Cut(_spans([usual] * count), sure=False)
+    if len(lines) == count and max(sizes, default=0) == 1:
+        yield Cut(_spans([1] * count), sure=False)
     if by_position:
         yield by_position
     if grader.checker:

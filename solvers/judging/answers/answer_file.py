@@ -55,6 +55,8 @@ class AnswerFile:
 
         Lines that no answer has may end one case or start the next, so both are unknown.
         """
+        if self._lines and not any(answer and answer.strip() for answer in known):
+            known = [None] * len(known)  # A program that prints nothing shows no rule.
         cut = cut_like(self._lines, known, self._grader)
         spans = cut.spans
         surplus = set(cut.surplus)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -60,9 +59,7 @@ class ProgramChecker:
         self.rules = rules
         self.has_accepted = False
         self._program = program
-        if flags:
-            words = ("/bin/sh", "-c", f'exec "$@" {shlex.join(flags)}', "sh", *program.words)
-            self._program = replace(program, words=words)
+        self._flags = tuple(flags)
 
     def check(self, given: bytes | Path, output: bytes, answer: bytes) -> Finding:
         finding, code = self._ask(given, output, answer)
@@ -82,10 +79,10 @@ class ProgramChecker:
     def _ask(self, given: bytes | Path, output: bytes, answer: bytes) -> tuple[Finding, int | None]:
         if self._is_kattis:
             files = {"input": given, "answer": answer, "feedback": None}
-            run = self._program.run([output], _LIMITS, files=files)
+            run = self._program.run([output], _LIMITS, files=files, arguments=self._flags)
         else:
             files = {"input": given, "output": output, "answer": answer}
-            run = self._program.run((), _LIMITS, files=files)
+            run = self._program.run((), _LIMITS, files=files, arguments=self._flags)
         finding = self._finding(run)
         self.has_accepted |= finding.accepted
         return finding, run.exit_code

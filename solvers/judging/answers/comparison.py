@@ -15,6 +15,8 @@ from solvers.judging.verdict import Finding, Verdict
 
 UNPLACED = "it cannot be told which lines of the output belong to this case"
 
+_FEWEST_HALVED = 4
+
 
 @dataclass(frozen=True, slots=True)
 class Surplus:
@@ -66,7 +68,8 @@ def compare(
         cases = [case(index) for index in range(len(expected))] if grader.checker else []
         return grader.judge_whole(lambda: b"".join(grader.input_of(cases)), output, answer)
 
-    if (not grader.checker or grader.files_first) and judge_whole().accepted:
+    whole = judge_whole() if not grader.checker or grader.files_first else None
+    if whole and whole.accepted:
         return Comparison()
     span, lacking = grader.between_ends(output.lines)
     lines = output.lines[span.start : span.stop]
@@ -74,13 +77,16 @@ def compare(
     if grader.rules.tokens and not grader.checker and not grader.style.label:
         return _compare_tokens(output, span, cut, expected, grader)
 
-    bad = _judge_pieces(output, cut, expected, grader, case, accepted)
+    suspects = None
+    if grader.checker and whole and whole.verdict is Verdict.WRONG_ANSWER:
+        suspects = _refused_by_halving(output, cut, expected, grader, case)
+    bad = _judge_pieces(output, cut, expected, grader, case, accepted, suspects)
     found = _with_surplus(Comparison(bad), output.lines, cut)
     if not grader.checker:
         return _with_faults(found, output, answer, lacking, grader)
     if found.right or cut.sure:
         return found
-    whole = judge_whole()
+    whole = whole or judge_whole()
     if whole.accepted:
         return Comparison()
     return _doubted(found, whole, accepted or expected, len(lines))
@@ -93,9 +99,11 @@ def _judge_pieces(
     grader: Grader,
     case: Callable[[int], bytes],
     accepted: Sequence[str] | None,
+    suspects: Sequence[int] | None = None,
 ) -> dict[int, Finding]:
     bad = {}
-    for index, span in enumerate(cut.spans):
+    for index in range(len(expected)) if suspects is None else suspects:
+        span = cut.spans[index]
         if span is None:
             bad[index] = Finding(Verdict.UNKNOWN, expected[index], remark=UNPLACED)
             continue
@@ -111,6 +119,31 @@ def _judge_pieces(
         if not finding.accepted:
             bad[index] = finding
     return {index: grader.settled(finding) for index, finding in bad.items()}
+
+
+def _refused_by_halving(
+    output: Printed, cut: Cut, expected: Sequence[str], grader: Grader, case: Callable[[int], bytes]
+) -> list[int]:
+    """The cases that may be wrong, for a checker of whole files: one run clears a whole range."""
+    checker, style = grader.checker, grader.style
+    assert checker is not None
+    got = [
+        style.without_label(output.exact(span), number, grader.rules.ignore_case) if span else None
+        for number, span in enumerate(cut.spans, 1)
+    ]
+
+    def suspects(span: range) -> list[int]:
+        if len(span) <= _FEWEST_HALVED:
+            return list(span)
+        own = [answer for answer in got[span.start : span.stop] if answer is not None]
+        if len(own) == len(span) < len(expected):
+            given = b"".join(grader.input_of([case(index) for index in span]))
+            answer = grader.output_of(expected[span.start : span.stop])
+            if checker.check(given, grader.output_of(own), answer).accepted:
+                return []
+        return suspects(span[: len(span) // 2]) + suspects(span[len(span) // 2 :])
+
+    return suspects(range(len(expected)))
 
 
 def _compare_tokens(

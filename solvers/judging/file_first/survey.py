@@ -67,7 +67,7 @@ def _split(
     `trusted` is False once the case in hand has proved innocent, as when the crash comes from the
     number of cases. Going on by single cases would then take a run for each.
     """
-    at = max(run.reached - 1, 0) if run.nanoseconds is not None and trusted else None
+    at = _case_in_hand(run) if trusted else None
     parts = pieces(span, 2) if at is None else [span[:at], span[at : at + 1], span[at + 1 :]]
     runs = dict(each(runner.paced, filter(None, parts), runner.slots))
     innocent = [not part or _is_sound(runs[part], runner) for part in parts]
@@ -87,11 +87,20 @@ def _split(
     return [(part, part_run, trusted) for part, part_run in runs.items()]
 
 
+def _case_in_hand(run: PacedRun) -> int | None:
+    """Where a paced run failed. A case that is only just too slow may have ended unstopped."""
+    if run.nanoseconds is None:
+        return None
+    if run.run.detail.error:
+        return max(run.reached - 1, 0)
+    return run.nanoseconds.index(max(run.nanoseconds))
+
+
 def _is_sound(run: PacedRun, runner: RangeRunner) -> bool:
     """Whether it ended well, and each of its cases is known to have kept to the time limit."""
     limit = runner.limits.seconds
-    timed = run.nanoseconds is not None or limit is None or run.run.nanoseconds <= limit * 1e9
-    return timed and not run.run.detail.error
+    longest = run.run.nanoseconds if run.nanoseconds is None else max(run.nanoseconds, default=0)
+    return not run.run.detail.error and (limit is None or longest <= limit * 1e9)
 
 
 def _only_the_sum_was_slow(found: Survey) -> bool:

@@ -1,123 +1,120 @@
-"""Generates files, small ones first, until a program is wrong on one."""
+"""Tries generated files until a program is wrong on one."""
 
 from __future__ import annotations
 
-import io
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
-from solvers.batch import Batch
-from solvers.errors import ProblemError, SolversError
-from solvers.grid.problem import GridProblem
-from solvers.judging.trial import Outcome, Solved, Trial
+from solvers.batch import Batch, Detail
+from solvers.errors import SolversError, printable
+from solvers.judging.answers.text import trimmed
+from solvers.judging.runs.trial import Trial, TrialCase, TrialResult
+from solvers.judging.stress.oracle import Oracle
+from solvers.judging.stress.supply import Supply
 from solvers.judging.verdict import Verdict
-from solvers.limits import Limits
-from solvers.packs.pack import Pack
-from solvers.problem import Problem
-from solvers.source import Source
 
-_REFERENCE_LIMITS = Limits(seconds=60)
-_LARGEST_OTHER_SIZE = 100
 _CASES_CARRIED_OVER = 4
+_FILES_KEPT = 40
+_BYTES_KEPT = 1 << 20
+_ENOUGH_TO_JUDGE_BY = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class Counterexample:
     """A file on which the program was wrong. It is not `steady` if a second run was right."""
 
-    cases: Sequence[Solved]
-    outcome: Outcome
+    trial: Trial
+    cases: Sequence[TrialCase]
+    result: TrialResult
     steady: bool = True
 
-
-def solved(problem: Problem, case: bytes) -> Solved:
-    results = problem.solve_batch(Batch.of(1, [(1, case)]), _REFERENCE_LIMITS)
-    if (answer := results.answers[0]) is None:
-        shown = b"".join(problem.write([case], 1))[:500].decode(errors="replace").rstrip()
-        error = results.details[0].error
-        raise SolversError(f"the solver of {problem.name} failed on this input: {error}\n{shown}")
-    return Solved(case, answer)
+    @property
+    def file(self) -> bytes:
+        return b"".join(self.trial.grader.input_of([each.case for each in self.cases]))
 
 
-def fault_alone(trial: Trial, cases: Sequence[Solved]) -> Fault | list[Solved]:
+def fault_alone(trial: Trial, cases: Sequence[TrialCase]) -> Counterexample | list[TrialCase]:
     """The smallest case that fails alone, or else all of them with the time that each took."""
     timed = list(cases)
     for index in sorted(range(len(cases)), key=lambda index: len(cases[index].case)):
-        outcome = trial.run([cases[index]])
-        if not outcome.right:
-            return Fault([cases[index]], outcome)
-        timed[index] = replace(cases[index], alone=outcome.alone, seconds=outcome.seconds)
+        result = trial.run([cases[index]])
+        if not result.right:
+            return Counterexample(trial, [cases[index]], result)
+        timed[index] = replace(cases[index], alone=result.alone, seconds=result.seconds)
     return timed
 
 
 class Search:
-    """The files depend only on the seed and the largest size."""
+    """With `single`, a file holds exactly one case. `samples` are some of the files so far."""
 
-    def __init__(self, trial: Trial, seed: int, largest: int | None) -> None:
-        self._trial = trial
-        self._problem = problem = trial.rules.problem
-        self._random = Random(str(seed))
-        self._single = isinstance(problem, Pack) and problem.manifest.format.framing.kind == "one"
-        self._earlier: list[Solved] = []
-        if isinstance(problem, GridProblem):
-            self._smallest = 2
-            self._largest = largest or problem.layout.statement_sides[-1]
-            problem.generate(0, self._largest, seed)  # Refuses a bad size now, not minutes later.
-        else:
-            self._smallest, self._largest = 1, largest or _LARGEST_OTHER_SIZE
-        self._sizes = self._rising_sizes()
+    def __init__(
+        self, trial: Trial, oracle: Oracle, supply: Supply, seed: int, single: bool
+    ) -> None:
+        self.oracle = oracle
+        self.supply = supply
         self.cases_tried = 0
-        self.largest_tried = 0
+        self.samples: deque[Batch] = deque(maxlen=_FILES_KEPT)
+        self._trial = trial
+        self._random = Random(f"{seed} order")
+        self._single = single
+        self._earlier: list[TrialCase] = []
+        self._has_answered = False
 
-    def step(self) -> Fault | None:
+    def step(self) -> Counterexample | None:
         """Try one more file, and one of its cases alone."""
-        size = next(self._sizes)
-        try:
-            fresh = self._generate(size)
-        except ProblemError:
-            if size == 1 < self._largest:  # Many generators have no case of size 1.
-                return None
-            raise
-        self.cases_tried += len(fresh)
-        self.largest_tried = max(self.largest_tried, size)
-        # A large case before a small one is what shows most forgotten resets.
-        cases = fresh + self._earlier
-        self._random.shuffle(cases)
-        if not self._single:
-            self._earlier = cases[:_CASES_CARRIED_OVER]
-            if not (outcome := self._trial.run(cases)).right and (
-                fault := self._confirm(cases, outcome)
-            ):
-                return fault
-        found = fault_alone(self._trial, [self._random.choice(fresh)])
-        return found if isinstance(found, Fault) else None
-
-    def _confirm(self, cases: list[Solved], first: Outcome) -> Fault | None:
-        found = fault_alone(self._trial, cases)
-        if isinstance(found, Fault):
-            return found
-        if not (outcome := self._trial.run(found)).right:
-            return Fault(found, outcome)
-        # The first run had one case's time for all, and had to guess where a checked answer ends.
-        if first.verdict is Verdict.TIME_LIMIT or self._trial.rules.checker:
+        if not (file := self.draw()):
             return None
-        return Fault(cases, first, steady=False)
+        if file.preamble != self._trial.grader.preamble:
+            self._trial = replace(self._trial, grader=self._trial.grader.under(file.preamble))
+            self._earlier = []
+        fresh = [self._solved(case) for case in file]
+        self.cases_tried += len(fresh)
+        if not self._single:
+            # A large case before a small one is what shows most forgotten resets.
+            cases = fresh + self._earlier
+            self._random.shuffle(cases)
+            self._earlier = cases[:_CASES_CARRIED_OVER]
+            if not (result := self._trial.run(cases)).right and (
+                found := self._confirm(cases, result)
+            ):
+                return found
+        alone = fault_alone(self._trial, [self._random.choice(fresh)])
+        return alone if isinstance(alone, Counterexample) else None
 
-    def _generate(self, size: int) -> list[Solved]:
-        if isinstance(self._problem, GridProblem):
-            count = max(2, min(60, 50_000 // size**2))
-        else:
-            count = 1 if self._single else 6
-        text = b"".join(self._problem.generate(count, size, self._random.randrange(2**31)))
-        batches = self._problem.read(Source(io.BytesIO(text), "<generator>"))
-        return [solved(self._problem, case) for batch in batches for case in batch]
+    def draw(self) -> Batch:
+        file = self.supply.next_file()
+        if file and (len(file.data) <= _BYTES_KEPT or not self.samples):
+            self.samples.append(file)
+        return file
 
-    def _rising_sizes(self) -> Iterator[int]:
-        """Up to the largest and round again, lingering on small sizes, where most faults show."""
-        while True:
-            size = self._smallest
-            while size < self._largest:
-                yield from [size] * (3 if 1 < size <= 8 else 1)
-                size += self._random.randint(1, max(1, size // 4))
-            yield self._largest
+    def doubt(self) -> str | None:
+        """Why the search so far, which found nothing, proves nothing."""
+        if self.cases_tried and not self._has_answered:
+            return "the reference solver printed nothing for any case"
+        files = [file.data for file in self.samples]
+        if len(files) >= _ENOUGH_TO_JUDGE_BY and len(set(files)) == 1:
+            return "the generator always printed the same; its first argument must be its seed"
+        return None
+
+    def _solved(self, case: bytes) -> TrialCase:
+        grader = self._trial.grader
+        if isinstance(solved := self.oracle.solved(case, grader.preamble), Detail):
+            lines = b"".join(grader.input_of([case]))[:500].decode(errors="replace").splitlines()
+            head = f"{Verdict.JUDGE_ERROR}: {solved.error}. Its input was:"
+            raise SolversError("\n".join([head, *map(printable, lines)]))
+        self._has_answered |= bool(trimmed(solved.expected))
+        return solved
+
+    def _confirm(self, cases: list[TrialCase], first: TrialResult) -> Counterexample | None:
+        found = fault_alone(self._trial, cases)
+        if isinstance(found, Counterexample):
+            return found
+        result = self._trial.run(found)
+        if not result.right and result.verdict is not Verdict.UNKNOWN:
+            return Counterexample(self._trial, found, result)
+        # The first run had one case's time for all, and had to guess where a checked answer ends.
+        if first.verdict is Verdict.TIME_LIMIT or self._trial.grader.checker:
+            return None
+        return Counterexample(self._trial, cases, first, steady=False)
