@@ -1,0 +1,122 @@
+"""Judging with a Kattis package: its submissions, their promises, and a time limit from them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from casemill.cli.text import note
+from casemill.errors import BadProblemError, UsageError
+from casemill.options import PROGRAM_SECONDS, JobOptions
+from casemill.service.judging import given_time_limit
+from casemill.service.testbeds import Entrant, Testbed
+from solvers.execution.code import SourceCode
+from solvers.execution.languages import language_named
+from solvers.judging.verdict import Verdict
+from solvers.testsets.kattis.groups import case_name
+from solvers.testsets.kattis.metadata import Metadata
+from solvers.testsets.kattis.package import ExampleSubmission
+from solvers.testsets.kattis.promises import Promise
+from solvers.testsets.pairs import listing
+from solvers.testsets.report import JudgeRecord
+
+# What the submissions that have to pass are given while the time limit is worked out.
+_MEASURING_SECONDS = 60
+_SECOND_CHANCE_FACTOR = 5
+_LISTED_SUBMISSIONS = 50
+
+#: Submits a job for each program, and gives their records once all have ended.
+JudgeRound = Callable[[Sequence[Entrant], JobOptions], list[JudgeRecord]]
+
+
+def example_submissions(testbed: Testbed, language: str | None) -> list[ExampleSubmission]:
+    """Those that can be run here. The others get a note."""
+    package = testbed.suite.package
+    if package is None:
+        raise UsageError("give the programs to judge, as in `casemill judge tests/ a.cpp b.py`")
+    is_python = language and ".py" in language_named(language).endings
+    found, by_reason = package.submissions(language if is_python else None)
+    skipped = defaultdict(list, by_reason)
+    for each in found:
+        if missing := missing_tools(each.code):
+            skipped[missing].append(each.name)
+    for reason, names in skipped.items():
+        note(f"skipped, since {reason}: {listing(names, _LISTED_SUBMISSIONS)}")
+    if not (usable := [each for each in found if not missing_tools(each.code)]):
+        raise BadProblemError(f"{testbed.name} has no submission that can be run; give a program")
+    return usable
+
+
+def missing_tools(code: SourceCode) -> str | None:
+    language = language_named(code.language)
+    return None if language.installed else f"{language.title} is not installed"
+
+
+def judge_all(
+    judge: JudgeRound,
+    testbed: Testbed,
+    entrants: Sequence[Entrant],
+    examples: Sequence[ExampleSubmission],
+    options: JobOptions,
+) -> list[JudgeRecord]:
+    """`examples` are what the entrants were made from, or empty for a user's own programs."""
+    package, promises = testbed.suite.package, {each.name: each.promise for each in examples}
+
+    def held_to_promises(some: Sequence[Entrant], terms: JobOptions) -> list[JudgeRecord]:
+        records = judge(some, terms) if some else []
+        for entrant, record in zip(some, records, strict=True):
+            if promise := promises.get(entrant.name):
+                verdicts = {case_name(test["file"]): test["verdict"] for test in record["tests"]}
+                record["expected_verdict"] = promise.verdict
+                record["broken_promise"] = promise.broken_by(verdicts)
+        return records
+
+    if package and not (given_time_limit(options) or package.metadata.limits.seconds):
+        if any(_sets_the_limit(promise, package.metadata) for promise in promises.values()):
+            return _deriving_limit(held_to_promises, package.metadata, entrants, promises, options)
+        note(
+            f"{testbed.name} states no time limit, so a test gets {PROGRAM_SECONDS:g} s; "
+            "give --time-limit for another"
+        )
+    return held_to_promises(entrants, options)
+
+
+def _deriving_limit(
+    judge: JudgeRound,
+    metadata: Metadata,
+    entrants: Sequence[Entrant],
+    promises: dict[str, Promise],
+    options: JobOptions,
+) -> list[JudgeRecord]:
+    """Those that have to be fast enough go first, and the slowest of them sets the limit."""
+    records: dict[str, JudgeRecord] = {}
+
+    def run(some: list[Entrant], seconds: float) -> None:
+        found = judge(some, replace(options, time_limit=seconds))
+        records.update(zip((each.name for each in some), found, strict=True))
+
+    run([e for e in entrants if _sets_the_limit(promises[e.name], metadata)], _MEASURING_SECONDS)
+    tests = (test for record in records.values() for test in record["tests"])
+    times = (test["seconds"] or 0 for test in tests if test["verdict"] != Verdict.TIME_LIMIT)
+    limit = metadata.time_rule.limit_for(slowest := max(times, default=0))
+    note(f"the time limit is {limit:g} s: the slowest run that has to pass took {slowest:.2f} s")
+    rest = [each for each in entrants if each.name not in records]
+    run(rest, limit)
+
+    # The limit comes from this machine, so it is no ground for calling the package wrong about
+    # a submission that was only slow to crash or to answer.
+    cut_short = [
+        each
+        for each in rest
+        if promises[each.name].must_be_fast and records[each.name]["verdict"] == Verdict.TIME_LIMIT
+    ]
+    if cut_short:
+        names, longer = listing(each.name for each in cut_short), limit * _SECOND_CHANCE_FACTOR
+        note(f"these passed that limit before they could fail, and get {longer:g} s: {names}")
+        run(cut_short, longer)
+    return [records[each.name] for each in entrants]
+
+
+def _sets_the_limit(promise: Promise, metadata: Metadata) -> bool:
+    return promise.verdict == Verdict.ACCEPTED if metadata.legacy else promise.must_be_fast
