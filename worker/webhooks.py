@@ -7,6 +7,7 @@ import asyncio
 import json
 import random
 import ssl
+import time
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from datetime import UTC, datetime
@@ -31,6 +32,7 @@ MOST_ATTEMPTS = 100
 # A try, and the time to store how it went.
 _CLAIM_SECONDS = ANSWER_SECONDS + 5
 _POLL_SECONDS = 0.25
+_ROUND_SECONDS = 3
 _MOST_AT_ONCE = 64
 # So that a receiver which hangs leaves room for the others.
 _MOST_FOR_ONE_ORIGIN = 8
@@ -65,13 +67,14 @@ class Courier:
 
     def run(self, database: Database) -> None:
         """Deliver events for ever."""
-        asyncio.run(self._deliver(database, until_idle=False))
+        asyncio.run(self._deliver(database, None))
 
     def deliver_due(self, database: Database) -> None:
-        """Deliver events until none is due or under way."""
-        asyncio.run(self._deliver(database, until_idle=True))
+        """Deliver the events that are due, but begin none after a few seconds."""
+        asyncio.run(self._deliver(database, _ROUND_SECONDS))
 
-    async def _deliver(self, database: Database, *, until_idle: bool) -> None:
+    async def _deliver(self, database: Database, seconds: float | None) -> None:
+        """Given `seconds`, claim events only for that long, and return once idle."""
         outage = Outage("delivering webhooks")
         under_way: dict[asyncio.Task[None], str] = {}
         # No proxy from the environment, and no redirects: only listed hosts are called.
@@ -82,12 +85,14 @@ class Courier:
             timeout=None,
             headers={"Content-Type": "application/json", "User-Agent": "casemill"},
         ) as http:
+            started = time.monotonic()
             while True:
+                claimed, busy = [], Counter(under_way.values())
                 try:
-                    claimed = await asyncio.to_thread(_claim, database, Counter(under_way.values()))
-                    outage.is_over()
+                    if seconds is None or time.monotonic() - started < seconds:
+                        claimed = await asyncio.to_thread(_claim, database, busy)
+                        outage.is_over()
                 except Exception as error:
-                    claimed = []
                     outage.goes_on(error)
                 for event, job in claimed:
                     task = asyncio.create_task(self._attempt(http, database, event, job))
@@ -97,7 +102,7 @@ class Courier:
                         under_way, timeout=_POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
                     )
                     under_way = {task: to for task, to in under_way.items() if not task.done()}
-                elif until_idle:
+                elif seconds is not None:
                     return
                 else:
                     await asyncio.sleep(_POLL_SECONDS)

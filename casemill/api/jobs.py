@@ -186,7 +186,10 @@ async def get_job(server: Server, ref: JobId, wait: Wait = 0) -> JobRecord:
 @router.get(
     "/{id}/events",
     response_class=EventSourceResponse,
-    responses={200: {"content": {EventSourceResponse.media_type: {"schema": _EVENT}}}, **_UNKNOWN},
+    responses={
+        200: {"content": {EventSourceResponse.media_type: {"itemSchema": _EVENT}}},
+        **_UNKNOWN,
+    },
 )
 async def watch_job(watch: WatchedJob) -> AsyncIterator[ServerSentEvent]:
     """Server-sent events with the job as data: `progress`, and at last `end` or `deleted`."""

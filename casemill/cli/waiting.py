@@ -51,7 +51,7 @@ def own_workers(
     They find a job's problem among `problems` by name and version, and know the built-in ones.
     Of source files and commands they run only those in `code`.
     """
-    from casemill.service.chores import retention_chores
+    from casemill.service.chores import deliver_due_webhooks, retention_chores
     from worker.options import NodeOptions, usable_cores
     from worker.supervisor import EmbeddedWorkers, WorkersFailedError
 
@@ -70,6 +70,7 @@ def own_workers(
             yield workers
     except WorkersFailedError as error:
         raise CasemillError(str(error)) from error
+    deliver_due_webhooks(settings)
 
 
 def wait(

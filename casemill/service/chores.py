@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,19 @@ def retention_chores(settings: Settings, *, spare_new: bool = False) -> list[Cho
     from worker.retention import remove_old_jobs
 
     return [partial(remove_old_jobs, keep_seconds=settings.keep_seconds, spare_new=spare_new)]
+
+
+def deliver_due_webhooks(settings: Settings) -> None:
+    """For a command that has run jobs with no broker, where no other worker need be up."""
+    if (
+        settings.webhook_secret
+        and not settings.broker_url
+        and (courier := webhook_courier(settings))
+    ):
+        from db.database import Database
+
+        with closing(Database(settings.database_url, settings.lease_seconds)) as database:
+            courier.deliver_due(database)
 
 
 def webhook_courier(settings: Settings) -> Courier | None:

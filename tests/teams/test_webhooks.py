@@ -13,7 +13,7 @@ from db import events, schema
 from tests.api.serving import Server, failure
 from tests.support.commands import eventually
 from tests.support.scene import QUICK
-from tests.teams.team import NO_CASES, WEBHOOKS, Receiver
+from tests.teams.team import NO_CASES, ONE_CASE, WEBHOOKS, Receiver
 from worker import webhook_hosts, webhooks
 
 
@@ -88,6 +88,14 @@ def test_a_failed_delivery_is_shown_repeated_later_and_at_last_given_up(team):
     assert [headers["Cookie"] for headers, _ in receiver.calls] == [None, None]
 
 
+def test_with_no_worker_up_the_command_that_does_the_work_tells_its_end(cli):
+    cli.env.update(WEBHOOKS)
+    with Receiver() as receiver:
+        job = cli.json("submit", "runaway-robot", "-", "--webhook", receiver.url, stdin=ONE_CASE)
+        assert cli("result", job["id"], "--wait").stdout == "2\n"
+    assert [each["data"]["id"] for each in receiver.accepted] == [job["id"]]
+
+
 def test_the_pauses_grow_and_add_up_to_about_three_days():
     pauses = [webhooks.pause_after(tries) for tries in range(1, webhooks.MOST_ATTEMPTS)]
     assert pauses == sorted(pauses)
@@ -115,7 +123,9 @@ def test_a_worker_calls_no_host_that_its_own_list_lacks(team):
     assert "is not listed" in delivery(team, job)["last_error"]
 
 
-def test_a_receiver_that_hangs_holds_up_no_other(team):
+def test_a_receiver_that_hangs_holds_up_no_other(team, monkeypatch):
+    monkeypatch.setattr(webhooks, "_ROUND_SECONDS", 100)
+    monkeypatch.setattr(webhooks, "ANSWER_SECONDS", 100)
     release = threading.Event()
     with (
         Receiver(lambda message: release.wait(100) and 204) as slow,
