@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import alone, fleet, own
+from benchmarks import alone, fleet, own, scaling
 from benchmarks.bench import HERE, Bench
 from benchmarks.report import HEADER, Row, chart
 from tests.support.servers import MissingServerError
@@ -13,7 +13,7 @@ PARTS = {
     part.__name__: part
     for part in (
         *(alone.solve, alone.embedded, fleet.distributed, alone.start, fleet.obvious),
-        *(fleet.scaling, alone.size, fleet.fairness, fleet.costs),
+        *(fleet.scaling, scaling.slots, alone.size, fleet.fairness, fleet.costs),
         *(own.own, own.own_slow),
     )
 }

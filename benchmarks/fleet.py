@@ -21,9 +21,12 @@ SLICE_CASES = 5000
 
 
 class Fleet:
-    """Workers of one slot each, by default one for each core."""
+    """Workers of `slots` each, at first one for each core."""
 
-    def __init__(self, bench: Bench, scene: Scene, pg: PostgresServer, redis: RedisServer) -> None:
+    def __init__(
+        self, bench: Bench, scene: Scene, pg: PostgresServer, redis: RedisServer, slots: int
+    ) -> None:
+        self.slots = slots
         self.bench, self.scene, self.postgres, self.redis = bench, scene, pg, redis
         self.workers: list[subprocess.Popen[bytes]] = []
         del scene.cli.env["PROBE_JOURNAL"]
@@ -33,20 +36,23 @@ class Fleet:
         while len(self.workers) > count:
             self.workers[-1].terminate()
             self.workers.pop().wait()
-        self.workers += [self.scene.worker() for _ in range(count - len(self.workers))]
+        self.workers += [self.scene.worker(self.slots) for _ in range(count - len(self.workers))]
 
     def run(self, problem: object, file: Path, *options: object) -> Run:
         run = self.bench.run(problem, file, *options, **self.scene.cli.env)
+        return Run(run.seconds, max(run.megabytes, self.peak_megabytes()))
+
+    def peak_megabytes(self) -> float:
         pids = [pid for worker in self.workers for pid in (worker.pid, *descendants(worker.pid))]
-        return Run(run.seconds, max(run.megabytes, *map(_peak_megabytes, pids)))
+        return max(map(_peak_megabytes, pids))
 
 
 @contextmanager
-def fleet_on(bench: Bench) -> Iterator[Fleet]:
+def fleet_on(bench: Bench, slots: int = 1) -> Iterator[Fleet]:
     with bench.scratch() as folder, PostgresServer() as postgres, RedisServer() as redis:
         urls = {"CASEMILL_DATABASE_URL": postgres.new_database(), "CASEMILL_BROKER_URL": redis.url}
         with Cli(folder, **urls) as cli, Scene(cli) as scene:
-            yield Fleet(bench, scene, postgres, redis)
+            yield Fleet(bench, scene, postgres, redis, slots)
 
 
 def distributed(bench: Bench) -> Iterator[Row]:
@@ -56,7 +62,7 @@ def distributed(bench: Bench) -> Iterator[Row]:
             return fleet.run(WORKLOADS[name][0], bench.workload(name))
 
         run("judge")
-        yield from against_baselines(bench, run, "distributed", (2, 8))
+        yield from against_baselines(bench, run, "distributed", (2, 1.5))
 
 
 def obvious(bench: Bench) -> Iterator[Row]:
@@ -97,8 +103,7 @@ def costs(bench: Bench) -> Iterator[str]:
     with fleet_on(bench) as fleet:
         sliced, swarm = bench.workload("swarm", SLICE_CASES), bench.workload("swarm")
         for unit, count, file, options in (
-            ("quick task that shares a commit", SLICE_CASES, sliced, ("--cases-per-task", 1)),
-            ("task with its own commit", SLICE_CASES // 2, sliced, ("--cases-per-task", 2)),
+            ("task that shares a commit", SLICE_CASES, sliced, ("--cases-per-task", 1)),
             ("case in a large task", WORKLOADS["swarm"][1], swarm, ()),
         ):
             servers = fleet.postgres.process.pid, fleet.redis.process.pid

@@ -48,6 +48,22 @@ class TaskResult(NamedTuple):
     timing: str = TIMINGS[0]
     cpu_nanoseconds: Sequence[int] = ()
     remarks: Sequence[str] = ()
+    #: What each case, and a shared process's start, took of the slot's time.
+    case_seconds: float | None = None
+    start_up_seconds: float = 0
+    #: Of a sparse task: its cases' numbers, and how far into its range it got.
+    sparse_numbers: Sequence[int] | None = None
+    reached: int | None = None
+
+    @property
+    def numbers(self) -> Sequence[int]:
+        if self.sparse_numbers is not None:
+            return self.sparse_numbers
+        return range(self.lease.first_case, self.lease.first_case + len(self.answers))
+
+    @property
+    def last_case(self) -> int:
+        return self.reached or self.numbers[-1]
 
 
 class Summary(NamedTuple):
@@ -76,6 +92,7 @@ _INSERT = insert(cases)
 _REVISE = update(cases).where(
     cases.c.job == bindparam("of_job"), cases.c.number == bindparam("case")
 )
+_SMALL = 100
 _TEXTS = ("error", "verdict", "expected", "memory_mb", "stderr")
 
 
@@ -96,33 +113,31 @@ def summarise(result: TaskResult) -> Summary:
         len(failed),
         histogram.count(done_times),
         sum(done_times) / 1e9,
-        None if slowest is None else result.lease.first_case + slowest,
+        None if slowest is None else result.numbers[slowest],
         None if slowest is None else times[slowest],
     )
 
 
 def add(database: Database, connection: Connection, job: int, results: list[TaskResult]) -> None:
-    singles: list[object] = []
+    """Small plain results go in together, since a statement costs as much as a hundred rows."""
+    small: list[object] = []
     detailed: list[dict[str, object]] = []
     for each in results:
         shared = {"job": job, "task": each.lease.id}
         if each.details:
-            first = each.lease.first_case
             detailed += (
-                {**shared, "number": first + index, "line": each.lines[index], **_row(each, index)}
-                for index in range(len(each.answers))
+                {**shared, "number": number, "line": each.lines[index], **_row(each, index)}
+                for index, number in enumerate(each.numbers)
             )
-            continue
-        names, values = _flat(each)
-        if timing := TIMINGS.index(each.timing):
-            shared["timing"] = timing
-        if len(each.answers) == 1 and not timing and not each.cpu_nanoseconds:
-            singles += [each.lease.id, *values]
-        else:
-            database.backend.insert_cases(connection, shared, names, values)
-    if singles:
+        elif len(each.answers) <= _SMALL and each.timing == TIMINGS[0] and not each.cpu_nanoseconds:
+            small += _flat(each, {"task": [each.lease.id] * len(each.answers)})[1]
+        elif each.answers:
+            if timing := TIMINGS.index(each.timing):
+                shared["timing"] = timing
+            database.backend.insert_cases(connection, shared, *_flat(each, {}))
+    if small:
         names = ["task", "number", "line", "nanoseconds", "answer"]
-        database.backend.insert_cases(connection, {"job": job}, names, singles)
+        database.backend.insert_cases(connection, {"job": job}, names, small)
     if detailed:
         connection.execute(_INSERT, detailed)
 
@@ -136,11 +151,14 @@ def revise(connection: Connection, job: int, result: TaskResult, indexes: Iterab
         connection.execute(of_job.values(slowest_nanoseconds=SLOWEST_OF_TASK))
 
 
-def _flat(result: TaskResult) -> tuple[list[str], list[object]]:
+def _flat(
+    result: TaskResult, leading: dict[str, Sequence[object]]
+) -> tuple[list[str], list[object]]:
     """Column names, and their values for each case in turn, with no Python step per case."""
-    first, count = result.lease.first_case, len(result.answers)
+    count = len(result.answers)
     fields: dict[str, Sequence[object]] = {
-        "number": range(first, first + count),
+        **leading,
+        "number": result.numbers,
         "line": result.lines[:count],
         "nanoseconds": result.nanoseconds,
         **({"cpu_nanoseconds": result.cpu_nanoseconds} if result.cpu_nanoseconds else {}),

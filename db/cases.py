@@ -136,6 +136,16 @@ def of_range(database: Database, job: int, first: int, last: int) -> list[Case]:
     return [Case(number, line, 0, None, None, *rest) for number, line, _, *rest in rows]
 
 
+def ended_numbers(database: Database, job: int, first: int, last: int) -> list[int]:
+    with database.reading() as connection:
+        return _ended_numbers(connection, job, first, last)
+
+
+def _ended_numbers(connection: Connection, job: int, first: int, last: int) -> list[int]:
+    query = _IN_RANGE.with_only_columns(cases.c.number)
+    return list(connection.scalars(query, {"job": job, "first": first, "last": last}))
+
+
 def _rows(job: int, which: Filter | None) -> Query:
     query = select(*columns(cases, _OWN)).where(cases.c.job == job)
     if which == "done":
@@ -164,20 +174,21 @@ def _ended(connection: Connection, query: Query) -> list[Case]:
 
 def _pending(connection: Connection, job: int, after: int, limit: int) -> list[Case]:
     found: list[Case] = []
-    for start, stop, attempts in _open_ranges(connection, job, after, limit):
+    for start, stop, attempts, sparse in _open_ranges(connection, job, after, limit):
         first = max(start, after + 1)
-        last = min(stop, first + limit - len(found) - 1)
-        lines = inputs.lines(connection, job, first, last)
-        found += (Case(number, line, attempts) for number, line in enumerate(lines, first))
+        last = stop if sparse else min(stop, first + limit - len(found) - 1)
+        ended = set(_ended_numbers(connection, job, first, last) if sparse else ())
+        lines = enumerate(inputs.lines(connection, job, first, last), first)
+        found += (Case(number, line, attempts) for number, line in lines if number not in ended)
         if len(found) >= limit:
             break
-    return found
+    return found[:limit]
 
 
 def _open_ranges(
     connection: Connection, job: int, after: int, limit: int
-) -> list[tuple[int, int, int]]:
-    """(first case, last case, attempts) of cases that have not ended."""
+) -> list[tuple[int, int, int, bool]]:
+    """(first case, last case, attempts, whether it is sparse) for the cases that have not ended."""
     counts = select(jobs.c.stage, jobs.c.total, jobs.c.done + jobs.c.failed).where(
         jobs.c.key == job
     )
@@ -185,12 +196,12 @@ def _open_ranges(
     if stage != Stage.CASES:
         # No case has a task yet, or one stage stores all of them at once.
         some = inputs.ranges(connection, job, after, limit) if ended < total else []
-        return [(first, last, 0) for first, last in some]
+        return [(first, last, 0, False) for first, last in some]
     unended = is_in(tasks.c.state, TaskState.WAITING, TaskState.PUBLISHED, TaskState.LEASED)
     query = (
-        select(tasks.c.first_case, tasks.c.last_case, tasks.c.attempts)
+        select(tasks.c.first_case, tasks.c.last_case, tasks.c.attempts, tasks.c.sparse)
         .where(tasks.c.job == job, unended, tasks.c.last_case > after)
         .order_by(tasks.c.last_case)
         .limit(limit)
     )
-    return [(first, last, attempts) for first, last, attempts in connection.execute(query)]
+    return [(a, b, attempts, sparse) for a, b, attempts, sparse in connection.execute(query)]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, select, update
 
 from db import case_rows, histogram, stages, totals
-from db.case_rows import SLOWEST_OF_TASK, Summary, TaskResult
+from db.case_rows import Summary, TaskResult
 from db.database import Database
 from db.encoding import fitted
 from db.errors import UnstorableError
@@ -18,6 +18,8 @@ from db.tasks import Lease, add_tasks, cut
 _STRETCH_SECONDS = 5
 _STRETCH_CASES = 16
 _MOST_REMARKS = 20
+_WEIGHT = 0.3
+_JUMP = 4
 
 
 class Stored(NamedTuple):
@@ -35,13 +37,10 @@ _LOCK_TASKS = (
     .with_for_update()
 )
 _ENDING = update(tasks).values(state=TaskState.ENDED, claim=None, due_at=None, ended_at=NOW)
-_END_GROUP = _ENDING.where(tasks.c.id == bindparam("task"))
-_END_SINGLES = _ENDING.where(tasks.c.id.in_(bindparam("ids", expanding=True))).values(
-    slowest_nanoseconds=SLOWEST_OF_TASK
-)
+_END_TASK = _ENDING.where(tasks.c.id == bindparam("task"))
 _FIXED = ("state", "total", "queued_at")
 _COUNTS = (
-    *("done", "failed", "tasks_ended", "task_seconds"),
+    *("done", "failed", "task_seconds", "case_seconds", "start_up_seconds"),
     *("slowest_case", "slowest_nanoseconds", "timings", "marks", "tally", "remarks"),
 )
 _THE_JOB = jobs.c.key == bindparam("of_job")
@@ -106,17 +105,28 @@ def with_remarks(known: list[str] | None, new: Sequence[str]) -> list[str] | Non
 
 
 def _end_tasks(connection: Connection, job: int, summaries: Sequence[Summary]) -> None:
-    if singles := [each.result.lease.id for each in summaries if each.result.lease.size == 1]:
-        connection.execute(_END_SINGLES, {"ids": singles})
+    endings = []
     for each in summaries:
-        lease = each.result.lease
-        if lease.size > 1:
-            last = lease.first_case + len(each.result.answers) - 1
-            ending = {"last_case": last, "slowest_nanoseconds": each.slowest_nanoseconds}
-            connection.execute(_END_GROUP, {"task": lease.id, **ending})
-            # These cases never started, so this claim is not among their attempts.
-            rest = cut(last + 1, lease.last_case, each.result.rest_size, lease.attempts - 1)
-            add_tasks(connection, job, rest)
+        result, lease, last = each.result, each.result.lease, each.result.last_case
+        endings.append(
+            {
+                "task": lease.id,
+                "last_case": last,
+                "slowest_nanoseconds": each.slowest_nanoseconds,
+                "retried": last - lease.first_case + 1 - len(result.answers),
+            }
+        )
+        # These cases never started, so this claim is not among their attempts.
+        rest = cut(last + 1, lease.last_case, result.rest_size, lease.attempts - 1)
+        add_tasks(connection, job, rest, sparse=lease.sparse)
+    connection.execute(_END_TASK, endings)
+
+
+def _recent(known: float | None, seconds: float) -> float:
+    """A moving mean that jumps to what is much slower, since underrating a cost is what hurts."""
+    if not known or seconds > _JUMP * known:
+        return seconds
+    return known + _WEIGHT * (seconds - known)
 
 
 def _count(job: dict[str, Any], task: Summary, started_at: float, now: float) -> None:
@@ -130,9 +140,11 @@ def _count(job: dict[str, Any], task: Summary, started_at: float, now: float) ->
     job["marks"] = job["marks"] or [[started_at, job["done"] + job["failed"]]]
     job["done"] += task.done
     job["failed"] += task.failed
-    job["tasks_ended"] += 1
     job["remarks"] = with_remarks(job["remarks"], task.result.remarks)
-    job["task_seconds"] += task.result.seconds or now - started_at
+    job["task_seconds"] = _recent(job["task_seconds"], task.result.seconds or now - started_at)
+    if task.result.case_seconds is not None and task.result.answers:
+        job["case_seconds"] = _recent(job["case_seconds"], task.result.case_seconds)
+        job["start_up_seconds"] = task.result.start_up_seconds
     if task.slowest_case is None:
         return
     # Of two equally slow cases, the earlier one.

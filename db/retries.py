@@ -1,17 +1,19 @@
 """Queueing again whatever a failed or cancelled job still lacks."""
 
+from bisect import bisect
 from collections import Counter
+from itertools import groupby
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, exists, select, update
 
-from db import attachments, stages, transitions
+from db import attachments, inputs, stages, transitions
 from db.attachments import Attachment
 from db.case_rows import SLOWEST_OF_TASK
 from db.cases import FAILED, among_bad, few_slowest
 from db.database import Database
 from db.expressions import NOW, is_in
-from db.schema import ENDED, VISIBLE, JobState, Stage, cases, jobs, tasks
+from db.schema import ENDED, VISIBLE, JobState, Stage, TaskState, cases, jobs, tasks
 from db.tasks import add_tasks, taking_back
 
 _RETRIES_PER_STEP = 10_000
@@ -72,12 +74,28 @@ def _requeue_failed(connection: Connection, job: int) -> dict[str, object]:
         .where(tasks.c.id == bindparam("task"))
         .values(slowest_nanoseconds=SLOWEST_OF_TASK, retried=tasks.c.retried + bindparam("taken"))
     )
+    unended = tasks.c.job == job, tasks.c.state != TaskState.ENDED
+    walls = sorted(
+        {first for first, _ in inputs.ranges(connection, job)}.union(
+            connection.scalars(select(tasks.c.first_case).where(*unended))
+        )
+    )
+    dense: list[tuple[int, int, int]] = []
+    sparse: list[tuple[int, int, int]] = []
     while rows := connection.execute(some).all():
-        add_tasks(connection, job, [(row.number, row.number, row.attempts) for row in rows])
+        # Neighbours share a task, unless they are in two inputs or another task lies between.
+        for (_, tries), group in groupby(
+            rows, lambda row: (bisect(walls, row.number), row.attempts)
+        ):
+            numbers = [row.number for row in group]
+            has_gaps = numbers[-1] - numbers[0] >= len(numbers)
+            (sparse if has_gaps else dense).append((numbers[0], numbers[-1], tries))
         these = cases.c.number.in_([row.number for row in rows])
         connection.execute(delete(cases).where(cases.c.job == job, these))
         taken = Counter(row.task for row in rows)
         connection.execute(emptied, [{"task": t, "taken": n} for t, n in taken.items()])
+    add_tasks(connection, job, dense)
+    add_tasks(connection, job, sparse, sparse=True)
     slowest = next(iter(few_slowest(connection, job, 1)), None)
     return {
         "stage": Stage.CASES,

@@ -21,6 +21,7 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     Text,
+    false,
 )
 
 REVISION = "0002"
@@ -108,8 +109,12 @@ jobs = Table(
     Column("total", Integer, nullable=False),
     Column("done", Integer, nullable=False),
     Column("failed", Integer, nullable=False),
-    Column("tasks_ended", Integer, nullable=False),
+    # What recent tasks took: each in all, each of their cases, and a shared process to start.
     Column("task_seconds", Double, nullable=False),
+    Column("case_seconds", Double),
+    Column("start_up_seconds", Double, nullable=False, server_default="0"),
+    # True where the user chose the tasks' size, so that publishers do not.
+    Column("fixed_tasks", Boolean, nullable=False, server_default=false()),
     Column("slowest_case", Integer),
     Column("slowest_nanoseconds", BigInteger),
     # Solve times of the done cases; see db.histogram.
@@ -163,7 +168,9 @@ tasks = Table(
     Column("stage", Text, nullable=False, server_default=Stage.CASES),
     Column("first_case", Integer, nullable=False),
     Column("last_case", Integer, nullable=False),
-    # How many of an ended task's cases were taken from it to be retried.
+    # True if it carries only those cases of its range that have no result, as after a retry.
+    Column("sparse", Boolean, nullable=False, server_default=false()),
+    # How many cases of an ended task's range have their result from another task.
     Column("retried", Integer, nullable=False, server_default="0"),
     Column("state", Text, nullable=False),
     Column("due_at", Double),

@@ -29,6 +29,9 @@ class StageResult:
     spec: Mapping[str, Any] | None = None
     total: int | None = None
     ranges: Sequence[tuple[int, int]] = ()
+    #: Also of a split: what a case and a shared process's start were measured to take.
+    case_seconds: float | None = None
+    start_up_seconds: float | None = None
     #: Results of cases that have none yet. Each lease is the stage's own, with the cases' range.
     added: Sequence[TaskResult] = ()
     #: The final results of all cases, and the indexes at which they differ from those stored.
@@ -64,8 +67,8 @@ def store(database: Database, lease: Lease, result: StageResult) -> Stored:
 
 def _store(database: Database, lease: Lease, result: StageResult) -> Stored:
     added = list(map(case_rows.summarise, result.added))
-    values = {"spec": result.spec, "total": result.total, "verdict": result.verdict}
-    values = {name: value for name, value in values.items() if value is not None}
+    names = ("spec", "total", "verdict", "case_seconds", "start_up_seconds")
+    values = {name: value for name in names if (value := getattr(result, name)) is not None}
     if result.revised:
         values |= _counts(case_rows.summarise(result.revised[0]))
     the_job = jobs.c.key == lease.job

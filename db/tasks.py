@@ -1,4 +1,4 @@
-"""A task's way from waiting to leased, and back. db.results ends it.
+"""A task's way from waiting to leased, and back. db.publishing and db.results take a step each.
 
     waiting -> published -> leased -> ended
 
@@ -20,7 +20,6 @@ from sqlalchemy import (
     exists,
     func,
     insert,
-    or_,
     select,
     true,
     update,
@@ -31,22 +30,6 @@ from db.database import Database
 from db.expressions import NOW, ONE, columns, is_in
 from db.inputs import StoredBatch
 from db.schema import ACTIVE, JobState, Stage, TaskState, jobs, tasks
-
-
-class Scope(NamedTuple):
-    """The jobs that a worker serves: those on some queues, or those with some ids."""
-
-    queues: tuple[str, ...] = ()
-    job_ids: tuple[str, ...] = ()
-
-
-class Demand(NamedTuple):
-    """A job with waiting tasks, and what its ended tasks took."""
-
-    key: int
-    queue: str | None
-    tasks_ended: int
-    task_seconds: float
 
 
 class Lease(NamedTuple):
@@ -61,6 +44,7 @@ class Lease(NamedTuple):
     strikes: int
     expiries: int
     stage: str = Stage.CASES
+    sparse: bool = False
 
     @property
     def size(self) -> int:
@@ -75,6 +59,7 @@ class Terms(NamedTuple):
     name: str
     state: str
     stages: str
+    fixed_tasks: bool
     total: int
     problem: str
     version: str
@@ -92,44 +77,22 @@ class Work(NamedTuple):
 
 
 _BACK_TO_WAITING = {"state": TaskState.WAITING, "claim": None, "due_at": None}
-_DEADLINE = NOW + bindparam("lease")
+DEADLINE = NOW + bindparam("lease")
 # A subquery and not a join, which stale statistics could turn into a walk over the job's tasks.
 _JOB_IS_ACTIVE = is_in(
     select(jobs.c.state).where(jobs.c.key == tasks.c.job).scalar_subquery(), *ACTIVE
 )
 _HELD = (tasks.c.id == bindparam("held_id")) & (tasks.c.claim == bindparam("held_claim"))
 
-_IN_SCOPE = is_in(jobs.c.state, *ACTIVE) & or_(
-    jobs.c.queue.in_(bindparam("queues", expanding=True)),
-    jobs.c.id.in_(bindparam("job_ids", expanding=True)),
+_STILL_TO_RUN = select(jobs.c.key).where(
+    jobs.c.key.in_(bindparam("keys", expanding=True)), is_in(jobs.c.state, *ACTIVE)
 )
-_DEMAND = (
-    select(*columns(jobs, Demand._fields))
-    .where(_IN_SCOPE)
-    .where(exists().where(tasks.c.job == jobs.c.key, is_in(tasks.c.state, TaskState.WAITING)))
-    .order_by(jobs.c.served_at, jobs.c.key)
-)
-_NEXT = (
-    select(tasks.c.id)
-    .where(tasks.c.job == bindparam("of_job"), is_in(tasks.c.state, TaskState.WAITING))
-    .order_by(tasks.c.last_case)
-    .limit(bindparam("count"))
-    .with_for_update(skip_locked=True)
-    .cte()
-)
-_PUBLISH = (
-    update(tasks)
-    .where(tasks.c.id.in_(select(_NEXT.c.id)))
-    .values(state=TaskState.PUBLISHED, due_at=_DEADLINE)
-    .returning(tasks.c.last_case, tasks.c.id)
-)
-_SERVED = update(jobs).where(jobs.c.key == bindparam("of_job")).values(served_at=NOW)
 # A waiting task may be claimed too: its message outlasted the deadline, but is as good as new.
 _CLAIM = (
     update(tasks)
     .where(tasks.c.id == bindparam("task"), _JOB_IS_ACTIVE)
     .where(is_in(tasks.c.state, TaskState.WAITING, TaskState.PUBLISHED))
-    .values(state=TaskState.LEASED, attempts=tasks.c.attempts + 1, started_at=NOW, due_at=_DEADLINE)
+    .values(state=TaskState.LEASED, attempts=tasks.c.attempts + 1, started_at=NOW, due_at=DEADLINE)
     .values(claim=bindparam("token"), worker=bindparam("name"), celery_id=bindparam("message"))
 )
 _TERMS = select(*columns(jobs, Terms._fields), jobs.c.spec)
@@ -159,9 +122,12 @@ def add_tasks(
     job: int,
     ranges: Iterable[tuple[int, int, int]],
     stage: Stage = Stage.CASES,
+    *,
+    sparse: bool = False,
 ) -> None:
     """Add a waiting task for each (first case, last case, attempts so far)."""
     fresh = {"job": job, "stage": stage, "state": TaskState.WAITING, "strikes": 0, "expiries": 0}
+    fresh["sparse"] = sparse
     rows = [{**fresh, "first_case": a, "last_case": b, "attempts": n} for a, b, n in ranges]
     if rows:
         connection.execute(insert(tasks), rows)
@@ -169,34 +135,6 @@ def add_tasks(
 
 def cut(first: int, last: int, size: int, attempts: int) -> list[tuple[int, int, int]]:
     return [(at, min(at + size - 1, last), attempts) for at in range(first, last + 1, size)]
-
-
-def demand(database: Database, scope: Scope) -> list[Demand]:
-    """The job that has gone longest without a turn comes first."""
-    with database.reading() as connection:
-        return list(map(Demand._make, connection.execute(_DEMAND, scope._asdict())))
-
-
-def mark_published(database: Database, job: int, count: int) -> list[int]:
-    """Take the job's next tasks. The caller sends their ids after this commit."""
-    values = {"of_job": job, "count": count, "lease": database.lease_seconds}
-    with database.writing() as connection:
-        rows = connection.execute(_PUBLISH, values).all()
-        connection.execute(_SERVED, {"of_job": job})
-    return [row.id for row in sorted(rows)]
-
-
-def unpublish(database: Database, scope: Scope) -> None:
-    """For messages that may be gone. One that does arrive is a harmless duplicate."""
-    ours = tasks.c.job.in_(select(jobs.c.key).where(_IN_SCOPE))
-    with database.writing() as connection:
-        connection.execute(taking_back(ours), scope._asdict())
-
-
-def unsend(database: Database, ids: Collection[int]) -> None:
-    """For messages that the broker refused."""
-    with database.writing() as connection:
-        connection.execute(taking_back(tasks.c.id.in_(ids)))
 
 
 def taking_back(which: ColumnElement[bool]) -> Update:
@@ -242,7 +180,7 @@ def _claim_at_once(database: Database, values: dict[str, object]) -> Work | None
 
 def renew(database: Database, leases: Collection[Lease]) -> list[Lease]:
     """Extend the leases. Returns those that are lost, or whose job is no longer to run."""
-    statement = update(tasks).where(_HELD, _JOB_IS_ACTIVE).values(due_at=_DEADLINE)
+    statement = update(tasks).where(_HELD, _JOB_IS_ACTIVE).values(due_at=DEADLINE)
     period = {"lease": database.lease_seconds}
     with database.writing() as connection:
         return [
@@ -250,6 +188,12 @@ def renew(database: Database, leases: Collection[Lease]) -> list[Lease]:
             for lease in sorted(leases)
             if not connection.execute(statement, _held(lease) | period).rowcount
         ]
+
+
+def still_to_run(database: Database, job_keys: Collection[int]) -> set[int]:
+    """Those of these jobs that have not been cancelled or deleted."""
+    with database.reading() as connection:
+        return set(connection.scalars(_STILL_TO_RUN, {"keys": list(job_keys)}))
 
 
 def hand_back(database: Database, lease: Lease, *, strike: bool = False) -> None:
@@ -263,7 +207,7 @@ def split(database: Database, lease: Lease, size: int) -> None:
     with database.writing() as connection:
         if connection.execute(delete(tasks).where(_HELD), _held(lease)).rowcount:
             ranges = cut(lease.first_case, lease.last_case, size, lease.attempts)
-            add_tasks(connection, lease.job, ranges)
+            add_tasks(connection, lease.job, ranges, sparse=lease.sparse)
 
 
 def recover_overdue(database: Database) -> int:

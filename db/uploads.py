@@ -27,6 +27,10 @@ class NewJob(NamedTuple):
     memory_limit: float | None
     idempotency_key: str | None
     stages: Sequence[Stage] = (Stage.CASES,)
+    fixed_tasks: bool = False
+    #: What to expect of a case and of a shared process, until workers have measured them.
+    case_seconds: float | None = None
+    start_up_seconds: float = 0
     owner: str | None = None
     webhook: str | None = None
     #: Digests of stored bundles, which are kept as long as the job is.
@@ -96,7 +100,7 @@ class Upload:
         return key
 
     def _create(self, connection: Connection) -> int:
-        counts = ("total", "done", "failed", "tasks_ended", "task_seconds", "served_at")
+        counts = ("total", "done", "failed", "task_seconds", "served_at")
         fields = self._job._replace(idempotency_key=None)._asdict()
         bundles = set(fields.pop("bundles"))
         statement = insert(jobs).values(

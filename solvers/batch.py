@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sys
 from array import array
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from itertools import accumulate
 
@@ -113,6 +113,27 @@ class Results:
     cpu_nanoseconds: array[int] = field(default_factory=lambda: array("q"))
     #: What the user should know that is about no single case.
     remarks: list[str] = field(default_factory=list)
+
+    @classmethod
+    def merged(cls, parts: Sequence[Results]) -> Results:
+        """The results of several groups of cases as one."""
+        if len(parts) <= 1:
+            return parts[0] if parts else cls()
+        whole = cls(timing=max(parts, key=len).timing)
+        has_cpu = any(part.cpu_nanoseconds for part in parts)
+        for part in parts:
+            start = len(whole)
+            whole.answers += part.answers
+            whole.nanoseconds.extend(part.nanoseconds)
+            if has_cpu:
+                whole.cpu_nanoseconds += part.cpu_nanoseconds or array("q", [-1]) * len(part)
+            whole.remarks += part.remarks
+            whole.details.update((start + index, each) for index, each in part.details.items())
+            if part.timing is not whole.timing:
+                for index in range(len(part)):
+                    detail = part.details.get(index, Detail())
+                    whole.details[start + index] = replace(detail, timing=part.timing_of(index))
+        return whole
 
     def __len__(self) -> int:
         return len(self.answers)

@@ -1,6 +1,7 @@
 """Cutting a file's cases into tasks, and packing them for the store."""
 
 from array import array
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
 from db.inputs import StoredBatch
@@ -13,12 +14,22 @@ _MOST_CASES = 100_000
 _MOST_BYTES = 8 << 20
 
 
-def split(batches: Iterable[Batch], cases_per_task: int | None) -> Iterator[Batch]:
-    """One batch per task."""
+def split(
+    batches: Iterable[Batch], cases_per_task: int | None, *, grouped: bool = False
+) -> Iterator[Batch]:
+    """One batch per task, as it is stored. With `grouped`, also a small file's cases share one."""
     filled = filter(len, batches)
     if cases_per_task is None:
-        return _by_cost(filled)
+        return filled if grouped else _by_cost(filled)
     return _by_count(filled, min(cases_per_task, _MOST_CASES))
+
+
+def regrouped(batches: Iterable[Batch], *, shared: bool) -> Iterator[Batch]:
+    """Batches to store, of which publishers cut tasks. A task reads the whole batch that it is of.
+
+    Cases that are `shared` by a process are quick, so their batches are larger.
+    """
+    return _by_count(batches, *((8192, 2 << 20) if shared else (1024, 256 << 10)))
 
 
 def packed(batch: Batch) -> StoredBatch:
@@ -54,17 +65,20 @@ def _by_cost(batches: Iterator[Batch]) -> Iterator[Batch]:
     yield from _by_count(held, 1)
 
 
-def _by_count(batches: Iterable[Batch], size: int) -> Iterator[Batch]:
+def _by_count(
+    batches: Iterable[Batch], size: int, most_bytes: int = _MOST_BYTES
+) -> Iterator[Batch]:
     parts: list[Batch] = []
     cases = held_bytes = 0
     for batch in batches:
         start = 0
         while start < len(batch):
-            parts.append(batch.part(start, start + size - cases))
+            full = bisect_left(batch.offsets, batch.offsets[start] + most_bytes - held_bytes, start)
+            parts.append(batch.part(start, min(start + size - cases, full)))
             start += len(parts[-1])
             cases += len(parts[-1])
             held_bytes += len(parts[-1].data)
-            if cases == size or held_bytes >= _MOST_BYTES:
+            if cases == size or held_bytes >= most_bytes:
                 yield _joined(parts)
                 parts, cases, held_bytes = [], 0, 0
     if parts:

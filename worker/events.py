@@ -14,11 +14,14 @@ from db.tasks import Lease, Terms
 
 
 class Claimed(NamedTuple):
+    """`unbroken` work does not ask whether its job is still to run, so it has to be killed."""
+
     pid: int
     celery_id: str
     lease: Lease
     job: Terms
     first_line: int
+    unbroken: bool = False
 
 
 class Countdown(NamedTuple):
@@ -34,10 +37,10 @@ class Ended(NamedTuple):
 
 
 class Finished(NamedTuple):
-    """A quick task's outcome, for the main process to store with others in one transaction."""
+    """A task's result, for the main process to store with others in one transaction."""
 
     pid: int
-    outcome: TaskResult
+    result: TaskResult
 
 
 class Crashed(NamedTuple):
@@ -54,6 +57,9 @@ class Trouble(NamedTuple):
 Event = Claimed | Countdown | Ended | Finished | Crashed | Trouble
 
 
+_MOST_BYTES = 1 << 16
+
+
 class Events:
     def __init__(self) -> None:
         self._inbox, self._outbox = socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)
@@ -61,12 +67,17 @@ class Events:
     def send(self, event: Event) -> None:
         self._outbox.send(pickle.dumps(event))
 
+    def try_send(self, event: Event) -> bool:
+        """False, with nothing sent, if the event does not fit a datagram."""
+        data = pickle.dumps(event)
+        return len(data) <= _MOST_BYTES and bool(self._outbox.send(data))
+
     def wait(self, timeout: float | None) -> None:
         select.select([self._inbox], [], [], timeout)
 
     def receive(self) -> Event | None:
         try:
-            event: Event = pickle.loads(self._inbox.recv(1 << 16, socket.MSG_DONTWAIT))
+            event: Event = pickle.loads(self._inbox.recv(_MOST_BYTES, socket.MSG_DONTWAIT))
         except BlockingIOError:
             return None
         return event

@@ -5,7 +5,7 @@ A case is blamed only for what happened while it ran alone. A group is split ins
 
 import math
 
-from db import results, stage_results, tasks
+from db import cases, results, stage_results, tasks
 from db.case_rows import TaskResult
 from db.database import Database
 from db.results import Stored
@@ -67,5 +67,8 @@ def _blame(database: Database, claimed: Claimed, detail: Detail, seconds: float)
     if claimed.job.kind != "solve":
         # A program under test has a process of its own, so what befalls this one is not its fault.
         detail = Detail(detail.error, "judge-error")
+    if lease.sparse and cases.ended_numbers(database, lease.job, lease.first_case, lease.last_case):
+        # It carried no case at all, so there is none to blame.
+        return results.store(database, [TaskResult(lease, [], [], [], {}, reached=lease.last_case)])
     result = TaskResult(lease, [claimed.first_line], [round(seconds * 1e9)], [None], {0: detail})
     return results.store(database, [result])

@@ -1,6 +1,6 @@
 """A worker's main process: Celery in the main thread, and three threads beside it.
 
-Each thread can be held up by a different fault, so none does another's work: the watch needs
+Each thread can be held up by a different fault, so none does another's work: the watchdog needs
 nothing, the reconciler the database, and the publisher the broker too.
 """
 
@@ -18,11 +18,11 @@ from typing import NoReturn
 
 from billiard.process import active_children
 
-from db import installation, tasks, workers
+from db import installation, publishing, workers
 from db.database import Database
 from db.errors import StoreError, UnreachableError
+from db.publishing import Scope
 from db.results import Stored
-from db.tasks import Scope
 from worker.catalog import Catalog
 from worker.celery.app import CeleryWorker, make_app
 from worker.celery.broker import CeleryBroker
@@ -75,7 +75,9 @@ class Node:
         our_id = (lambda: "local") if in_memory else cache(self._installation)
         self._broker = CeleryBroker(app, our_id, in_memory=in_memory)
         self._watch = Watchdog(events, options.lease_seconds, self._note)
-        self._publisher = Publisher(self._database, self._broker, options.slots, self.scope)
+        self._publisher = Publisher(
+            self._database, self._broker, options.slots, self.scope, shares_broker=not in_memory
+        )
         self._reconciler = Reconciler(
             self._database, self._watch, self._describe, self.scope, self._count
         )
@@ -177,7 +179,7 @@ class Node:
             case Interruption():
                 self._reconciler.take(event)
             case Finished():
-                self._reconciler.take(event.outcome)
+                self._reconciler.take(event.result)
             case Ended():
                 self._count(event.stored)
             case Claimed():
@@ -244,4 +246,4 @@ class Node:
             self._reconciler.settle()
             workers.leave(self._database, self._id)
             self._publishing.acquire(timeout=1)
-            tasks.unpublish(self._database, self._scope)
+            publishing.unpublish(self._database, self._scope)

@@ -9,15 +9,16 @@ from collections.abc import Callable
 from db import jobs, removal, results, tasks, workers
 from db.case_rows import TaskResult
 from db.database import Database
+from db.publishing import Scope
 from db.results import Stored
-from db.tasks import Scope
 from worker import failure_policy
 from worker.logs import log, place
 from worker.watchdog import Interruption, Watchdog
 
+# Also how long results wait for others to share their commit, while their job goes on here.
 _REPORT_SECONDS = 0.2
-_GATHER_SECONDS = 0.15
-_LULL_SECONDS = 0.02
+_LOOK_SECONDS = 0.1
+_LULL_SECONDS = 0.002
 _MOST_AT_ONCE = 2000
 
 
@@ -37,28 +38,42 @@ class Reconciler:
         self._on_change = on_change
         self._period = min(database.lease_seconds / 4, 1.0)
         self._interruptions: deque[Interruption] = deque()
-        self._outcomes: deque[TaskResult] = deque()
+        self._results: deque[TaskResult] = deque()
         self._wake = threading.Event()
         self._reported: workers.Worker | None = None
-        self._reported_at = self._round_at = -math.inf
+        self._reported_at = self._round_at = self._looked_at = -math.inf
 
     def take(self, news: Interruption | TaskResult) -> None:
         if isinstance(news, Interruption):
             self._interruptions.append(news)
         else:
-            self._outcomes.append(news)
+            self._results.append(news)
         self._wake.set()
 
     def pause(self) -> None:
-        self._wake.wait(min(_REPORT_SECONDS, self._period))
-        # Outcomes that follow each other closely share a commit.
-        deadline = time.monotonic() + _GATHER_SECONDS
-        while self._wake.is_set() and time.monotonic() < deadline:
+        """Return when there is something to store and no reason to wait for more, or to look."""
+        deadline = time.monotonic() + min(_REPORT_SECONDS, self._period)
+        if any(slot.claimed.unbroken for slot in self._watch.slots()):
+            deadline = min(deadline, time.monotonic() + _LOOK_SECONDS)
+        while self._wake.wait(max(0, deadline - time.monotonic())):
             self._wake.clear()
-            time.sleep(_LULL_SECONDS)
+            if time.monotonic() >= deadline or self._is_urgent():
+                return
+
+    def _is_urgent(self) -> bool:
+        """Whether others may be waiting: for the rest of a task, or for its job's end."""
+        if self._interruptions or not self._results:
+            return bool(self._interruptions)
+        if (latest := self._results[-1]).last_case < latest.lease.last_case:
+            return True
+        # Between two tasks a slot is free for a moment too.
+        time.sleep(_LULL_SECONDS)
+        working_on = {slot.claimed.lease.job for slot in self._watch.slots()}
+        return latest.lease.job not in working_on and not self._wake.wait(5 * _LULL_SECONDS)
 
     def step(self) -> None:
         self.settle()
+        self._stop_cancelled()
         due = time.monotonic() - self._round_at >= self._period
         if due:
             self._renew()
@@ -80,13 +95,13 @@ class Reconciler:
         while self._interruptions:
             self._on_change(self._settle(self._interruptions[0]))
             self._interruptions.popleft()
-        gathered = [self._outcomes[at] for at in range(min(len(self._outcomes), _MOST_AT_ONCE))]
-        for job in dict.fromkeys(outcome.lease.job for outcome in gathered):
-            of_job = [outcome for outcome in gathered if outcome.lease.job == job]
+        gathered = [self._results[at] for at in range(min(len(self._results), _MOST_AT_ONCE))]
+        for job in dict.fromkeys(result.lease.job for result in gathered):
+            of_job = [result for result in gathered if result.lease.job == job]
             self._on_change(results.store(self._database, of_job))
         # After a failure above, those that were stored come again, and count as lost.
         for _ in gathered:
-            self._outcomes.popleft()
+            self._results.popleft()
 
     def _settle(self, stop: Interruption) -> Stored:
         if stop.fate == "crashed":
@@ -99,6 +114,15 @@ class Reconciler:
         log.info("given up: %s", reason, extra=place(stop.claimed))
         tasks.hand_back(self._database, stop.claimed.lease)
         return Stored()
+
+    def _stop_cancelled(self) -> None:
+        held = [slot.claimed.lease for slot in self._watch.slots() if slot.claimed.unbroken]
+        if held and time.monotonic() - self._looked_at >= _LOOK_SECONDS / 2:
+            self._looked_at = time.monotonic()
+            going = tasks.still_to_run(self._database, {lease.job for lease in held})
+            for lease in held:
+                if lease.job not in going:
+                    self._watch.release(lease, grace=0)
 
     def _renew(self) -> None:
         old = time.monotonic() - self._period / 2

@@ -3,9 +3,9 @@
 import os
 import time
 from collections.abc import Callable
-from dataclasses import astuple, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from db import results, stage_results, tasks
 from db.case_rows import TaskResult
@@ -14,7 +14,6 @@ from db.errors import JobGoneError, StoreError, UnreachableError
 from db.results import Stored
 from db.schema import Stage
 from db.stage_results import StageResult
-from solvers.batch import Detail
 from solvers.errors import SolversError
 from worker import failure_policy
 from worker.batches import unpacked
@@ -28,9 +27,9 @@ from worker.stages.results import is_storable, job_error_of
 
 Value = TypeVar("Value")
 
-# Below this, a commit of its own would be much of what the task costs.
-_QUICK_SECONDS = 0.02
-_SLIGHT_CHARACTERS = 300
+# A larger result is worth a commit of its own, and would hold up the main process.
+_MOST_SHARED_CASES = 2000
+_MOST_SHARED_CHARACTERS = 50_000
 _JOBS_KEPT = 16
 
 
@@ -58,7 +57,8 @@ class TaskRunner:
             time.sleep(cases.SLICE_SECONDS)
             return
         batch = work.input and unpacked(work.input, lease.first_case, lease.last_case)
-        claimed = Claimed(os.getpid(), celery_id, lease, work.job, batch.lines[0] if batch else 0)
+        first_line, unbroken = (batch.lines[0], job.shares_process) if batch else (0, True)
+        claimed = Claimed(os.getpid(), celery_id, lease, work.job, first_line, unbroken)
         self._events.send(claimed)
         if failure_policy.keeps_losing_workers(lease):
             self._end(claimed, partial(failure_policy.after_lost_workers, self._database, claimed))
@@ -74,10 +74,8 @@ class TaskRunner:
         except JobGoneError:
             self._end(claimed, partial(self._hand_back, lease))
             return
-        seconds = time.monotonic() - began
-        if seconds < _QUICK_SECONDS and _is_slight(result):
-            self._events.send(Finished(claimed.pid, result._replace(seconds=seconds)))
-        else:
+        result = result._replace(seconds=time.monotonic() - began)
+        if not (_is_small(result) and self._events.try_send(Finished(claimed.pid, result))):
             self._end(claimed, partial(results.store, self._database, [result]))
 
     def _context(self, work: tasks.Work) -> JobContext:
@@ -136,11 +134,16 @@ class TaskRunner:
                 time.sleep(min(0.05 * tries, 0.5))
 
 
-def _is_slight(result: TaskResult) -> bool:
-    """One case that fits a datagram, and that cannot spoil the commit which it will share."""
-    if not result.lease.size == len(result.answers) == len(result.nanoseconds) == 1:
+def _is_small(result: TaskResult) -> bool:
+    """Also that it cannot spoil the commit which it will share."""
+    if (
+        not len(result.answers)
+        == len(result.nanoseconds)
+        <= min(result.lease.size, _MOST_SHARED_CASES)
+    ):
         return False
-    detail = cast("Detail", result.details.get(0, Detail()))
-    fields = (*result.answers, *astuple(detail), *result.remarks)
-    texts: list[str | None] = [field for field in fields if isinstance(field, str)]
-    return sum(len(text or "") for text in texts) <= _SLIGHT_CHARACTERS and is_storable(texts)
+    texts = [*result.answers, *result.remarks]
+    for each in result.details.values():
+        texts += (each.error, each.verdict, each.expected, each.stderr)
+    given: list[str | None] = list(filter(None, texts))
+    return is_storable(given) and sum(map(len, filter(None, given))) <= _MOST_SHARED_CHARACTERS

@@ -29,17 +29,19 @@ def submit(
     cases_per_task: int | None,
     files: Iterable[Part] = (),
     options: object = None,
+    *,
+    grouped: bool = False,
 ) -> str:
     """The id of the accepted job, which is an earlier one if the same request was made before.
 
     `files` are read after the batches. `options` are whatever else tells two requests apart.
     Raises KeyTakenError if the idempotency key belongs to a different request.
     """
-    upload = Upload(database, job)
+    upload = Upload(database, job._replace(fixed_tasks=cases_per_task is not None))
     fingerprint = _Fingerprint(job, cases_per_task, options)
     if job.idempotency_key is not None:
         batches, files = fingerprint.watch(batches), fingerprint.watch_files(files)
-    pieces = chain(stored_pieces(split(batches, cases_per_task)), files)
+    pieces = chain(stored_pieces(split(batches, cases_per_task, grouped=grouped)), files)
     try:
         with _kept_alive(upload, database.lease_seconds / 2):
             for commit, is_last in in_commits(pieces):

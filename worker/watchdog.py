@@ -57,11 +57,11 @@ class Watchdog:
         with self._lock:
             return list(self._slots.values())
 
-    def release(self, lease: Lease) -> None:
+    def release(self, lease: Lease, grace: float = _GRACE_SECONDS) -> None:
         """Stop the work under a lease that is lost or cancelled."""
         for slot in self.slots():
             if slot.claimed.lease == lease and slot.release_at is None:
-                slot.release_at = time.monotonic() + _GRACE_SECONDS
+                slot.release_at = time.monotonic() + grace
 
     def release_all(self) -> None:
         """Once every child is dead: give up whatever they still held."""

@@ -52,8 +52,9 @@ def worker(
     from casemill.service.broker import require_usable_broker
     from casemill.service.chores import worker_chores
     from worker import logs
+    from worker.cores import usable_cores
     from worker.node import Node
-    from worker.options import NodeOptions, usable_cores
+    from worker.options import NodeOptions
     from worker.supervisor import follow_server
 
     follower = follow_server() if supervised else None

@@ -52,7 +52,8 @@ def own_workers(
     Of source files and commands they run only those in `code`.
     """
     from casemill.service.chores import deliver_due_webhooks, retention_chores
-    from worker.options import NodeOptions, usable_cores
+    from worker.cores import usable_cores
+    from worker.options import NodeOptions
     from worker.supervisor import EmbeddedWorkers, WorkersFailedError
 
     slots = concurrency or usable_cores()

@@ -14,13 +14,13 @@ from db.attachments import Attachment, Part, parts_of
 from db.database import Database
 from db.schema import Stage
 from db.uploads import NewJob
-from solvers.batch import Batch
 from solvers.errors import printable
 from solvers.parts import Parts
 from solvers.parts import parts_of as problem_parts
 from solvers.problem import Problem
 from solvers.source import Source
 from worker import submission
+from worker.batches import regrouped
 from worker.queues import queue_for
 from worker.spec import CodeRef, Spec
 
@@ -28,10 +28,7 @@ if TYPE_CHECKING:
     from solvers.execution.code import Code
 
 _NAME_LENGTH = 300
-# A process per case costs far more than the built-in solvers' batches allow for.
-_PROGRAM_BATCH_CASES = 32
-# Cases that share a process are grouped at any file size. What one task leaves over is cut again.
-_SHARED_TASK_CASES = 5000
+_LIKELY_START_UP_SECONDS = 0.02
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +53,9 @@ def submit(database: Database, files: JobFiles, options: JobOptions, caller: Cal
     spec = _spec(files, parts, options)
     _refuse_impossible(spec, parts, files.file.name)
     named = spec.problem or spec.solver or spec.program
+    shared = bool(parts and parts.shares and not spec.isolate)
+    # A built-in problem's batches are worth a task each, as long as its own kernel solves them.
+    by_kernel = spec.problem is not None and not spec.problem.digest and not spec.program
     job = NewJob(
         kind=spec.kind,
         name=printable(options.name or files.file.name, _NAME_LENGTH),
@@ -69,20 +69,22 @@ def submit(database: Database, files: JobFiles, options: JobOptions, caller: Cal
         owner=caller.name,
         webhook=options.webhook,
         stages=_stages(spec, parts),
+        case_seconds=0 if by_kernel else None,
+        start_up_seconds=_LIKELY_START_UP_SECONDS * shared,
     )
     batches = files.problem.read(files.file) if files.problem else iter(())
-    if spec.program or (spec.isolate and parts and parts.program):
-        batches = _in_small_batches(batches)
-    shares = spec.kind == "solve" and parts and parts.shares and not spec.isolate
+    if spec.program or spec.format:
+        batches = regrouped(batches, shared=shared)
     # All else that the job's columns do not say already.
     extras = replace(spec, problem=None, format=None, cases_per_task=None)
     return submission.submit(
         database,
         job,
         batches,
-        options.cases_per_task or (_SHARED_TASK_CASES if shares else None),
+        options.cases_per_task,
         _attachments(files),
         None if extras == Spec() else extras.to_data(),
+        grouped=shared,
     )
 
 
@@ -176,12 +178,6 @@ def _attachments(files: JobFiles) -> Iterator[Part]:
     for name, source in sources.items():
         if source is not None:
             yield from parts_of(name, source.chunks())
-
-
-def _in_small_batches(batches: Iterator[Batch]) -> Iterator[Batch]:
-    for batch in batches:
-        for start in range(0, len(batch), _PROGRAM_BATCH_CASES):
-            yield batch.part(start, start + _PROGRAM_BATCH_CASES)
 
 
 def _problem_ref(problem: Problem) -> CodeRef:

@@ -21,7 +21,6 @@ from solvers.solving.timings import (
     cost_of_pair,
     is_slow,
     last_case_stands_out,
-    merged,
     shared_results,
 )
 
@@ -100,7 +99,7 @@ class SharedSolver:
             elif crash and group.stop >= crash_stop:
                 outcome.remarks.append(remarks.FAILS_IN_COMPANY.format(error=crash))
                 crash = ""
-        results = merged(parts) if parts else Results()
+        results = Results.merged(parts)
         results.remarks += [remarks.DIFFERS_IN_COMPANY] * self._depends
         return results
 

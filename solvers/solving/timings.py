@@ -85,22 +85,3 @@ def cost_of_pair(together: PacedRun, alone: Sequence[int]) -> Cost:
         # The program starts its work only once it has read both, which pacing cannot see.
         return cost_of(replace(together, nanoseconds=None), 2, saved)
     return cost
-
-
-def merged(parts: Sequence[Results]) -> Results:
-    """The results of neighbouring groups of cases as one."""
-    if len(parts) == 1:
-        return parts[0]
-    whole = Results(timing=max(parts, key=len).timing)
-    for part in parts:
-        start = len(whole)
-        whole.answers += part.answers
-        whole.nanoseconds += part.nanoseconds
-        whole.cpu_nanoseconds += part.cpu_nanoseconds or array("q", [-1]) * len(part)
-        whole.remarks += part.remarks
-        whole.details.update((start + index, detail) for index, detail in part.details.items())
-        if part.timing is not whole.timing:
-            for index in range(start, len(whole)):
-                detail = whole.details.get(index, Detail())
-                whole.details[index] = replace(detail, timing=part.timing)
-    return whole

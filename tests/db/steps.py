@@ -2,7 +2,7 @@
 
 from sqlalchemy import update
 
-from db import jobs, results, schema, tasks
+from db import jobs, publishing, results, schema, tasks
 from db.case_rows import TaskResult
 from db.uploads import NewJob
 from solvers.batch import Batch, Detail
@@ -21,7 +21,7 @@ def fresh(database, job_id):
 
 
 def claim_next(database, job, worker="w"):
-    [task] = tasks.mark_published(database, job.key, 1)
+    [task] = publishing.mark_published(database, job.key, 1)
     return tasks.claim(database, task, worker, f"celery-{task}").lease
 
 
@@ -40,7 +40,7 @@ def end(database, lease, count=None, failing=(), time=lambda number: number, res
 
 
 def end_all(database, job, **how):
-    for task in tasks.mark_published(database, job.key, 10_000):
+    for task in publishing.mark_published(database, job.key, 10_000):
         end(database, tasks.claim(database, task, "w", "celery").lease, **how)
     return fresh(database, job.id)
 

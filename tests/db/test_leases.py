@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import func, select
 
-from db import cases, jobs, removal, results, retries, schema, tasks, totals
+from db import cases, jobs, publishing, removal, results, retries, schema, tasks, totals
 from db.case_rows import TaskResult
 from db.errors import KeyTakenError, UploadLostError
-from db.tasks import Scope
+from db.publishing import Scope
 from db.uploads import Upload
 from solvers.batch import Batch, Detail
 from tests.db.steps import NEW_JOB, add_job, claim_next, end, end_all, fresh, let_deadlines_pass
@@ -33,7 +33,7 @@ def test_a_job_fails_only_once_every_case_has_ended(database):
 
 
 def test_of_many_who_claim_a_task_one_gets_it(database):
-    [task] = tasks.mark_published(database, add_job(database, 1, 1).key, 5)
+    [task] = publishing.mark_published(database, add_job(database, 1, 1).key, 5)
     with ThreadPoolExecutor(8) as pool:
         claims = list(pool.map(lambda n: tasks.claim(database, task, f"w{n}", "c"), range(8)))
     assert len(list(filter(None, claims))) == 1
@@ -43,7 +43,7 @@ def test_many_workers_at_once_store_every_case_once(database):
     job = add_job(database, 600, 12)
 
     def work(name):
-        while ids := tasks.mark_published(database, job.key, 1):
+        while ids := publishing.mark_published(database, job.key, 1):
             end(database, tasks.claim(database, ids[0], name, "c").lease, count=5, rest_size=4)
 
     with ThreadPoolExecutor(6) as pool:
@@ -92,8 +92,8 @@ def test_a_transaction_that_fails_leaves_nothing(database):
 
 def test_a_lost_message_is_published_again_and_counts_against_nobody(database):
     job = add_job(database, 1, 1)
-    tasks.mark_published(database, job.key, 1)
-    assert tasks.demand(database, Scope(("casemill",))) == []
+    publishing.mark_published(database, job.key, 1)
+    assert publishing.demand(database, Scope(("casemill",))) == []
     let_deadlines_pass(database)
     tasks.recover_overdue(database)
     lease = claim_next(database, job)
@@ -103,15 +103,18 @@ def test_a_lost_message_is_published_again_and_counts_against_nobody(database):
 def test_jobs_take_turns_within_a_workers_scope(database):
     first, second = add_job(database, 3, 1), add_job(database, 3, 1)
     other = add_job(database, 3, 1, queue="elsewhere")
-    tasks.mark_published(database, first.key, 1)
-    assert [j.key for j in tasks.demand(database, Scope(("casemill",)))] == [second.key, first.key]
-    assert [j.key for j in tasks.demand(database, Scope(job_ids=(other.id,)))] == [other.key]
+    publishing.mark_published(database, first.key, 1)
+    assert [j.key for j in publishing.demand(database, Scope(("casemill",)))] == [
+        second.key,
+        first.key,
+    ]
+    assert [j.key for j in publishing.demand(database, Scope(job_ids=(other.id,)))] == [other.key]
 
 
 def test_a_cancelled_job_gives_out_no_task_but_keeps_a_late_result(database):
     job = add_job(database, 2, 1)
     running = claim_next(database, job)
-    [task] = tasks.mark_published(database, job.key, 1)
+    [task] = publishing.mark_published(database, job.key, 1)
     jobs.cancel(database, job.key)
     assert tasks.claim(database, task, "w", "c") is None
     assert tasks.renew(database, [running]) == [running]
@@ -119,7 +122,7 @@ def test_a_cancelled_job_gives_out_no_task_but_keeps_a_late_result(database):
     assert (fresh(database, job.id).state, fresh(database, job.id).done) == ("cancelled", 1)
 
     retries.retry(database, job.key, None, None)
-    assert tasks.mark_published(database, job.key, 1) == [task]
+    assert publishing.mark_published(database, job.key, 1) == [task]
 
 
 def test_retry_reruns_only_what_has_no_answer(database):
@@ -151,7 +154,10 @@ def test_deleting_removes_every_row_and_refuses_a_late_result(database):
 def test_an_abandoned_upload_is_swept_and_cannot_be_finished(database):
     upload = Upload(database, NEW_JOB)
     upload.add([packed(Batch.of(1, [(1, b"x")]))])
-    assert (removal.sweep(database), tasks.demand(database, Scope(("casemill",)))) == (False, [])
+    assert (removal.sweep(database), publishing.demand(database, Scope(("casemill",)))) == (
+        False,
+        [],
+    )
     let_deadlines_pass(database)
     while removal.sweep(database):
         pass

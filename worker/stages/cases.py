@@ -2,7 +2,9 @@
 
 import time
 from array import array
+from collections.abc import Iterator
 
+from db import cases, tasks
 from db.case_rows import TaskResult
 from solvers.batch import Batch, Detail, Results
 from solvers.errors import BuildError, SolversError, printable
@@ -12,14 +14,12 @@ from worker.logs import log, place
 from worker.stages import of_kind
 from worker.stages.context import JobContext
 from worker.stages.results import task_result
+from worker.task_sizes import budget_seconds
 
-# No case starts later than this into a task. That bounds how long a cancel takes, and lets
-# cases that prove slow travel alone.
-SLICE_SECONDS = 0.25
-_TASK_SECONDS = 0.04
-# A shared process should spend at most about a tenth of its task starting up.
-_START_UPS_PER_TASK = 10
-_SHARED_TASK_SECONDS = 1.0
+# After this long a task asks whether its job is still to run. That bounds how long a cancel takes.
+SLICE_SECONDS = 0.24
+# Where the user chose the tasks' size, cases that prove slow go on in tasks of this length.
+_REST_SECONDS = 0.04
 # The limit itself is judged on measured time. The kill is for a case that never returns.
 _KILL_MARGIN_SECONDS = 0.5
 _REBUILD_SECONDS = 10
@@ -28,30 +28,47 @@ _REBUILD_SECONDS = 10
 _broken: dict[tuple[str, ...], tuple[float, str]] = {}
 
 
-def shared_task_seconds(start_up: float) -> float:
-    return max(_SHARED_TASK_SECONDS, _START_UPS_PER_TASK * start_up)
-
-
 def run(job: JobContext, claimed: Claimed, batch: Batch) -> TaskResult:
-    rest_seconds = _TASK_SECONDS
+    """Solve the first cases of the task, for as long as a task may last."""
+    lease = claimed.lease
+    runs = list(_open_runs(job, batch)) if lease.sparse else [batch]
+    solved: list[tuple[Batch, Results]] = []
+    start_up, started = 0.0, time.monotonic()
     try:
         solver = _prepared(job)
-        found = _solve(job, solver, batch)
+        started = time.monotonic()
+        solved = list(_solve(job, solver, runs))
+        start_up = solver.start_up_seconds
     except SolversError as error:
-        found = _all_failed(job, len(batch), error)
-    else:
-        if solver.start_up_seconds:
-            rest_seconds = shared_task_seconds(solver.start_up_seconds) / 2
-    result = task_result(claimed.lease, batch, found)
-    seconds = sum(found.nanoseconds) / 1e9
-    log.info("solved in %.6f s", seconds, extra=place(claimed, len(found)))
-    for index, detail in found.details.items():
-        if detail.error is not None:
-            where = {"job": claimed.job.id, "case": batch.first + index}
-            log.warning("failed: %s", detail.error, extra=where)
-    # Cases are left only when the slice is used up.
-    rest_size = max(1, int(len(found) * rest_seconds / max(seconds, SLICE_SECONDS)))
-    return result._replace(rest_size=rest_size)
+        solved = [(each, _all_failed(job, len(each), error)) for each in runs]
+    seconds = time.monotonic() - started
+
+    found = Results.merged([results for _, results in solved])
+    result = task_result(lease, batch, found)
+    if lease.sparse:
+        numbers = [each.first + index for each, some in solved for index in range(len(some))]
+        is_whole = len(numbers) == sum(map(len, runs))
+        result = result._replace(
+            lines=[batch.lines[number - batch.first] for number in numbers],
+            sparse_numbers=numbers,
+            reached=lease.last_case if is_whole else numbers[-1],
+        )
+    _log(claimed, result)
+    per_case = max(seconds - start_up, 0) / max(len(found), 1)
+    rest_size = lease.size
+    if job.terms.fixed_tasks and not start_up:
+        rest_size = max(1, int(_REST_SECONDS / max(per_case, 1e-9)))
+    return result._replace(rest_size=rest_size, case_seconds=per_case, start_up_seconds=start_up)
+
+
+def _open_runs(job: JobContext, batch: Batch) -> Iterator[Batch]:
+    """The stretches of the batch that have no result."""
+    ended = cases.ended_numbers(job.database, job.key, batch.first, batch.first + len(batch) - 1)
+    start = 0
+    for stop in [*(number - batch.first for number in ended), len(batch)]:
+        if start < stop:
+            yield batch.part(start, stop)
+        start = stop + 1
 
 
 def _prepared(job: JobContext) -> Solver:
@@ -71,9 +88,29 @@ def _prepared(job: JobContext) -> Solver:
     return solver
 
 
-def _solve(job: JobContext, solver: Solver, batch: Batch) -> Results:
-    limits, start_up = job.limits, solver.start_up_seconds
-    budget = shared_task_seconds(start_up) if start_up else SLICE_SECONDS
+def _solve(job: JobContext, solver: Solver, runs: list[Batch]) -> Iterator[tuple[Batch, Results]]:
+    """Results for the first cases of the runs, a slice at a time."""
+    start_up = solver.start_up_seconds
+    budget = SLICE_SECONDS if job.terms.fixed_tasks and not start_up else budget_seconds(start_up)
+    now = time.monotonic()
+    deadline, confirmed_until = now + budget, now + SLICE_SECONDS
+    for batch in runs:
+        while batch:
+            # A shared process is not broken off for a question. The worker kills it instead.
+            until = deadline if start_up else min(deadline, confirmed_until)
+            found = _solve_slice(job, solver, batch, until - now)
+            yield batch, found
+            batch, now = batch.part(len(found), len(batch)), time.monotonic()
+            if now >= deadline or (start_up and batch):
+                return
+            if now >= confirmed_until and (batch or len(runs) > 1):
+                if not tasks.still_to_run(job.database, [job.key]):
+                    return
+                confirmed_until = now + SLICE_SECONDS
+
+
+def _solve_slice(job: JobContext, solver: Solver, batch: Batch, budget: float) -> Results:
+    limits = job.limits
     if limits.seconds is None or solver.keeps_own_limits:
         return solver.solve_batch(batch, limits, budget)
     last_start = budget if len(batch) > 1 else 0
@@ -83,9 +120,18 @@ def _solve(job: JobContext, solver: Solver, batch: Batch) -> Results:
     return found
 
 
-def _all_failed(job: JobContext, cases: int, error: SolversError) -> Results:
+def _all_failed(job: JobContext, count: int, error: SolversError) -> Results:
     solves = job.spec.kind == "solve"
     text = f"the {'solver' if solves else 'judge'} cannot be used: {error}"[:2000]
     text = "\n".join(map(printable, text.split("\n")))
     detail = Detail(text, "runtime-error" if solves else "judge-error")
-    return Results([None] * cases, array("q", [0]) * cases, dict.fromkeys(range(cases), detail))
+    return Results([None] * count, array("q", [0]) * count, dict.fromkeys(range(count), detail))
+
+
+def _log(claimed: Claimed, result: TaskResult) -> None:
+    span = result.last_case - claimed.lease.first_case + 1
+    log.info("solved in %.6f s", sum(result.nanoseconds) / 1e9, extra=place(claimed, span))
+    for index, detail in result.details.items():
+        if detail.error is not None:
+            where = {"job": claimed.job.id, "case": result.numbers[index]}
+            log.warning("failed: %s", detail.error, extra=where)

@@ -62,6 +62,10 @@ class JobContext:
         """Of the job's problem, if it has one."""
         return parts_of(self.catalog.problem(self.spec.problem)) if self.spec.problem else None
 
+    @property
+    def shares_process(self) -> bool:
+        return bool(self.spec.cost or (self.parts and self.parts.shares)) and not self.spec.isolate
+
     @cached_property
     def format(self) -> Format:
         format = self.parts.format if self.parts else self.spec.text_format()

@@ -18,7 +18,7 @@ def task_result(lease: Lease, batch: Batch, found: Results) -> TaskResult:
                 found.answers[index], found.details[index] = None, Detail(error, "runtime-error")
     return TaskResult(
         lease,
-        batch.lines,
+        batch.lines[: len(found)],
         found.nanoseconds,
         found.answers,
         found.details,

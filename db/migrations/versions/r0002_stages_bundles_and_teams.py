@@ -1,6 +1,6 @@
 """Job specs and stages, attachments, bundles, published problems, tokens and events.
 
-It only renames and adds, so it takes a moment however many cases are stored. A job's description
+It rewrites no case and no task, so it takes a moment however many are stored. A job's description
 stays as it is in the `spec` column, where worker.spec reads it as version 0.
 """
 
@@ -39,18 +39,24 @@ def upgrade() -> None:
 
 def _widen_tables() -> None:
     op.execute("ALTER TABLE jobs RENAME COLUMN description TO spec")
+    # `task_seconds` was the sum over all ended tasks, and is now what one takes.
+    op.execute("UPDATE jobs SET task_seconds = task_seconds / tasks_ended WHERE tasks_ended > 0")
+    op.execute("ALTER TABLE jobs DROP COLUMN tasks_ended")
     if op.get_bind().dialect.name == "postgresql":
         op.alter_column("jobs", "id", type_=sa.Text(collation="C"))
     added = {
         "jobs": [
             *_required(sa.Text, "stages", "stage", server_default="cases"),
-            *_required(sa.Double, "idle_seconds", server_default="0"),
+            *_required(sa.Double, "idle_seconds", "start_up_seconds", server_default="0"),
+            *_required(sa.Boolean, "fixed_tasks", server_default=sa.false()),
+            *_optional(sa.Double, "case_seconds"),
             *_optional(sa.Text, "verdict", "owner", "webhook"),
             *_optional(sa.JSON, "error", "remarks"),
         ],
         "tasks": [
             *_required(sa.Text, "stage", server_default="cases"),
             *_required(sa.Integer, "retried", server_default="0"),
+            *_required(sa.Boolean, "sparse", server_default=sa.false()),
         ],
         "cases": [
             *_optional(sa.SmallInteger, "timing"),

@@ -1,0 +1,146 @@
+"""Taking waiting tasks for the broker, cut to the size that the publisher asks for."""
+
+import math
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, bindparam, exists, func, insert, or_, select, update
+
+from db.database import Database
+from db.expressions import NOW, columns, is_in
+from db.schema import ACTIVE, TaskState, jobs, tasks
+from db.tasks import DEADLINE, cut, taking_back
+
+#: Given how many cases are waiting, says how many a task may carry.
+Sizing = Callable[[float], int]
+
+# With this many tasks waiting, the job's end is too far off to matter for their size.
+_TASKS_COUNTED = 1000
+
+
+class Scope(NamedTuple):
+    """The jobs that a worker serves: those on some queues, or those with some ids."""
+
+    queues: tuple[str, ...] = ()
+    job_ids: tuple[str, ...] = ()
+
+
+class Demand(NamedTuple):
+    """A job with waiting tasks, and what its recent ones took. None is not measured yet."""
+
+    key: int
+    queue: str | None
+    owner: str | None
+    fixed_tasks: bool
+    case_seconds: float | None
+    start_up_seconds: float
+    task_seconds: float
+
+
+_IN_SCOPE = is_in(jobs.c.state, *ACTIVE) & or_(
+    jobs.c.queue.in_(bindparam("queues", expanding=True)),
+    jobs.c.id.in_(bindparam("job_ids", expanding=True)),
+)
+_WAITING = is_in(tasks.c.state, TaskState.WAITING)
+_DEMAND = (
+    select(*columns(jobs, Demand._fields))
+    .where(_IN_SCOPE, exists().where(tasks.c.job == jobs.c.key, _WAITING))
+    .order_by(jobs.c.served_at, jobs.c.key)
+)
+_IN_LINE = select(tasks.c.id).where(tasks.c.job == bindparam("of_job"), _WAITING)
+_NEXT = (
+    _IN_LINE.order_by(tasks.c.last_case).limit(bindparam("count")).with_for_update(skip_locked=True)
+)
+_NEXT_RANGES = _NEXT.add_columns(*columns(tasks, ("first_case", "last_case", "attempts", "sparse")))
+_SIZES = (
+    _IN_LINE.with_only_columns((tasks.c.last_case - tasks.c.first_case + 1).label("size"))
+    .limit(_TASKS_COUNTED)
+    .subquery()
+)
+_LEFT = select(func.count(), func.sum(_SIZES.c.size))
+_PUBLISHING = (
+    update(tasks)
+    .values(state=TaskState.PUBLISHED, due_at=DEADLINE)
+    .returning(tasks.c.last_case, tasks.c.id)
+)
+_PUBLISH_NEXT = _PUBLISHING.where(tasks.c.id.in_(select(_NEXT.cte().c.id)))
+_PUBLISH_THESE = _PUBLISHING.where(tasks.c.id.in_(bindparam("ids", expanding=True)))
+_SHORTEN = update(tasks).where(tasks.c.id == bindparam("task"))
+_ADD = insert(tasks).returning(tasks.c.id)
+# A job whose row is locked is being served anyway, and nobody may queue up for that lock.
+_UNLOCKED = select(jobs.c.key).where(jobs.c.key == bindparam("of_job"))
+_UNLOCKED = _UNLOCKED.with_for_update(key_share=True, skip_locked=True).correlate(None)
+_SERVED = update(jobs).where(jobs.c.key.in_(_UNLOCKED)).values(served_at=NOW)
+
+
+def demand(database: Database, scope: Scope) -> list[Demand]:
+    """The job that has gone longest without a turn comes first."""
+    with database.reading() as connection:
+        return list(map(Demand._make, connection.execute(_DEMAND, scope._asdict())))
+
+
+def mark_published(
+    database: Database, job: int, count: int, sizing: Sizing | None = None, *, turn: bool = True
+) -> list[int]:
+    """Take the job's next tasks. The caller sends their ids after this commit.
+
+    With `turn`, the job goes to the back of the line; one that has no rival need not.
+    """
+    values = {"of_job": job, "count": count, "lease": database.lease_seconds}
+    with database.writing() as connection:
+        if sizing is None:
+            rows = connection.execute(_PUBLISH_NEXT, values).all()
+        else:
+            ids = _cut_next(connection, job, count, sizing)
+            rows = connection.execute(_PUBLISH_THESE, {**values, "ids": ids}).all() if ids else []
+        if turn:
+            connection.execute(_SERVED, {"of_job": job})
+    return [row.id for row in sorted(rows)]
+
+
+def unpublish(database: Database, scope: Scope) -> None:
+    """For messages that may be gone. One that does arrive is a harmless duplicate."""
+    ours = tasks.c.job.in_(select(jobs.c.key).where(_IN_SCOPE))
+    with database.writing() as connection:
+        connection.execute(taking_back(ours), scope._asdict())
+
+
+def unsend(database: Database, ids: Collection[int]) -> None:
+    """For messages that the broker refused."""
+    with database.writing() as connection:
+        connection.execute(taking_back(tasks.c.id.in_(ids)))
+
+
+def _cut_next(connection: Connection, job: int, count: int, sizing: Sizing) -> list[int]:
+    """The ids of up to `count` locked, waiting tasks. Larger ones give up their first cases."""
+    rows = connection.execute(_NEXT_RANGES, {"of_job": job, "count": count}).all()
+    if all(row.first_case == row.last_case for row in rows):
+        return [row.id for row in rows]
+    waiting, left = connection.execute(_LEFT, {"of_job": job}).one()
+    size = sizing(int(left) if waiting < _TASKS_COUNTED else math.inf)
+    ids: list[int] = []
+    pieces: list[dict[str, Any]] = []
+    for row in rows:
+        if (room := count - len(ids) - len(pieces)) <= 0:
+            break
+        fronts, is_whole = _fronts(row, size, room)
+        if fronts:
+            fresh = {"job": job, "state": TaskState.WAITING, "strikes": 0, "expiries": 0}
+            fresh |= {"attempts": row.attempts, "sparse": row.sparse}
+            pieces += ({**fresh, "first_case": a, "last_case": b} for a, b, _ in fronts)
+            connection.execute(_SHORTEN, {"task": row.id, "first_case": fronts[-1][1] + 1})
+        if is_whole:
+            ids.append(row.id)
+    return [*ids, *(connection.scalars(_ADD, pieces) if pieces else ())]
+
+
+def _fronts(
+    row: Row[*tuple[Any, ...]], size: int, room: int
+) -> tuple[list[tuple[int, int, int]], bool]:
+    """The pieces to cut from a task's front, and whether what remains of it is a piece too."""
+    cases = row.last_case - row.first_case + 1
+    count = math.ceil(cases / size)
+    even = math.ceil(cases / count)
+    ranges = cut(row.first_case, min(row.last_case, row.first_case + room * even - 1), even, 0)
+    is_whole = ranges[-1][1] == row.last_case
+    return ranges[:-1] if is_whole else ranges, is_whole

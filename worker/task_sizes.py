@@ -1,0 +1,35 @@
+"""How many cases a task should carry: many while much is left, and few towards the job's end.
+
+Long tasks spread the cost of a message and a commit. Short ones at the end keep every slot busy
+until the last moment. This is guided self-scheduling.
+"""
+
+import math
+
+#: A worker starts no case later than this into a task, whatever its size.
+BUDGET_SECONDS = 1.0
+# Below the budget, so that a task which is a little slower than expected still ends whole.
+_LONGEST_SECONDS = 0.75
+_SHORTEST_SECONDS = 0.08
+# A task takes this share of what would be one slot's part of the rest.
+_SHARE = 0.6
+_TASKS_PER_SLOT_AT_FIRST = 4
+# For a process that many cases share: how many of its start-ups a task lasts, at least and at most.
+_LEAST_START_UPS = 3
+_MOST_START_UPS = 10
+
+
+def budget_seconds(start_up: float) -> float:
+    return max(BUDGET_SECONDS, _MOST_START_UPS * start_up * BUDGET_SECONDS / _LONGEST_SECONDS)
+
+
+def cases_per_task(left: float, slots: int, case_seconds: float | None, start_up: float) -> int:
+    """`left` cases are waiting for a fleet of `slots`. `case_seconds` is None until measured."""
+    if case_seconds is None:
+        tasks = slots * (1 if start_up else _TASKS_PER_SLOT_AT_FIRST)
+        return math.ceil(min(left / tasks, 2**30))
+    case_seconds = max(case_seconds, 1e-9)
+    shortest = max(_SHORTEST_SECONDS, _LEAST_START_UPS * start_up)
+    longest = max(_LONGEST_SECONDS, _MOST_START_UPS * start_up)
+    seconds = min(max(_SHARE * left * case_seconds / slots, shortest), longest)
+    return max(1, round(seconds / case_seconds))
