@@ -105,7 +105,8 @@ def _audit(job: JobContext) -> list[str]:
         return []
     total, some = job.terms.total, _AUDITED_AT_EACH_END
     sample, results = [], Results()
-    for first, last in (1, min(some, total)), (max(some, total - some) + 1, total):
+    head = min(some, total)
+    for first, last in (1, head), (max(head, total - some) + 1, total):
         batch, found = job.cases(first, last), job.results(first, last)
         for index, answer in enumerate(found.answers):
             if answer is not None:
