@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import alone, fleet, own, scaling
+from benchmarks import alone, fleet, own, scaling, testsets
 from benchmarks.bench import HERE, Bench
 from benchmarks.report import HEADER, Row, chart
 from tests.support.servers import MissingServerError
@@ -15,6 +15,7 @@ PARTS = {
         *(alone.solve, alone.embedded, fleet.distributed, alone.start, fleet.obvious),
         *(fleet.scaling, scaling.slots, alone.size, fleet.fairness, fleet.costs),
         *(own.own, own.own_slow),
+        *(testsets.judge, testsets.files),
     )
 }
 

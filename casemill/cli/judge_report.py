@@ -52,7 +52,9 @@ def _failure(judging: Judging, record: JudgeRecord) -> Iterator[str]:
         yield f"{program}: {test['verdict']} on {test['file']}: {why[0]}"
         yield from (f"  {line}" for line in (*why[1:], *stderr_lines(test["stderr"])))
         if failure["holds_many_cases"] and (command := _check_command(judging, record)):
-            yield f"  That test holds many cases. To find the one at fault: {command}"
+            yield f"  To find the case: {command}"
+        elif judging.testbed.upload:
+            yield f"  To get the input: casemill case {record['job']} {failure['test']}"
 
 
 def _check_command(judging: Judging, record: JudgeRecord) -> str | None:

@@ -147,6 +147,7 @@ def resume(
     check_writable(out)
     with backend(local=pack is not None, ref=ref) as store:
         job = patiently(partial(store.job, ref))
+        _refuse_judging(job)
         if job["kind"] == "check" and job["state"] not in ("done", "failed"):
             raise ConflictError(f"job {job['id']} is a check; run the check again")
         if not has_ended(job):
@@ -187,6 +188,7 @@ def result(
     patience = FIRST_PATIENCE_SECONDS if timeout is None else timeout
     with backend(local=pack is not None, ref=ref) as store:
         job = patiently(partial(store.job, ref), patience if waits else 0)
+        _refuse_judging(job)
         if waits and not has_ended(job):
             solver = solver_for(store, job, pack, accept_changed=False)
             with resumable([job], pack, out):
@@ -194,6 +196,14 @@ def result(
         if job["state"] == "done" or gaps:
             _write(store, job, out, gaps=gaps)
         return explain_missing_output(store, job, brief=gaps)
+
+
+def _refuse_judging(job: JobRecord) -> None:
+    if job["kind"] == "judge":
+        raise ConflictError(
+            f"job {job['id']} judges a program on tests, and keeps no output. "
+            f"For its verdicts: casemill cases {job['id']}"
+        )
 
 
 def _submit_all(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -30,9 +29,6 @@ from worker import submission
 from worker.queues import queue_for
 from worker.spec import CodeRef, Spec
 
-# Enough tasks to share out a single program's tests, and few enough that they cost little.
-_LEAST_TASKS = 4
-_MOST_TESTS_PER_TASK = 50
 _NAME_LENGTH = 300
 
 
@@ -70,14 +66,22 @@ def submit(
     )
     specs = [replace(spec, program=ref(each.code, uploaded=each.uploaded)) for each in entrants]
     batch = Batch.of(1, ((1, entry.to_bytes()) for entry in testbed.suite.entries))
-    size = options.cases_per_task or min(math.ceil(len(batch) / _LEAST_TASKS), _MOST_TESTS_PER_TASK)
     ids: list[str] = []
     published = [tests] if isinstance(tests, str) else []
     with bundles.held(database, published), bundles.stored(database, new):
         try:
             for entrant, each in zip(entrants, specs, strict=True):
                 job = _job(testbed, entrant.name, each, options, caller)
-                ids.append(submission.submit(database, job, [batch], size, options=job.spec))
+                ids.append(
+                    submission.submit(
+                        database,
+                        job,
+                        [batch],
+                        options.cases_per_task,
+                        options=job.spec,
+                        grouped=True,
+                    )
+                )
         except BaseException:
             with suppress(StoreError):
                 for stored in jobs.with_ids(database, ids):

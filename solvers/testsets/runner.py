@@ -41,8 +41,7 @@ class SuiteRunner:
     failed_before: Callable[[int], bool] | None = None
 
     keeps_own_limits = True
-    # Tests are grouped as the cases of a shared process are, into tasks of about a second.
-    start_up_seconds = 0.001
+    start_up_seconds = 0.0
 
     def prepare(self) -> None:
         """The program is built already."""

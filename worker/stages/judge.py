@@ -21,7 +21,7 @@ from solvers.testsets.runner import SuiteRunner
 from worker.stages.context import JobContext
 from worker.stages.results import job_error, stage_result_of
 
-_WITHOUT_A_CASE = (Verdict.JUDGE_ERROR, Verdict.SKIPPED)
+_WITHOUT_A_CASE = (Verdict.MISSING, Verdict.JUDGE_ERROR, Verdict.SKIPPED)
 
 
 def solver(job: JobContext) -> SuiteRunner:
