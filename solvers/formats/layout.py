@@ -104,6 +104,11 @@ def starts_with_line(block: Block) -> bool:
     return False
 
 
+def reads_by_lines(block: Block) -> bool:
+    """Whether it starts with a whole line, so that a sentinel in its place must be one too."""
+    return starts_with_line(block) or (bool(block) and isinstance(block[0], LineTokens))
+
+
 def ends_at_blank_line(block: Block) -> bool:
     match block[-1:]:
         case (RepeatUntil(sentinel=None),):

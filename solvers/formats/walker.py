@@ -16,6 +16,7 @@ from solvers.formats.layout import (
     RepeatUntil,
     Token,
     Tokens,
+    reads_by_lines,
     starts_with_line,
 )
 from solvers.formats.scanner import Scanner
@@ -57,6 +58,11 @@ class Walker:
         self._preamble_lines = {token: self._line_of(token) for token in self.ends}
         self.ends = {}
 
+    def continue_from(self, preamble: Walker) -> None:
+        """Know the tokens of a preamble that another walker has read and left."""
+        self.values, self.words = dict(preamble.values), dict(preamble.words)
+        self._preamble_lines = preamble._preamble_lines
+
     def _as_number(self, token: bytes, item: Token) -> int:
         scanner = self._scanner
         if len(token) < 100 and _WHOLE_NUMBER.fullmatch(token):
@@ -73,7 +79,7 @@ class Walker:
         """Pass the sentinel if it is next. Among lines, it must have a line to itself."""
         scanner = self._scanner
         before = scanner.at
-        if starts_with_line(body) or (body and isinstance(body[0], LineTokens)):
+        if reads_by_lines(body):
             scanner.finish_line()
             while not starts_with_line(body) and scanner.skip_blank_line():
                 pass
