@@ -21,6 +21,7 @@ COMMANDS = {
     "check": ("check",),
     "judge": ("judge",),
     "stress": ("stress",),
+    "split": ("split",),
     "show": ("show",),
     "fleet": ("worker", "workers", "problems"),
     "languages": ("languages",),
