@@ -34,6 +34,8 @@ class Scanner:
         self.start = 0
         #: The current case's number, for errors.
         self.case: int | None = None
+        #: Whether `text` reaches the end of the file.
+        self.is_drained = False
         self._name = name
         self._raw = raw
         self._chunks = self._ended(chunks)
@@ -98,11 +100,22 @@ class Scanner:
             reason = f"the case is larger than the limit of {MAX_CASE_BYTES >> 20} MB"
             raise self.error(reason, self.start)
         self.text += (chunk := next(self._chunks, b""))
+        self.is_drained = not chunk
         return bool(chunk)
+
+    def read_ahead(self) -> bool:
+        """Double the text of the current case, within its limit. False if it is at the limit."""
+        wanted = self.start + min(2 * (len(self.text) - self.start), MAX_CASE_BYTES)
+        if len(self.text) >= wanted:
+            return False
+        while len(self.text) < wanted and self.read_more():
+            pass
+        return True
 
     def cut(self, end: int) -> bytes:
         """The text from `start` to `end`, where the next case then starts."""
-        piece = bytes(self.text[self.start : end])
+        with memoryview(self.text) as view:
+            piece = view[self.start : end].tobytes()
         if self._added_line_end and end == len(self.text):
             piece = piece[:-1]
         if not self._raw and (nul := piece.find(0)) >= 0:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from solvers.batch import Batch
+from solvers.formats.batching import regrouped
 from solvers.formats.framing import Framing
 from solvers.formats.grammar import Grammar, GrammarError, parse_grammar
 from solvers.formats.layout import ends_at_blank_line
@@ -83,17 +84,7 @@ class TextFormat:
         return parse_grammar(self.framing, self.layout, self.preamble)
 
     def read(self, source: Source, batch_cases: int = _BATCH_CASES) -> Iterator[Batch]:
-        first, size = 1, 0
-        held: list[tuple[int, bytes]] = []
-        splitter = Splitter(source, self.grammar, self.raw)
-        for line, case in splitter:
-            if held and (len(held) == batch_cases or size + len(case) > _BATCH_BYTES):
-                yield Batch.of(first, held, splitter.preamble)
-                first, size, held = first + len(held), 0, []
-            held.append((line, case))
-            size += len(case)
-        if held:
-            yield Batch.of(first, held, splitter.preamble)
+        return regrouped(Splitter(source, self.grammar, self.raw), batch_cases, _BATCH_BYTES)
 
     def write(self, cases: Iterable[bytes], count: int, preamble: bytes = b"") -> Iterator[bytes]:
         return filter(None, self.framing.write(cases, count, self._head(preamble, count)))

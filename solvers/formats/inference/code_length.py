@@ -28,15 +28,16 @@ from cython.cimports.solvers.formats.inference.tracer import Tracer
 from solvers.formats.inference.steps import Place, WidthRule, Widths
 
 # A feature's code mixes four models of a role: all lines alike, a few sorts of line, lines like
-# those of the whole file, and each line like the one before. A model has a weight for the whole
-# file's shares against the role's own counts, and a chance of repeating the last symbol.
+# those of the whole file, and lines like the last few. Each has a weight for the whole file's
+# shares against the role's own counts. In the last model, those counts fade with every line.
 MODELS = cython.declare(cython.int, 4)
-NOVELTY = cython.declare(cython.double[4], [0.02, 1, 30, 2])
-STICKINESS = cython.declare(cython.double[4], [0, 0, 0, 0.6])
+NOVELTY = cython.declare(cython.double[4], [0.02, 1, 30, 0.5])
+FADING = cython.declare(cython.double, 0.8)
 INVERSES = cython.declare(cython.double[4][MOST_PROBES])
 for _seen in range(MOST_PROBES):
     for _model in range(4):
-        INVERSES[_seen][_model] = (1 - STICKINESS[_model]) / (_seen + NOVELTY[_model])
+        _weight = _seen if _model < 3 else (1 - FADING**_seen) / (1 - FADING)
+        INVERSES[_seen][_model] = 1 / (_weight + NOVELTY[_model])
 
 # Real lines are not independent draws: tests come sorted, enumerated or in groups. So evidence
 # stops growing at this many lines, and sizes count for less than shapes.
@@ -136,9 +137,12 @@ class CodeLength:
         counts = cython.declare(cython.ushort[256])
         chances = cython.declare(cython.double[4], [1, 1, 1, 1])
         bits = cython.declare(cython.double[4], [0, 0, 0, 0])
+        # Fading is done by giving each line more weight than the last, and scaling the sums back.
+        recent = cython.declare(cython.double[256])
+        weight: cython.double = 1
+        scale: cython.double = 1
         memset(counts, 0, cython.sizeof(counts))
         seen: cython.int = 0
-        previous: cython.int = -1
         index: cython.int
         model: cython.int
         for index in range(self._size):
@@ -147,12 +151,12 @@ class CodeLength:
                 continue
             symbol: cython.int = line.symbols[feature]
             share: cython.double = self._shares[feature][symbol]
-            repeated: cython.double = share if seen == 0 else symbol == previous
+            faded: cython.double = recent[symbol] if counts[symbol] else 0
             for model in range(4):
-                learnt: cython.double = counts[symbol] + NOVELTY[model] * share
-                chances[model] *= learnt * INVERSES[seen][model] + STICKINESS[model] * repeated
-            counts[symbol] += 1
-            previous, seen = symbol, seen + 1
+                own: cython.double = counts[symbol] if model < 3 else faded * scale
+                chances[model] *= (own + NOVELTY[model] * share) * INVERSES[seen][model]
+            weight, scale = weight / FADING, scale * FADING
+            counts[symbol], recent[symbol], seen = counts[symbol] + 1, faded + weight, seen + 1
             if seen & 31 == 0:  # Before the product can underflow.
                 for model in range(4):
                     bits[model] -= log2(chances[model])

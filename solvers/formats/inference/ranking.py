@@ -24,6 +24,7 @@ _MOST_LINES_WITH_BLANKS = 50_000
 _BLANKS_AS_DATA_BITS = 4
 #: The lead that makes a reading sure: it is then 2^this times as likely as the next.
 _SURE_BITS = 4.5
+_UNUSUAL_LAYOUT_BITS = 20
 _CANDIDATE_BITS = 16
 _MOST_CANDIDATES = 4
 _MOST_TRIES = 12
@@ -166,7 +167,10 @@ def _doubt(kept: list[_Ranked], counts: AnswerCounts) -> str | None:
         return "the lines at the top may be shared by many cases, or be the start of one"
     if reading.cases <= 1:
         return "the file seems to hold only one case"
-    if reading.ending is not Ending.SENTINEL and not reading.has_structure:
+    if reading.layout_bits > _UNUSUAL_LAYOUT_BITS:
+        return "the layout is an unusual one, and no count confirms it"
+    ends_well = reading.ending is Ending.SENTINEL and not best.survey.is_ragged(reading)
+    if not ends_well and not reading.has_structure:
         return "nothing in the file marks where a case ends"
     return None
 

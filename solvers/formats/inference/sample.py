@@ -13,7 +13,8 @@ _SENTINEL_LINES = 6
 _SENTINEL_TOKENS = 12
 _ZERO = re.compile(rb"0+(\.0*)?|-1(\.0*)?")
 _NEGATIVE = re.compile(rb"-[0-9.]+")
-_END_WORD = re.compile(rb"(?i).*(end|stop|quit|exit|done|eof).*|[^\w\x80-\xff]{1,3}|(\W)\2*")
+_SIGNS = re.compile(rb"(\W)\1*")
+_END_WORD = re.compile(rb"(?i)\b(end(of\w*)?|the_?end|stop|quit|exit|done|eof)\b|END")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +71,9 @@ def _sentinel_look(tokens: list[bytes]) -> float | None:
         return None
     if all(map(_ZERO.fullmatch, tokens)):
         return 0
-    if all(map(_NEGATIVE.fullmatch, tokens)) or (len(tokens) < 4 and _END_WORD.fullmatch(line)):
+    if all(_ZERO.fullmatch(t) or _NEGATIVE.fullmatch(t) or _SIGNS.fullmatch(t) for t in tokens):
+        return 2
+    if len(tokens) < 4 and _END_WORD.search(line):
         return 2
     if _ZERO.fullmatch(tokens[0]) or _ZERO.fullmatch(tokens[-1]):
         return 6

@@ -150,8 +150,10 @@ class LayoutSearch:
     def _add_fixed_runs(self, draft: Draft) -> cython.int:
         """Runs of a fixed number of lines: any small number, and those that the file suggests."""
         count: cython.int
+        # Above the cases, a fixed run could cut off any number of lines, and seldom is one.
+        bits: cython.double = 1 if draft.cases >= 0 else 5
         for count in range(2, 17):
-            self._place(draft, LINES, _constant(count), 1 + 1.5 * log2(count))
+            self._place(draft, LINES, _constant(count), bits + 1.5 * log2(count))
         end: cython.int = draft.at + 1
         limit: cython.int = min(self._tracer.table.count, draft.at + 1000)
         while end < limit and self._lines[end].changes == self._lines[draft.at].changes:
@@ -162,7 +164,7 @@ class LayoutSearch:
             share = (self._tracer.table.count - 1) // self._lines[0].values[0] + 1
         for count in (end - draft.at, self._lines[draft.at].next_gap - draft.at, share - draft.at):
             if 17 <= count <= 1000 and draft.at + count < self._tracer.table.count:
-                self._place(draft, LINES, _constant(count), 1 + log2(count))
+                self._place(draft, LINES, _constant(count), bits + log2(count))
         return 0
 
     @cython.cfunc

@@ -75,6 +75,11 @@ class Survey:
                 if self._cuts_at(format, starts):
                     yield format
 
+    def is_ragged(self, reading: Reading) -> bool:
+        """Whether some step reads lines of numbers whose widths differ for no known reason."""
+        _, widths, _ = self._shortlist.explain(reading)
+        return any(seen.least < seen.most and not (seen.rule or seen.has_words) for seen in widths)
+
     def _open_framing(self, reading: Reading) -> str:
         lines = 0
         if reading.ending is Ending.SENTINEL:
