@@ -116,7 +116,7 @@ class Courier:
         except TimeoutError:
             miss = _Miss(f"no answer within {ANSWER_SECONDS:g} s")
         except Exception as error:
-            miss = _Miss(f"cannot reach the receiver: {error or type(error).__name__}")
+            miss = _Miss(f"cannot reach the receiver: {str(error) or type(error).__name__}")
         try:
             await asyncio.to_thread(_record, database, event, job, miss)
         except StoreError as error:

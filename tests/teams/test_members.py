@@ -8,10 +8,12 @@ from contextlib import ExitStack
 
 import httpx
 import pytest
+from sqlalchemy import insert, select
 from starlette.routing import Route
 
 from casemill import Client, NotFoundError, WaitTimeoutError
 from casemill.web import login, pages, rendering
+from db import schema
 from tests.api.serving import SAMPLE, TOKEN, Server, answer, failure
 from tests.conftest import server as started
 from tests.support.commands import Cli, eventually
@@ -195,10 +197,20 @@ def test_wrong_tokens_are_slowed_while_right_ones_are_served(scene, join):
     assert server.http.get("/v1/jobs").status_code == 200
 
 
+def copies_of(team, job, count):
+    """The ids of that many jobs like this one. Submitting each would take seconds."""
+    ids = [f"c{number:011x}" for number in range(count)]
+    with team.database.writing() as connection:
+        row = connection.execute(select(schema.jobs).where(schema.jobs.c.id == job)).one()._asdict()
+        del row["key"]
+        connection.execute(insert(schema.jobs), [{**row, "id": each} for each in ids])
+    return ids
+
+
 def test_the_client_waits_for_a_thousand_jobs_with_five_requests(scene, join, monkeypatch):
     member = join("busy")
     with Team(scene.cli.env["CASEMILL_DATABASE_URL"]) as team:
-        ids = [team.submit(NO_CASES, owner="busy") for _ in range(999)]
+        ids = copies_of(team, team.submit(NO_CASES, owner="busy"), 999)
     gate = scene.cli.folder / "thousand"
     last = member.submit("probe", probe_file([f"gate {gate}"]).encode())
     jobs = [*member.jobs(ids=[*ids, ABSENT, "../workers"]), last]
