@@ -19,14 +19,16 @@ def test_every_prefix_finds_its_job_under_danish_collation(postgres_server):
             assert connection.exec_driver_sql("SELECT 'aa' > 'z'").scalar()
             connection.execute(update(schema.jobs).values(id=job_id))
         for length in range(1, len(job_id) + 1):
-            assert [job.id for job in jobs.starting_with(database, job_id[:length])] == [job_id]
+            assert [job.id for job in jobs.starting_with(database, job_id[:length], None)] == [
+                job_id
+            ]
 
 
 def test_sqlite_does_the_same_work_to_find_a_job_among_few_and_among_many(tmp_path):
     def steps_to_find(job):
         steps.clear()
-        assert [found.id for found in jobs.starting_with(database, job.id)] == [job.id]
-        assert len(jobs.newest(database, None, None, 1)) == 1
+        assert [found.id for found in jobs.starting_with(database, job.id, None)] == [job.id]
+        assert len(jobs.newest(database, None, None, 1, None)) == 1
         return len(steps)
 
     steps = []

@@ -1,50 +1,38 @@
 """Packed uploads are judged by their size once unpacked."""
 
-import asyncio
 import gzip
-import threading
+from concurrent.futures import ThreadPoolExecutor
 
-from starlette.requests import Request
+from tests.api.serving import SAMPLE, Server
+from tests.support.commands import eventually
 
-from casemill.http.uploads import Uploads
-from casemill.options import JobOptions
-from casemill.service.jobs import Service
-from casemill.settings import Settings
-from tests.api.serving import SAMPLE
+# Makes reading a file named `packed` last until the test lets it end.
+SLOW_READING = """
+import os, tempfile, time
+from solvers.source import Source
+chunks = Source.chunks
+def slowly(source):
+    if source.name == "packed":
+        tempfile.mkdtemp(prefix="reading", dir=".")
+        while not os.path.exists("gate"):
+            time.sleep(0.05)
+    return chunks(source)
+Source.chunks = slowly
+"""
 
 
-def request_with(body):
-    async def receive():
-        return {"type": "http.request", "body": body}
-
-    return Request({"type": "http", "headers": []}, receive)
-
-
-def test_small_gzips_of_large_files_do_not_hold_up_a_small_upload(monkeypatch):
+def test_small_gzips_of_large_files_do_not_hold_up_a_small_upload(cli):
     small = SAMPLE.read_bytes()
     packed = gzip.compress(small + b"\n" * (2 << 20))
-    reading, may_end = threading.Semaphore(0), threading.Event()
-    submit = Service.submit
-
-    def slow_for_the_packed(service, problem, source, *more, **options):
-        if source.name == "packed":
-            reading.release()
-            may_end.wait()
-        return submit(service, problem, source, *more, **options)
-
-    async def upload_all(uploads):
-        def upload(name, body):
-            return uploads.accept(request_with(body), "auto", name, JobOptions(), print)
-
-        large = [asyncio.create_task(upload("packed", packed)) for _ in range(4)]
+    (cli.folder / "sitecustomize.py").write_text(SLOW_READING)
+    with (
+        Server(cli, "--concurrency", 1, env={"PYTHONPATH": str(cli.folder)}) as server,
+        ThreadPoolExecutor(4) as pool,
+    ):
+        large = [pool.submit(server.post, packed, filename="packed") for _ in range(4)]
         try:
-            for _ in large:
-                assert await asyncio.to_thread(reading.acquire, timeout=60)
-            return await asyncio.wait_for(upload("small", small), 60)
+            eventually(lambda: len([*cli.folder.glob("reading*")]) == 4, "all four to be read")
+            assert server.post(small).status_code == 202
         finally:
-            may_end.set()
-            await asyncio.gather(*large)
-
-    monkeypatch.setattr(Service, "submit", slow_for_the_packed)
-    with Service(Settings.from_env()) as service:
-        assert asyncio.run(upload_all(Uploads(service, 30)))["name"] == "small"
+            (cli.folder / "gate").touch()
+        assert [upload.result().status_code for upload in large] == [202] * 4

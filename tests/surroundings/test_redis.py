@@ -3,6 +3,7 @@
 import re
 import tempfile
 
+import psycopg
 import pytest
 
 from tests.conftest import server
@@ -146,14 +147,12 @@ def test_a_job_says_why_it_waits_while_redis_is_down_or_full(scene, redis_server
 
 
 def test_two_workers_of_one_name_show_as_two_even_if_the_database_came_late(scene, postgres_server):
-    postgres_server.crash()
-    try:
+    allow = f"ALTER DATABASE {scene.service.settings.database_url.rpartition('/')[2]}"
+    with psycopg.connect(postgres_server.url(), autocommit=True) as admin:
+        admin.execute(f"{allow} ALLOW_CONNECTIONS false")
         twins = [scene.cli.start("worker", "--name", "twin@test", "--concurrency", 1) for _ in "ab"]
-        eventually(
-            lambda: all("is paused" in each.log.read_text() for each in twins), "them to wait"
-        )
-    finally:
-        postgres_server.start()
+        eventually(lambda: all("paused" in each.log.read_text() for each in twins), "them to wait")
+        admin.execute(f"{allow} ALLOW_CONNECTIONS true")
     eventually(lambda: scene.alive() == ["twin@test"] * 2, "both to show")
     twins[0].terminate()
     assert twins[0].wait() == 0
