@@ -11,9 +11,12 @@ _LARGEST_PAGE = 10_000
 _CURSOR = re.compile(r"([0-9]{1,18}-)?[0-9]{1,9}")
 
 
-def page(items: list[Item], positions: Sequence[tuple[int, ...]], limit: int) -> Page[Item]:
-    """`items` holds one more than `limit` if there is a next page."""
-    cursor = "-".join(map(str, positions[limit - 1])) if len(items) > limit else None
+def page(
+    items: list[Item], positions: Sequence[tuple[int, ...]], limit: int, *, is_cut: bool = False
+) -> Page[Item]:
+    """There is a next page if `items` holds one more than `limit`, or was cut short."""
+    has_more = len(items) > limit or (is_cut and items)
+    cursor = "-".join(map(str, positions[:limit][-1])) if has_more else None
     return {"items": items[:limit], "next_cursor": cursor}
 
 

@@ -38,6 +38,12 @@ class Backend(Protocol):
 
     def end_stalled_sessions(self) -> None: ...
 
+    def require_room(self, connection: Connection) -> None:
+        """Before a write that grows the database. Raises DiskFullError while deleting can work."""
+
+    def make_room(self) -> None:
+        """After a DiskFullError: give up whatever space was held back."""
+
     def release_space(self) -> None: ...
 
     def explain(self, error: BaseException) -> StoreError | None: ...

@@ -190,7 +190,7 @@ def _fill(database: Database, bundle: Storable) -> None:
     ours = update(bundles).where(bundles.c.digest == bundle.digest, bundles.c.due_at > NOW)
     renew = ours.values(due_at=NOW + _HOLD_SECONDS).returning(bundles.c.complete)
     for step in _steps((part, len(part.data)) for part in _parts(bundle)):
-        with database.writing() as connection:
+        with database.writing(grows=True) as connection:
             if (complete := connection.scalar(renew)) is None:
                 raise BundleGoneError
             if complete:

@@ -1,14 +1,16 @@
-"""Writing cases' results."""
+"""Writing cases' results, as rows and as blocks."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol, cast
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
 
 from db import histogram
+from db.case_blocks import LEAST_CASES, MOST_ANSWER_BYTES, MOST_CASES, packed
 from db.cases import TIMED
 from db.database import Database
-from db.schema import AT_MOST, TIMINGS, cases, tasks
+from db.schema import AT_MOST, TIMINGS, case_blocks, cases, tasks
 from db.tasks import Lease
 
 
@@ -81,8 +83,8 @@ class Summary(NamedTuple):
         return len(self.result.answers) - self.failed
 
 
-#: The time of a task's slowest case, for use in an UPDATE of tasks.
-SLOWEST_OF_TASK: ColumnElement[int] = (
+#: The time of a task's slowest case that has a row, for an UPDATE of tasks. A block has its own.
+SLOWEST_ROW: ColumnElement[int] = (
     select(func.max(cases.c.nanoseconds))
     .where(cases.c.job == tasks.c.job, cases.c.task == tasks.c.id, TIMED)
     .where(cases.c.number.between(tasks.c.first_case, tasks.c.last_case))
@@ -92,7 +94,8 @@ _INSERT = insert(cases)
 _REVISE = update(cases).where(
     cases.c.job == bindparam("of_job"), cases.c.number == bindparam("case")
 )
-_SMALL = 100
+_INSERT_BLOCK = insert(case_blocks)
+_PLAIN = ("task", "number", "line", "nanoseconds", "answer")
 _TEXTS = ("error", "verdict", "expected", "memory_mb", "stderr")
 
 
@@ -119,55 +122,108 @@ def summarise(result: TaskResult) -> Summary:
 
 
 def add(database: Database, connection: Connection, job: int, results: list[TaskResult]) -> None:
-    """Small plain results go in together, since a statement costs as much as a hundred rows."""
-    small: list[object] = []
+    """All results share their statements, since one costs as much as a hundred rows."""
+    blocks: list[dict[str, object]] = []
+    plain: list[object] = []
     detailed: list[dict[str, object]] = []
-    for each in results:
-        shared = {"job": job, "task": each.lease.id}
-        if each.details:
-            detailed += (
-                {**shared, "number": number, "line": each.lines[index], **_row(each, index)}
-                for index, number in enumerate(each.numbers)
-            )
-        elif len(each.answers) <= _SMALL and each.timing == TIMINGS[0] and not each.cpu_nanoseconds:
-            small += _flat(each, {"task": [each.lease.id] * len(each.answers)})[1]
-        elif each.answers:
-            if timing := TIMINGS.index(each.timing):
-                shared["timing"] = timing
-            database.backend.insert_cases(connection, shared, *_flat(each, {}))
-    if small:
-        names = ["task", "number", "line", "nanoseconds", "answer"]
-        database.backend.insert_cases(connection, {"job": job}, names, small)
+    for result in results:
+        shared = {"job": job, "task": result.lease.id}
+        numbers, is_plain = (
+            result.numbers,
+            result.timing == TIMINGS[0] and not result.cpu_nanoseconds,
+        )
+        for span, block in _spans(result):
+            if block:
+                blocks.append(shared | block)
+            elif is_plain and span[0] not in result.details:
+                plain += _flat(result, span)
+            else:
+                detailed += (
+                    {**shared, "number": numbers[i], "line": result.lines[i], **_row(result, i)}
+                    for i in span
+                )
+    if blocks:
+        connection.execute(_INSERT_BLOCK, blocks)
+    if plain:
+        database.backend.insert_cases(connection, {"job": job}, _PLAIN, plain)
     if detailed:
         connection.execute(_INSERT, detailed)
 
 
-def revise(connection: Connection, job: int, result: TaskResult, indexes: Iterable[int]) -> None:
-    """Replace the stored results at these indexes. Their tasks stay theirs."""
-    first = result.lease.first_case
-    if rows := [{"of_job": job, "case": first + i, **_row(result, i)} for i in indexes]:
+def revise(
+    database: Database, connection: Connection, job: int, result: TaskResult, indexes: Sequence[int]
+) -> None:
+    """Replace the stored results at these indexes, which ascend. Their tasks stay theirs."""
+    if not indexes:
+        return
+    first, in_rows = result.lease.first_case, set(indexes)
+    of_job = case_blocks.c.job == job
+    spans = select(case_blocks.c.first_case, case_blocks.c.last_case, case_blocks.c.task)
+    for start, last, task in connection.execute(spans.where(of_job)).all():
+        span = range(start - first, last + 1 - first)
+        if bisect_left(indexes, span.start) < bisect_left(indexes, span.stop):
+            in_rows.difference_update(span)
+            connection.execute(delete(case_blocks).where(of_job, case_blocks.c.last_case == last))
+            add(database, connection, job, [_part(result, span, task)])
+    if rows := [{"of_job": job, "case": first + i, **_row(result, i)} for i in sorted(in_rows)]:
         connection.execute(_REVISE, rows)
-        of_job = update(tasks).where(tasks.c.job == job)
-        connection.execute(of_job.values(slowest_nanoseconds=SLOWEST_OF_TASK))
+    connection.execute(
+        update(tasks).where(tasks.c.job == job).values(slowest_nanoseconds=SLOWEST_ROW)
+    )
 
 
-def _flat(
-    result: TaskResult, leading: dict[str, Sequence[object]]
-) -> tuple[list[str], list[object]]:
-    """Column names, and their values for each case in turn, with no Python step per case."""
-    count = len(result.answers)
-    fields: dict[str, Sequence[object]] = {
-        **leading,
-        "number": result.numbers,
-        "line": result.lines[:count],
-        "nanoseconds": result.nanoseconds,
-        **({"cpu_nanoseconds": result.cpu_nanoseconds} if result.cpu_nanoseconds else {}),
-        "answer": result.answers,
+def _spans(result: TaskResult) -> Iterator[tuple[range, dict[str, object] | None]]:
+    """Each case with details alone, and the stretches between, each with its block or None."""
+    start, count = 0, len(result.answers)
+    for stop in [*sorted(result.details), count]:
+        for at in range(start, stop, MOST_CASES):
+            span = range(at, min(at + MOST_CASES, stop))
+            yield span, _block(result, span)
+        if stop < count:
+            yield range(stop, stop + 1), None
+        start = stop + 1
+
+
+def _block(result: TaskResult, span: range) -> dict[str, object] | None:
+    if len(span) < LEAST_CASES or result.sparse_numbers is not None:
+        return None
+    part = slice(span.start, span.stop)
+    answers = "\0".join(cast("Sequence[str]", result.answers[part])).encode()
+    if len(answers) > MOST_ANSWER_BYTES * len(span):
+        return None
+    timing, times = TIMINGS.index(result.timing), result.nanoseconds[part]
+    return {
+        "first_case": result.numbers[span.start],
+        "last_case": result.numbers[span[-1]],
+        "timing": timing or None,
+        "slowest_nanoseconds": None if timing == AT_MOST else max(times),
+        "nanoseconds": packed(times),
+        "cpu_nanoseconds": packed(result.cpu_nanoseconds[part]),
+        "lines": packed(result.lines[part]),
+        "answers": answers,
     }
-    values: list[object] = [None] * (len(fields) * count)
-    for column, field in enumerate(fields.values()):
-        values[column :: len(fields)] = field
-    return list(fields), values
+
+
+def _part(result: TaskResult, span: range, task: int) -> TaskResult:
+    part = slice(span.start, span.stop)
+    return TaskResult(
+        result.lease._replace(id=task, first_case=result.numbers[span.start]),
+        result.lines[part],
+        result.nanoseconds[part],
+        result.answers[part],
+        {index - span.start: result.details[index] for index in span if index in result.details},
+        timing=result.timing,
+        cpu_nanoseconds=result.cpu_nanoseconds[part],
+    )
+
+
+def _flat(result: TaskResult, span: range) -> list[object]:
+    """The `_PLAIN` columns of each case in turn, with no Python step per case."""
+    values: list[object] = [result.lease.id] * (len(_PLAIN) * len(span))
+    fields = result.numbers, result.lines, result.nanoseconds, result.answers
+    for column, field in enumerate(fields, 1):
+        values[column :: len(_PLAIN)] = field[span.start : span.stop]
+    return values
 
 
 def _row(result: TaskResult, index: int) -> dict[str, object]:

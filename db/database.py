@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from sqlalchemy import Connection, exc, make_url
 
 from db.backend import Backend
-from db.errors import BadUrlError, UnreachableError
+from db.errors import BadUrlError, DiskFullError, UnreachableError
 from db.sqlite import Sqlite
 from db.upgrade import ensure_schema
 
@@ -35,19 +35,38 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self, *, durable: bool = False) -> Iterator[Connection]:
-        """A durable commit survives a power cut. Others may be taken back, but only whole."""
+    def writing(self, *, durable: bool = False, grows: bool = False) -> Iterator[Connection]:
+        """A durable commit survives a power cut. Others may be taken back, but only whole.
+
+        One that `grows` the database is refused shortly before its disk is full.
+        """
         with self._in_use(), self.backend.writing(durable=durable) as connection:
+            if grows:
+                self.backend.require_room(connection)
             yield connection
 
     @contextmanager
     def _in_use(self) -> Iterator[None]:
+        if not self._ready:
+            try:
+                self._open()
+            except DiskFullError:
+                self.make_room()
+                self._open()
+        with self._explaining():
+            yield
+
+    def _open(self) -> None:
+        with self._explaining():
+            ensure_schema(self.backend)
+        self._ready = True
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        """Also holds off a fork."""
         with self._gate:
             self._users += 1
         try:
-            if not self._ready:
-                ensure_schema(self.backend)
-                self._ready = True
             yield
         except exc.TimeoutError as error:
             raise UnreachableError(f"the database {self.backend.place} is too busy") from error
@@ -71,6 +90,10 @@ class Database:
     def end_stalled_sessions(self) -> None:
         with self._in_use():
             self.backend.end_stalled_sessions()
+
+    def make_room(self) -> None:
+        with self._explaining():
+            self.backend.make_room()
 
     def release_space(self) -> None:
         with self._in_use():

@@ -9,6 +9,10 @@ class UnreachableError(StoreError):
     """The database cannot be reached, or is busy. Trying again later may work."""
 
 
+class DiskFullError(StoreError):
+    """There is no room to write. A smaller write may still work."""
+
+
 class BadUrlError(StoreError):
     """The URL names no supported database."""
 

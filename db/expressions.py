@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import ColumnElement, Double, FromClause, Integer, literal_column
+from sqlalchemy import ColumnElement, Double, FromClause, Integer, func, literal_column
 from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
 
@@ -23,6 +24,21 @@ def _postgres_now(*_: object, **__: object) -> str:
     return "date_part('epoch', statement_timestamp())"
 
 
+class _Length(FunctionElement[int]):
+    type = Integer()
+    inherit_cache = True
+
+
+@compiles(_Length, "sqlite")
+def _sqlite_length(element: _Length, compiler: SQLCompiler, **options: Any) -> str:
+    return f"length(CAST({compiler.process(element.clauses, **options)} AS BLOB))"
+
+
+@compiles(_Length, "postgresql")
+def _postgres_length(element: _Length, compiler: SQLCompiler, **options: Any) -> str:
+    return f"octet_length({compiler.process(element.clauses, **options)})"
+
+
 #: The database's clock: the only one that all workers agree on.
 NOW = _Now()
 #: For LIMIT. As a parameter, it would make PostgreSQL plan for a tenth of the rows.
@@ -36,3 +52,9 @@ def is_in(state: ColumnElement[Any], *states: str) -> ColumnElement[bool]:
 
 def columns(table: FromClause, names: Iterable[str]) -> list[ColumnElement[Any]]:
     return [table.c[name] for name in names]
+
+
+def length_of(first: ColumnElement[Any], *more: ColumnElement[Any]) -> ColumnElement[int]:
+    """The bytes of these texts together. NULL has none."""
+    length = func.coalesce(_Length(first), 0)
+    return length + length_of(*more) if more else length

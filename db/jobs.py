@@ -75,6 +75,10 @@ def starting_with(database: Database, prefix: str, owner: str | None, limit: int
     return [job for job in found if job.id.startswith(prefix)]
 
 
+def is_visible(database: Database, job: int) -> bool:
+    return bool(_fetch(database, _VISIBLE.where(jobs.c.key == job)))
+
+
 def with_ids(database: Database, ids: Collection[str], owner: str | None = None) -> list[Job]:
     listed = list(ids)
     groups = (listed[at : at + _IDS_PER_QUERY] for at in range(0, len(listed), _IDS_PER_QUERY))

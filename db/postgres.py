@@ -108,6 +108,12 @@ class Postgres:
         with self.engine.begin() as connection:
             connection.execute(_END_STALLED, {"name": _WORKER, "seconds": self._lease_seconds})
 
+    def require_room(self, connection: Connection) -> None:
+        """The server's disk cannot be seen from here."""
+
+    def make_room(self) -> None:
+        """None is held back."""
+
     def release_space(self) -> None:
         """Autovacuum does it."""
 

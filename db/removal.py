@@ -1,17 +1,43 @@
 """Deleting jobs, in short transactions, and clearing what dead processes left behind."""
 
-from sqlalchemy import ColumnElement, Connection, func, select, tuple_
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from sqlalchemy import ColumnElement, Connection, Table, func, select, tuple_
 from sqlalchemy import delete as delete_from
 
 from db import bundles, totals, transitions
-from db.attachments import PART_BYTES
 from db.database import Database
-from db.expressions import NOW
-from db.schema import attachments, cases, events, inputs, jobs, tasks, workers
+from db.errors import DiskFullError
+from db.expressions import NOW, columns
+from db.schema import (
+    JobState,
+    attachments,
+    case_blocks,
+    cases,
+    events,
+    inputs,
+    jobs,
+    tasks,
+    workers,
+)
 
-_TASKS_PER_STEP = 20_000
-_CASES_PER_STEP = 100_000
-_INPUT_BYTES_PER_STEP = 32 << 20
+Value = TypeVar("Value")
+
+# A step deletes about this much. Its changes pass through a log, so on a full disk it is less.
+_STEP_BYTES = 16 << 20
+_LEAST_STEP_BYTES = 4 << 10
+_ROW_BYTES = 150
+# Each table with a job's rows, its order, and the bytes of a row where they may be many. A large
+# text in a case's row is on pages of its own, which are freed without being written.
+_PARTS = (
+    (tasks, ("state", "last_case", "id"), None),
+    (case_blocks, ("last_case",), func.length(case_blocks.c.lines) * 4),
+    (cases, ("number",), None),
+    (inputs, ("first_case",), func.length(inputs.c.data)),
+    (attachments, ("name", "part"), func.length(attachments.c.data)),
+)
 
 
 def deadline(database: Database) -> ColumnElement[float]:
@@ -29,14 +55,23 @@ def delete(
 
     If this process dies, a later `sweep` removes the rest.
     """
-    with database.writing(durable=True) as connection:
-        if not transitions.apply(
-            connection, job, how, *conditions, idempotency_key=None, due_at=deadline(database)
-        ):
-            return False
-    while _step(database, job):
-        pass
-    return True
+
+    def hide(_step_bytes: int) -> bool:
+        with database.writing(durable=True) as connection:
+            values = {"idempotency_key": None, "due_at": deadline(database)}
+            return transitions.apply(connection, job, how, *conditions, **values)
+
+    if hidden := _Steps(database).take(hide):
+        _remove(database, job)
+    return hidden
+
+
+def finish_deletions(database: Database) -> None:
+    with database.reading() as connection:
+        hidden = connection.scalars(select(jobs.c.key).where(jobs.c.state == JobState.DELETING))
+        left = hidden.all()
+    for job in left:
+        _remove(database, job)
 
 
 def sweep(database: Database) -> bool:
@@ -52,15 +87,48 @@ def sweep(database: Database) -> bool:
         doomed = transitions.apply(connection, job, transitions.ABANDON, overdue)
         connection.execute(delete_from(workers).where(workers.c.due_at < NOW))
     if doomed:
-        _step(database, job)
+        _Steps(database).take(partial(_step, database, job))
     return True
 
 
-def _step(database: Database, job: int) -> bool:
+class _Steps:
+    """Transactions that get smaller until they fit the room on the disk."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._bytes = _STEP_BYTES
+
+    def take(self, step: Callable[[int], Value]) -> Value:
+        while True:
+            try:
+                result = step(self._bytes)
+            except DiskFullError as error:
+                if self._bytes <= _LEAST_STEP_BYTES:
+                    raise DiskFullError(
+                        f"the disk that holds {self._database.backend.place} is too full even to "
+                        "delete a job. Remove a few megabytes of other files, and try again"
+                    ) from error
+                self._bytes //= 4
+                self._database.make_room()
+                continue
+            if self._bytes < _STEP_BYTES:
+                # What this step has freed gives the next one more room.
+                self._database.release_space()
+                self._bytes *= 2
+            return result
+
+
+def _remove(database: Database, job: int) -> None:
+    steps = _Steps(database)
+    while steps.take(partial(_step, database, job)):
+        pass
+
+
+def _step(database: Database, job: int, step_bytes: int) -> bool:
+    """True if there is more to remove."""
     # Tasks go first: once they are gone, no worker can add a case.
     with database.writing() as connection:
-        parts = _some_tasks, _some_cases, _some_inputs, _some_attachments
-        if any(remove(connection, job) for remove in parts):
+        if any(_delete_some(connection, job, step_bytes, *part) for part in _PARTS):
             return True
         connection.execute(delete_from(events).where(events.c.job == job))
         digests = bundles.detach(connection, job)
@@ -71,31 +139,23 @@ def _step(database: Database, job: int) -> bool:
     return False
 
 
-def _some_tasks(connection: Connection, job: int) -> int:
-    some = select(tasks.c.id).where(tasks.c.job == job).limit(_TASKS_PER_STEP)
-    return connection.execute(delete_from(tasks).where(tasks.c.id.in_(some))).rowcount
-
-
-def _some_cases(connection: Connection, job: int) -> int:
-    first = connection.scalar(select(func.min(cases.c.number)).where(cases.c.job == job)) or 0
-    some = cases.c.job == job, cases.c.number < first + _CASES_PER_STEP
-    return connection.execute(delete_from(cases).where(*some)).rowcount
-
-
-def _some_inputs(connection: Connection, job: int) -> int:
-    sizes = select(inputs.c.first_case, func.length(inputs.c.data)).where(inputs.c.job == job)
-    last, total = 0, 0
-    for first, size in connection.execute(
-        sizes.order_by(inputs.c.first_case).limit(_TASKS_PER_STEP)
-    ).all():
-        if total < _INPUT_BYTES_PER_STEP:
-            last, total = first, total + size
-    some = inputs.c.job == job, inputs.c.first_case <= last
-    return connection.execute(delete_from(inputs).where(*some)).rowcount
-
-
-def _some_attachments(connection: Connection, job: int) -> int:
-    key = attachments.c.name, attachments.c.part
-    some = select(*key).where(attachments.c.job == job).limit(_INPUT_BYTES_PER_STEP // PART_BYTES)
-    which = attachments.c.job == job, tuple_(*key).in_(some)
-    return connection.execute(delete_from(attachments).where(*which)).rowcount
+def _delete_some(
+    connection: Connection,
+    job: int,
+    step_bytes: int,
+    table: Table,
+    key: tuple[str, ...],
+    size: ColumnElement[int] | None,
+) -> bool:
+    """Delete the job's first rows of a table, in the order of `key`. False if it has none."""
+    of_job, order = table.c.job == job, columns(table, key)
+    first_rows = select(*order).where(of_job).order_by(*order)
+    count = max(1, step_bytes // _ROW_BYTES)
+    if size is not None:
+        room = step_bytes
+        with connection.execute(first_rows.with_only_columns(size).limit(count)) as sizes:
+            for count, (length,) in enumerate(sizes, 1):  # noqa: B007 (the count is the result)
+                if (room := room - length - _ROW_BYTES) <= 0:
+                    break
+    some = of_job, tuple_(*order).in_(first_rows.limit(count))
+    return bool(connection.execute(delete_from(table).where(*some)).rowcount)

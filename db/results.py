@@ -61,7 +61,7 @@ def store(database: Database, results: Sequence[TaskResult]) -> Stored:
 def _store(database: Database, results: Sequence[TaskResult]) -> Stored:
     job = results[0].lease.job
     summaries = list(map(case_rows.summarise, results))
-    with database.writing() as connection:
+    with database.writing(grows=True) as connection:
         rows = connection.execute(_LOCK_TASKS, {"ids": [each.lease.id for each in results]})
         started = {(task, claim): at for task, claim, at in rows}
         lost = tuple(each.lease for each in results if each.lease[:2] not in started)

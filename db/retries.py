@@ -9,11 +9,11 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, exists
 
 from db import attachments, inputs, stages, transitions
 from db.attachments import Attachment
-from db.case_rows import SLOWEST_OF_TASK
-from db.cases import FAILED, among_bad, few_slowest
+from db.case_rows import SLOWEST_ROW
+from db.cases import FAILED, among_bad, slowest_times
 from db.database import Database
 from db.expressions import NOW, is_in
-from db.schema import ENDED, VISIBLE, JobState, Stage, TaskState, cases, jobs, tasks
+from db.schema import ENDED, VISIBLE, JobState, Stage, TaskState, case_blocks, cases, jobs, tasks
 from db.tasks import add_tasks, taking_back
 
 _RETRIES_PER_STEP = 10_000
@@ -50,7 +50,7 @@ def retry(
 
 def _forget_results(connection: Connection, row: Row[*tuple[Any, ...]]) -> dict[str, object]:
     """A check's verdicts depend on each other, so it is judged afresh."""
-    for table in (tasks, cases):
+    for table in (tasks, cases, case_blocks):
         connection.execute(delete(table).where(table.c.job == row.key))
     values: dict[str, object] = {"done": 0, "timings": {}}
     if Stage.CASES in row.stages:
@@ -72,7 +72,7 @@ def _requeue_failed(connection: Connection, job: int) -> dict[str, object]:
     emptied = (
         update(tasks)
         .where(tasks.c.id == bindparam("task"))
-        .values(slowest_nanoseconds=SLOWEST_OF_TASK, retried=tasks.c.retried + bindparam("taken"))
+        .values(slowest_nanoseconds=SLOWEST_ROW, retried=tasks.c.retried + bindparam("taken"))
     )
     unended = tasks.c.job == job, tasks.c.state != TaskState.ENDED
     walls = sorted(
@@ -96,12 +96,8 @@ def _requeue_failed(connection: Connection, job: int) -> dict[str, object]:
         connection.execute(emptied, [{"task": t, "taken": n} for t, n in taken.items()])
     add_tasks(connection, job, dense)
     add_tasks(connection, job, sparse, sparse=True)
-    slowest = next(iter(few_slowest(connection, job, 1)), None)
-    return {
-        "stage": Stage.CASES,
-        "slowest_case": slowest and slowest.number,
-        "slowest_nanoseconds": slowest and slowest.nanoseconds,
-    }
+    time, number = next(iter(slowest_times(connection, job, None, None, 1)), (None, None))
+    return {"stage": Stage.CASES, "slowest_case": number, "slowest_nanoseconds": time}
 
 
 def _stage_task_of(job: int) -> ColumnElement[bool]:

@@ -194,8 +194,8 @@ tasks = Table(
     sqlite_autoincrement=True,
 )
 
-# One row per ended case. Its task holds the attempts, the worker and Celery's id. There are no
-# foreign keys, because checking them would cost more than the insert.
+# An ended case that is in no block. Its task holds the attempts, the worker and Celery's id. There
+# are no foreign keys, because checking them would cost more than the insert.
 cases = Table(
     "cases",
     metadata,
@@ -214,6 +214,23 @@ cases = Table(
     # NULL or negative where it is unknown.
     Column("cpu_nanoseconds", BigInteger),
     sqlite_with_rowid=False,
+)
+
+# Many neighbouring done cases in one row; see db.case_blocks.
+case_blocks = Table(
+    "case_blocks",
+    metadata,
+    Column("job", Integer, primary_key=True),
+    Column("last_case", Integer, primary_key=True),
+    Column("first_case", Integer, nullable=False),
+    Column("task", BigInteger, nullable=False),
+    Column("timing", SmallInteger),
+    # NULL where the times are only bounds.
+    Column("slowest_nanoseconds", BigInteger),
+    Column("nanoseconds", LargeBinary, nullable=False),
+    Column("cpu_nanoseconds", LargeBinary, nullable=False),
+    Column("lines", LargeBinary, nullable=False),
+    Column("answers", LargeBinary, nullable=False),
 )
 
 workers = Table(

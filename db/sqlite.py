@@ -5,20 +5,23 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.dialects.sqlite.base import SQLiteCompiler
 
-from db.errors import BadUrlError, StoreError, UnreachableError, UnstorableError
+from db.errors import BadUrlError, DiskFullError, StoreError, UnreachableError, UnstorableError
+from db.sqlite_space import DiskSpace
 
 _BUSY_SECONDS = 30
 # The first with RETURNING.
 _OLDEST_VERSION = (3, 35)
 # Far below the 32,766 bound variables that every supported SQLite takes.
 _ROWS_PER_INSERT = 500
+_PAGES_PER_VACUUM = 512
+_SIZE = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
 _PASSING = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL}
 
 
@@ -41,6 +44,7 @@ class Sqlite:
             )
         path = Path(url.database).expanduser().resolve()
         self.place = str(path)
+        self._space = DiskSpace(path)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -95,23 +99,46 @@ class Sqlite:
     def end_stalled_sessions(self) -> None:
         """A file lock cannot be taken from a frozen process."""
 
-    def release_space(self) -> None:
+    def require_room(self, connection: Connection) -> None:
+        size = _driver(connection).execute(_SIZE).fetchone()[0]
+        if not self._space.allows_growth(size):
+            raise self._full()
+
+    def make_room(self) -> None:
+        self._space.release_reserve()
         with self.engine.connect() as connection, self._write_lock():
-            _driver(connection).executescript("PRAGMA incremental_vacuum")
+            _fold_log(_driver(connection))
+
+    def release_space(self) -> None:
+        """In steps, since pages that are moved pass through the log first."""
+        pages = _PAGES_PER_VACUUM
+        while pages:
+            with self.engine.connect() as connection, self._write_lock():
+                driver = _driver(connection)
+                free = driver.execute("PRAGMA freelist_count").fetchone()[0]
+                try:
+                    driver.executescript(f"PRAGMA incremental_vacuum({pages})")
+                    pages = min(2 * pages, _PAGES_PER_VACUUM)
+                except sqlite3.OperationalError as error:
+                    if not isinstance(self.explain(error), DiskFullError):
+                        raise
+                    pages //= 8
+                    _fold_log(driver)
+                    continue
+                if driver.execute("PRAGMA freelist_count").fetchone()[0] in (0, free):
+                    _fold_log(driver)
+                    return
 
     def explain(self, error: BaseException) -> StoreError | None:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in _PASSING:
             return self._busy()
         if code == sqlite3.SQLITE_FULL:
-            return StoreError(
-                f"the disk that holds {self.place} is full. Earlier jobs are whole; "
-                "free some space, or remove jobs with `casemill prune`"
-            )
+            return self._full()
         if code == sqlite3.SQLITE_TOOBIG:
             return UnstorableError(f"{self.place} cannot hold so large a value: {error}")
         if code == sqlite3.SQLITE_IOERR:
-            return StoreError(f"cannot write {self.place}: {error}. Is its disk full?")
+            return DiskFullError(f"cannot write {self.place}: {error}. Is its disk full?")
         if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
             return StoreError(f"{self.place} is damaged, or is not casemill's database: {error}")
         if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM):
@@ -120,6 +147,8 @@ class Sqlite:
 
     def _configure(self, driver: sqlite3.Connection, _record: object) -> None:
         driver.execute("PRAGMA foreign_keys = ON")
+        # Debian turns it on, and then a delete writes as much as it frees.
+        driver.execute("PRAGMA secure_delete = OFF")
         driver.execute(f"PRAGMA journal_size_limit = {64 << 20}")
         if driver.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
             with self._write_lock():
@@ -151,8 +180,22 @@ class Sqlite:
         finally:
             os.close(lock)
 
+    def _full(self) -> DiskFullError:
+        return DiskFullError(
+            f"the disk that holds {self.place} is full. Earlier jobs are whole; "
+            "free some space, or remove jobs with `casemill prune`"
+        )
+
     def _busy(self) -> UnreachableError:
         return UnreachableError(f"{self.place} is locked by another process; is one suspended?")
+
+
+def _fold_log(driver: sqlite3.Connection) -> None:
+    """Copy the log into the file and empty it, if that is possible without waiting for readers."""
+    driver.execute("PRAGMA busy_timeout = 0")
+    with suppress(sqlite3.OperationalError):
+        driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+    driver.execute(f"PRAGMA busy_timeout = {1000 * _BUSY_SECONDS}")
 
 
 def _try_lock(descriptor: int) -> bool:

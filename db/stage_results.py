@@ -44,7 +44,7 @@ def add_inputs(
     database: Database, lease: Lease, pieces: Sequence[StoredBatch | Part], *, first: bool
 ) -> bool:
     """Store some of a split's cases. They count only once it ends. False if the lease is lost."""
-    with database.writing() as connection:
+    with database.writing(grows=True) as connection:
         if not lock_held(connection, lease):
             return False
         if first:
@@ -72,7 +72,7 @@ def _store(database: Database, lease: Lease, result: StageResult) -> Stored:
     if result.revised:
         values |= _counts(case_rows.summarise(result.revised[0]))
     the_job = jobs.c.key == lease.job
-    with database.writing() as connection:
+    with database.writing(grows=True) as connection:
         if not lock_held(connection, lease):
             return Stored(lost=(lease,))
         locked = select(jobs.c.state, jobs.c.remarks).where(the_job).with_for_update(key_share=True)
@@ -105,7 +105,7 @@ def _add_findings(
     if added:
         _add_results(database, connection, lease, added)
     if result.revised:
-        case_rows.revise(connection, lease.job, *result.revised)
+        case_rows.revise(database, connection, lease.job, *result.revised)
     if result.report is not None:
         parts = list(attachments.parts_of(Attachment.REPORT, [result.report]))
         attachments.add(connection, lease.job, parts)

@@ -48,7 +48,7 @@ class Upload:
         self._total = 0
 
     def add(self, pieces: Sequence[StoredBatch | Part]) -> None:
-        with self._database.writing() as connection:
+        with self._database.writing(grows=True) as connection:
             key = self._store(connection, pieces)
         self._key = key
 
@@ -61,7 +61,7 @@ class Upload:
     def accept(self, pieces: Sequence[StoredBatch | Part], fingerprint: str | None = None) -> None:
         """Store the rest and queue the job. Once this returns, a crash cannot lose it."""
         try:
-            with self._database.writing(durable=True) as connection:
+            with self._database.writing(durable=True, grows=True) as connection:
                 key = self._store(connection, pieces)
                 private = self._job.queue is None
                 accepted = transitions.apply(

@@ -1,12 +1,17 @@
 """Per-case limits, for solvers that run inside this process."""
 
+import math
 import resource
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from solvers.batch import Detail, Results
+
+#: So that a task's results fit a worker's memory and one transaction.
+MOST_HELD_CHARACTERS = 16 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +56,18 @@ class Limits:
             yield
         finally:
             resource.setrlimit(resource.RLIMIT_AS, before)
+
+
+class Allowance:
+    """When to break a batch off: after its budget of seconds, or with too much in answers."""
+
+    def __init__(self, budget: float) -> None:
+        self._deadline = time.monotonic() + budget
+        self._room = MOST_HELD_CHARACTERS if budget < math.inf else math.inf
+
+    def is_spent_after(self, *answers: object) -> bool:
+        self._room -= sum(len(answer) for answer in answers if isinstance(answer, str))
+        return self._room < 0 or time.monotonic() >= self._deadline
 
 
 NO_LIMITS = Limits()

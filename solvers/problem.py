@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from solvers.batch import Batch, Detail, Results
 from solvers.errors import ProblemError, printable
-from solvers.limits import NO_LIMITS, Limits
+from solvers.limits import NO_LIMITS, Allowance, Limits
 
 if TYPE_CHECKING:
     from solvers.source import Source
@@ -92,7 +92,7 @@ def solve_each(
 ) -> Results:
     """`Problem.solve_batch` for a function that answers one case in this process."""
     results = Results()
-    deadline = time.monotonic() + budget
+    allowance = Allowance(budget)
     for case in batch:
         answer, detail = None, None
         started = time.perf_counter_ns()
@@ -107,7 +107,7 @@ def solve_each(
             reason = printable(f"{type(error).__name__}: {error}", 500)
             ended, detail = time.perf_counter_ns(), Detail(reason, "runtime-error")
         results.add(answer, ended - started, detail)
-        if time.monotonic() >= deadline:
+        if allowance.is_spent_after(results.answers[-1]):
             break
     limits.fail_slow_cases(results)
     return results

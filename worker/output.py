@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import cast
 
-from db import attachments, cases, inputs
+from db import attachments, cases, inputs, jobs
 from db.attachments import Attachment
 from db.database import Database
 from db.errors import JobGoneError
@@ -12,33 +12,24 @@ from solvers.formats.format import Format
 from worker.batches import unpacked
 
 MISSING = "?"
-_PAGE_BYTES = 2 << 20
-_MOST_SHORT = 50_000
-_MOST_OTHER = 1000
 
 
 def output(
-    database: Database, job: int, total: int, format: Format, *, partial: bool, short: bool = False
+    database: Database, job: int, total: int, format: Format, *, partial: bool
 ) -> Iterator[bytes]:
-    """The judge output. Pages start small and grow, since one answer may be megabytes.
-
-    `short` says that none is, as with the built-in problems.
-    """
-    first, size = 1, 8
-    most = _MOST_SHORT if short else _MOST_OTHER
+    """The judge output, a page at a time."""
+    first = 1
     if not total:
         yield format.output([], 1, 0)
     while first <= total:
-        answers = cases.answers(database, job, first, min(first + size - 1, total))
+        answers = cases.answers(database, job, first, total)
         if None in answers:
-            if not partial:
+            # A job is hidden before its answers go, so a gap in one that still shows is true.
+            if not (partial and jobs.is_visible(database, job)):
                 raise JobGoneError
             answers = [MISSING if answer is None else answer for answer in answers]
-        page = format.output(cast("list[str]", answers), first, total)
-        yield page
+        yield format.output(cast("list[str]", answers), first, total)
         first += len(answers)
-        fitting = len(answers) * _PAGE_BYTES // max(len(page), 1)
-        size = max(1, min(size * 8, fitting, most))
 
 
 def preamble(database: Database, job: int) -> bytes:

@@ -9,10 +9,11 @@ from collections.abc import Callable
 from db import jobs, removal, results, tasks, workers
 from db.case_rows import TaskResult
 from db.database import Database
+from db.errors import StoreError
 from db.publishing import Scope
 from db.results import Stored
 from worker import failure_policy
-from worker.logs import log, place
+from worker.logs import Outage, log, place
 from worker.watchdog import Interruption, Watchdog
 
 # Also how long results wait for others to share their commit, while their job goes on here.
@@ -40,6 +41,7 @@ class Reconciler:
         self._interruptions: deque[Interruption] = deque()
         self._results: deque[TaskResult] = deque()
         self._wake = threading.Event()
+        self._sweeping = Outage("clearing away deleted jobs")
         self._reported: workers.Worker | None = None
         self._reported_at = self._round_at = self._looked_at = -math.inf
 
@@ -86,9 +88,7 @@ class Reconciler:
             if tasks.recover_overdue(self._database):
                 self._on_change(Stored())
             self._round_at = time.monotonic()
-            while removal.sweep(self._database):
-                if time.monotonic() - self._round_at > self._period / 4:
-                    break
+            self._sweep()
 
     def settle(self) -> None:
         """Each item leaves its list only once it is in the database."""
@@ -114,6 +114,17 @@ class Reconciler:
         log.info("given up: %s", reason, extra=place(stop.claimed))
         tasks.hand_back(self._database, stop.claimed.lease)
         return Stored()
+
+    def _sweep(self) -> None:
+        """No job waits for this, so its failure stops none."""
+        try:
+            while removal.sweep(self._database):
+                if time.monotonic() - self._round_at > self._period / 4:
+                    break
+        except StoreError as error:
+            self._sweeping.goes_on(error)
+        else:
+            self._sweeping.is_over()
 
     def _stop_cancelled(self) -> None:
         held = [slot.claimed.lease for slot in self._watch.slots() if slot.claimed.unbroken]

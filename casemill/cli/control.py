@@ -3,6 +3,7 @@
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import click
 
@@ -13,6 +14,9 @@ from casemill.cli.text import note
 from casemill.errors import ExitCode, NotFoundError, UsageError
 from casemill.units import seconds_in
 from solvers.plurals import counted
+
+if TYPE_CHECKING:
+    from casemill.service.jobs import Service
 
 
 @click.command()
@@ -89,6 +93,8 @@ def prune(age: str, dry_run: bool) -> None:
         raise UsageError(f"'{age}' is not an age; give a number and s, m, h, d or w, such as 30d")
     now = datetime.now(UTC)
     with backend() as store:
+        if not (dry_run or store.settings.server_url):
+            cast("Service", store).finish_deletions()
         old = [
             job["id"]
             for job in store.jobs()

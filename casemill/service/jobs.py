@@ -161,23 +161,32 @@ class Service:
 
     @public_errors()
     def cases_page(
-        self, ref: str, state: CaseFilter | None, slowest: bool, cursor: str | None, limit: int
+        self,
+        ref: str,
+        state: CaseFilter | None,
+        slowest: bool,
+        cursor: str | None,
+        limit: int,
+        most_text: int | None = None,
     ) -> Page[CaseRecord]:
-        """In case order, the cursor is the number of the last case seen."""
+        """In case order, the cursor is the number of the last case seen.
+
+        A page of large answers has fewer cases, unless `most_text` shortens every text.
+        """
         job = self._find(ref)
         positions: list[tuple[int, ...]]
         if slowest:
             time, number = numbers_in(cursor, 2) if cursor else (0, 0)
             after = (time, number) if cursor else None
-            found = cases.slowest(self._database, job.key, state, after, limit + 1)
+            found = cases.slowest(self._database, job.key, state, after, limit + 1, most_text)
             positions = [(case.nanoseconds or 0, case.number) for case in found]
         else:
             number = numbers_in(cursor, 1)[0] if cursor else 0
-            found = cases.in_order(self._database, job.key, state, number, limit + 1)
+            found = cases.in_order(self._database, job.key, state, number, limit + 1, most_text)
             positions = [(case.number,) for case in found]
         files = output.test_files(self._database, job, [case.number for case in found])
         records = [case_record(case, job, files.get(case.number)) for case in found]
-        return page(records, positions, limit)
+        return page(records, positions, limit, is_cut=found.is_cut)
 
     def cases(
         self, ref: str, state: CaseFilter | None = None, slowest: int | None = None
@@ -243,6 +252,11 @@ class Service:
     @public_errors()
     def delete(self, ref: str) -> None:
         removal.delete(self._database, self._find(ref).key)
+
+    @public_errors()
+    def finish_deletions(self) -> None:
+        """Remove what is left of deletions that were broken off, as by a full disk."""
+        removal.finish_deletions(self._database)
 
     @public_errors()
     def spec(self, ref: str) -> Spec:

@@ -27,10 +27,7 @@ def judge_output(database: Database, job: Job, *, partial: bool) -> Iterator[byt
         raise refusal
     if not job.is_split:
         return iter(())
-    built_in = not job.version
-    return output.output(
-        database, job.key, job.total, _format_of(job), partial=partial, short=built_in
-    )
+    return output.output(database, job.key, job.total, _format_of(job), partial=partial)
 
 
 def batches(database: Database, job: Job, first: int, last: int) -> Iterator[Batch]:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import time
 from dataclasses import dataclass, replace
 
 from solvers.batch import Batch, Results
 from solvers.execution.program import Program, Run
 from solvers.execution.text import MAX_ANSWER_BYTES
 from solvers.formats.text_format import TextFormat
-from solvers.limits import NO_LIMITS, Limits
+from solvers.limits import NO_LIMITS, Allowance, Limits
 from solvers.solving import remarks
 from solvers.solving.outputs import MAX_OUTPUT_BYTES, answer_alone
 
@@ -29,10 +28,10 @@ class IsolatedSolver:
         self, batch: Batch, limits: Limits = NO_LIMITS, budget: float = math.inf
     ) -> Results:
         results = Results()
-        deadline = time.monotonic() + budget
+        allowance = Allowance(budget)
         for case in batch:
             self.record(self.run(case, batch.preamble, limits), results)
-            if time.monotonic() >= deadline:
+            if allowance.is_spent_after(results.answers[-1]):
                 break
         return results
 

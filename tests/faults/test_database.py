@@ -144,3 +144,30 @@ def test_a_disk_that_fills_during_a_run_stops_it_and_loses_nothing(cli, small_di
     small_disk("64m")
     cli.env["CASEMILL_LEASE_SECONDS"] = "2"
     assert cli("resume", "last").stdout == "Wodex lost the game!\n" * 100_000
+
+
+def fill(cli):
+    """Take all the room that is left, as another program would."""
+    script = 'cat /dev/zero >> "$0/filler"; exit 0'
+    subprocess.run([*cli.prefix, "sh", "-c", script, cli.folder / "home"], capture_output=True)
+
+
+def used_megabytes(cli):
+    command = [*cli.prefix, "du", "-sm", "--exclude=filler", cli.folder / "home"]
+    return int(subprocess.check_output(command).split()[0])
+
+
+@pytest.mark.parametrize("removal", [("delete", "last"), ("prune", "--older-than", "0s")])
+def test_on_a_disk_with_no_byte_free_jobs_can_be_read_and_removed(cli, small_disk, removal):
+    small_disk("80m")
+    # Long tags, so that the job is large both in its input and in its rows.
+    tagged = [os.urandom(300).hex() for _ in range(20_000)]
+    output = cli("run", PROBE, "-", stdin="".join(f"{tag} echo 0\n" for tag in tagged)).stdout
+    assert used_megabytes(cli) > 24
+    fill(cli)
+    assert cli("result", "last").stdout == output
+    refused = cli("submit", "auto", SAMPLE, code=5)
+    assert "is full" in refused.stderr
+    cli(*removal)
+    assert (cli.json("jobs"), used_megabytes(cli) < 5) == ([], True)
+    assert cli("run", "auto", SAMPLE).stdout == ANSWERS

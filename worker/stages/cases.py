@@ -8,6 +8,7 @@ from db import cases, tasks
 from db.case_rows import TaskResult
 from solvers.batch import Batch, Detail, Results
 from solvers.errors import BuildError, SolversError, printable
+from solvers.limits import Allowance
 from solvers.solver import Solver
 from worker.events import Claimed
 from worker.logs import log, place
@@ -92,7 +93,7 @@ def _solve(job: JobContext, solver: Solver, runs: list[Batch]) -> Iterator[tuple
     """Results for the first cases of the runs, a slice at a time."""
     start_up = solver.start_up_seconds
     budget = SLICE_SECONDS if job.terms.fixed_tasks and not start_up else budget_seconds(start_up)
-    now = time.monotonic()
+    now, allowance = time.monotonic(), Allowance(budget)
     deadline, confirmed_until = now + budget, now + SLICE_SECONDS
     for batch in runs:
         while batch:
@@ -101,9 +102,11 @@ def _solve(job: JobContext, solver: Solver, runs: list[Batch]) -> Iterator[tuple
             found = _solve_slice(job, solver, batch, until - now)
             yield batch, found
             batch, now = batch.part(len(found), len(batch)), time.monotonic()
-            if now >= deadline or (start_up and batch):
+            if not batch and len(runs) == 1:
                 return
-            if now >= confirmed_until and (batch or len(runs) > 1):
+            if (start_up and batch) or allowance.is_spent_after(*found.answers):
+                return
+            if now >= confirmed_until:
                 if not tasks.still_to_run(job.database, [job.key]):
                     return
                 confirmed_until = now + SLICE_SECONDS

@@ -1,4 +1,4 @@
-"""Job specs and stages, attachments, bundles, published problems, tokens and events.
+"""Specs and stages, blocks of cases, attachments, bundles, published problems, tokens and events.
 
 It rewrites no case and no task, so it takes a moment however many are stored. A job's description
 stays as it is in the `spec` column, where worker.spec reads it as version 0.
@@ -32,6 +32,7 @@ def _bundle(**options: Any) -> sa.Column[Any]:
 def upgrade() -> None:
     _widen_tables()
     _remake_workers()
+    _add_blocks()
     _add_files()
     _add_teams()
     op.create_table("installation", sa.Column("id", sa.Text, primary_key=True))
@@ -81,6 +82,19 @@ def _remake_workers() -> None:
         *_required(sa.JSON, "problems", "serves", "work", "languages"),
         *_required(sa.Boolean, "sandbox"),
         *_required(sa.Double, "last_seen_at", "due_at"),
+    )
+
+
+def _add_blocks() -> None:
+    op.create_table(
+        "case_blocks",
+        sa.Column("job", sa.Integer, primary_key=True),
+        sa.Column("last_case", sa.Integer, primary_key=True),
+        *_required(sa.Integer, "first_case"),
+        *_required(sa.BigInteger, "task"),
+        *_optional(sa.SmallInteger, "timing"),
+        *_optional(sa.BigInteger, "slowest_nanoseconds"),
+        *_required(sa.LargeBinary, "nanoseconds", "cpu_nanoseconds", "lines", "answers"),
     )
 
 
