@@ -67,7 +67,7 @@ class SharedSolver:
 
     @property
     def start_up_seconds(self) -> float:
-        return self._cost.start_up
+        return 0 if self._depends or is_slow(self._cost) else self._cost.start_up
 
     def prepare(self) -> None:
         self._program.require()

@@ -62,6 +62,7 @@ class SplitTrial:
         self._evidence = Evidence(self._file.format, probes.runs, pair, together.run)
         self._cost = cost_of_pair(together, [probes.runs[index].nanoseconds for index in pair])
         self._pair = pair
+        self._outvote_odd_case()
 
     def findings(self, *, share: bool) -> Findings:
         """With `share`, results may come from processes that ran many cases."""
@@ -104,6 +105,17 @@ class SplitTrial:
         passed_limit = any(detail.verdict != "runtime-error" for detail in failures)
         kind = NoCasePassesError if passed_limit else UnsplittableError
         raise kind(f"on a single case the solver {failures[0].error}")
+
+    def _outvote_odd_case(self) -> None:
+        """Where one of the two cases is far slower than the other, two more tell which is usual."""
+        probes, start_up = self._probes, self._cost.start_up
+        quicker, slower = sorted(probes.runs[index].nanoseconds / 1e9 for index in self._pair)
+        if slower < 2 * quicker + _COLD_SECONDS * 4 or self._total < 6:
+            return
+        self._run_alone([self._total // 3, self._total * 2 // 3], 2 + 2 * slower)
+        times = sorted(run.nanoseconds / 1e9 for run in probes.runs.values())
+        usual = times[(len(times) - 1) // 2]
+        self._cost = Cost(start_up, max(usual - start_up, 0))
 
     def _quick_run(self) -> PacedRun | None:
         """The plain run, paced, if the file may be quick enough for it."""

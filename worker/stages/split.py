@@ -25,10 +25,12 @@ def store_plan(job: JobContext, lease: Lease, plan: Plan, *, with_tasks: bool) -
     known = sorted(plan.known, key=lambda each: each[0]) if with_tasks else []
     solved = [(first, first + len(results) - 1) for first, results in known]
     left = plan.total - sum(len(results) for _, results in known) if with_tasks else 0
-    # Slow cases travel alone: a process of their own costs them next to nothing.
-    cost = None if plan.cost is None or is_slow(plan.cost) else plan.cost
-    grouped = regrouped(plan.batches, shared=cost is not None or not left)
-    stored = split(grouped, job.spec.cases_per_task, grouped=cost is not None or not left)
+    # Slow cases travel alone. The solver still gets their cost, since later ones may be quick.
+    shared = None if plan.cost is None or is_slow(plan.cost) else plan.cost
+    grouped = shared is not None or not left
+    stored = split(
+        regrouped(plan.batches, shared=grouped), job.spec.cases_per_task, grouped=grouped
+    )
     lines, spans = array("q"), []
 
     def batches() -> Iterator[Batch]:
@@ -47,12 +49,12 @@ def store_plan(job: JobContext, lease: Lease, plan: Plan, *, with_tasks: bool) -
     ranges = [part for span in spans for part in _without(span, solved)] if left else []
     return StageResult(
         remarks=[*plan.remarks, *(remark for _, results in known for remark in results.remarks)],
-        spec=replace(job.spec, format=plan.format.to_data(), cost=cost).to_data(),
+        spec=replace(job.spec, format=plan.format.to_data(), cost=plan.cost).to_data(),
         total=len(lines),
         ranges=ranges,
         added=added,
         case_seconds=plan.cost and plan.cost.per_case,
-        start_up_seconds=cost and cost.start_up,
+        start_up_seconds=shared and shared.start_up,
     )
 
 
