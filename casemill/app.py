@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 
 from casemill import __version__
-from casemill.api import fleet, jobs, reports, tokens
+from casemill.api import fleet, jobs, publications, reports, submissions, tokens
 from casemill.errors import CasemillError
 from casemill.http import failures
 from casemill.http.context import Shared
@@ -20,7 +20,7 @@ from casemill.web.rendering import refusal
 from casemill.web.rendering import router as static_router
 
 _API_PATHS = ("/v1", "/metrics", "/openapi.json", "/healthz", "/readyz")
-_METHODS = ("GET", "HEAD", "POST", "DELETE")
+_METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE")
 _DESCRIPTION = (
     "Upload a multi-case contest file, follow its job, and fetch the judge output and each case's "
     "answer and time. Expect new fields and values in later releases."
@@ -49,8 +49,8 @@ def create_app(shared: Shared) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.shared = shared
-    for router in (jobs.router, reports.router, fleet.router, tokens.router):
-        app.include_router(router, responses=failures.documented(401, 403, 503, 507))
+    for routes in (submissions, jobs, reports, fleet, publications, tokens):
+        app.include_router(routes.router, responses=failures.documented(401, 403, 503, 507))
     app.include_router(fleet.probes)
     for router in (pages_router, login_router, static_router):
         app.include_router(router, include_in_schema=False)

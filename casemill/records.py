@@ -125,6 +125,15 @@ class WorkerRecord(TypedDict):
     sandbox: bool
 
 
+class LanguageRecord(TypedDict):
+    """`workers` counts the live workers in whose sandbox it works."""
+
+    name: str
+    title: str
+    endings: list[str]
+    workers: int
+
+
 class ProblemRecord(TypedDict):
     """`kind` is `built-in`, `pack` or `plug-in`; for a published one `pack`, `tests` or `package`.
 

@@ -1,4 +1,4 @@
-"""The routes under /v1/jobs."""
+"""The routes that follow and control jobs."""
 
 import time
 from collections.abc import AsyncIterator
@@ -6,38 +6,23 @@ from contextlib import ExitStack
 from typing import Annotated, Literal
 
 from anyio import to_thread
-from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Query, Response
 from fastapi.responses import StreamingResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, ConfigDict, Field
 
-from casemill.errors import CasemillError, UnauthorizedError, UsageError
+from casemill.errors import UnauthorizedError, UsageError
 from casemill.http import failures
 from casemill.http.context import Server, Shared
 from casemill.http.downloads import download
 from casemill.http.poller import Watch
-from casemill.options import MOST_IDS, MOST_KEY_LENGTH, MOST_MEMORY_MB, MOST_SECONDS, JobOptions
+from casemill.options import MOST_IDS, MOST_MEMORY_MB, MOST_SECONDS
 from casemill.records import ENDED_STATES, CaseFilter, CaseRecord, JobRecord, JobState, Page
+from casemill.service.admission import check_code
 
 _LONGEST_WAIT_SECONDS = 60
 _EVENT_SECONDS = 0.25
 _SILENCE_SECONDS = 15
-_BINARY = {"type": "string", "format": "binary"}
-_FILE_BODY = {
-    "required": True,
-    "description": "The input file, which may be gzipped. Any type but a form means raw bytes.",
-    "content": {
-        "application/octet-stream": {"schema": _BINARY},
-        "multipart/form-data": {
-            "schema": {
-                "type": "object",
-                "properties": {"file": _BINARY},
-                "required": ["file"],
-                "additionalProperties": False,
-            }
-        },
-    },
-}
 _EVENT = {
     "type": "object",
     "required": ["event", "data"],
@@ -62,26 +47,12 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"], responses=failures.document
 _UNKNOWN = failures.documented(404)
 
 
-class SubmittedJob(JobRecord):
-    """A job, and `notes` on what was mended while its file was read."""
-
-    notes: list[str]
-
-
 class LimitParameters(BaseModel):
     # A misspelt limit must not pass for no limit.
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     time_limit: float | None = Field(None, gt=0, le=MOST_SECONDS, description="Seconds per case.")
     memory_limit: float | None = Field(None, gt=0, le=MOST_MEMORY_MB, description="MB per case.")
-
-
-class Submission(LimitParameters):
-    problem: str = Field(description="A name from /v1/problems, or `auto`.", examples=["auto"])
-    name: str | None = Field(None, description="The job's name; by default the file's.")
-    filename: str | None = Field(None, description="What messages call the file.")
-    cases_per_task: int | None = Field(None, ge=1, description="By default, chosen by cost.")
-    webhook: str | None = Field(None, description="A URL to call once the job has ended.")
 
 
 class Text(StreamingResponse):
@@ -100,52 +71,6 @@ async def _watch(server: Server, ref: JobId) -> AsyncIterator[Watch]:
 # As a dependency, an unknown job is refused before a stream has begun, and the watch ends with the
 # request even if its stream is abandoned.
 WatchedJob = Annotated[Watch, Depends(_watch)]
-
-
-@router.post(
-    "",
-    status_code=202,
-    response_model=SubmittedJob,
-    responses={
-        202: {"headers": {"Location": {"required": True, "schema": {"type": "string"}}}},
-        **failures.documented(408, 413, 429),
-    },
-    openapi_extra={"requestBody": _FILE_BODY},
-)
-async def submit_job(
-    server: Server,
-    request: Request,
-    response: Response,
-    asked: Annotated[Submission, Query()],
-    key: Annotated[
-        str | None,
-        Header(
-            alias="Idempotency-Key",
-            min_length=1,
-            max_length=MOST_KEY_LENGTH,
-            description="The same request under the same key gives the same job.",
-        ),
-    ] = None,
-) -> SubmittedJob | Response:
-    """Read, check and store a file. Once this answers 202, the job will end."""
-    options = JobOptions(
-        "solve",
-        asked.name,
-        asked.cases_per_task,
-        asked.time_limit,
-        asked.memory_limit,
-        key,
-        webhook=asked.webhook,
-    )
-    notes: list[str] = []
-    try:
-        job = await server.uploads.accept(
-            server.service, request, asked.problem, asked.filename, options, notes.append
-        )
-    except CasemillError as error:
-        return failures.as_json(error, notes)
-    response.headers["Location"] = f"{router.prefix}/{job['id']}"
-    return {**job, "notes": notes}
 
 
 @router.get("")
@@ -254,6 +179,8 @@ def cancel_job(server: Server, ref: JobId) -> JobRecord:
 @router.post("/{id}/retry", responses=failures.documented(404, 409))
 def retry_job(server: Server, ref: JobId, limits: Annotated[LimitParameters, Query()]) -> JobRecord:
     """Queue the cases that have no answer. A limit that is not given stays as it was."""
+    if any(code.bundle for code in server.service.spec(ref).code):
+        check_code(server.service.settings, "the job has uploaded code")
     return server.service.retry(ref, limits.time_limit, limits.memory_limit)
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from casemill.options import JobOptions
     from casemill.records import CaseFilter, CaseRecord, JobRecord, ProblemRecord, WorkerRecord
     from casemill.service.tokens import NamedTokens
+    from solvers.bundles import Bundle
 
 
 class Backend(Protocol):
@@ -56,6 +57,12 @@ class Backend(Protocol):
     def workers(self) -> list[WorkerRecord]: ...
 
     def problems(self) -> list[ProblemRecord]: ...
+
+    def publish(
+        self, files: Bundle, name: str | None, label: str
+    ) -> tuple[ProblemRecord, list[str]]: ...
+
+    def unpublish(self, name: str) -> None: ...
 
     def close(self) -> None: ...
 

@@ -38,6 +38,11 @@ _WORKER_NAME = re.compile(r"[\w.-]{1,100}(@[\w.-]{1,100})?", re.ASCII)
     metavar="SECONDS",
     help="How long running tasks get to end after SIGTERM, before they are handed back.",
 )
+@click.option(
+    "--allow-code",
+    is_flag=True,
+    help="Also run uploaded code, in the sandbox. Also CASEMILL_ALLOW_CODE=1.",
+)
 @flags.log_format
 @click.option("--supervised", is_flag=True, hidden=True)
 def worker(
@@ -45,12 +50,14 @@ def worker(
     packs: tuple[Path, ...],
     name: str | None,
     grace: float,
+    allow_code: bool,
     log_format: str,
     supervised: bool,
 ) -> None:
     """Run a Celery worker until it is stopped. It works with no broker too."""
     from casemill.service.broker import require_usable_broker
     from casemill.service.chores import worker_chores
+    from solvers.execution.languages import languages
     from worker import logs
     from worker.cores import usable_cores
     from worker.node import Node
@@ -71,14 +78,22 @@ def worker(
         if not pack.can_solve:
             raise BadProblemError(f"the pack {pack.name} has no solver")
         problems.append(pack)
+    sandbox = None
+    if allow_code or settings.allow_code:
+        from casemill.service.sandboxes import worker_sandbox
+
+        sandbox = worker_sandbox()
+    installed = (each.name for each in languages().values() if each.installed)
     options = NodeOptions(
         settings.database_url,
         settings.broker_url,
         settings.lease_seconds,
         concurrency or usable_cores(),
-        [problem for problem in problems if problem.can_solve],
+        problems,
         grace,
         name,
+        sandbox=sandbox,
+        languages=sandbox.languages if sandbox else list(installed),
         chores=worker_chores(settings),
     )
     Node(options).run(also=follower)
@@ -93,7 +108,7 @@ def workers(as_json: bool) -> None:
     if as_json:
         print_json_array(records)
     elif records:
-        header = ("WORKER", "SLOTS", "BUSY", "CASES DONE", "LAST SEEN", "WORK")
+        header = ("WORKER", "SLOTS", "BUSY", "CASES DONE", "LAST SEEN", "SANDBOX", "WORK")
         print_table(header, map(_worker_row, records))
     else:
         note("No worker is alive. Start one with `casemill worker`.")
@@ -154,4 +169,6 @@ def _worker_row(worker: WorkerRecord) -> tuple[object, ...]:
         for held in worker["work"]
     )
     done, seen = f"{worker['cases_done']:,}", f"{worker['last_seen_at'][:19]}Z"
-    return worker["name"], worker["slots"], worker["busy"], done, seen, work or None
+    # A server of the first release does not say.
+    sandbox = (",".join(worker["languages"]) or "yes") if worker.get("sandbox") else None
+    return worker["name"], worker["slots"], worker["busy"], done, seen, sandbox, work or None

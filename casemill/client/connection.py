@@ -5,7 +5,7 @@ import random
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import httpx
 from socksio import SOCKSError
@@ -18,6 +18,8 @@ from casemill.digest_header import DIGEST_HEADER, digest_field
 
 Value = TypeVar("Value")
 Parameters = Mapping[str, str | float | None]
+#: A file's raw bytes, or a form's files by field, each with its name.
+Content = Replay | Mapping[str, tuple[str, IO[bytes]]]
 
 _CONNECT_SECONDS = 5
 _FIRST_PAUSE_SECONDS = 0.25
@@ -81,7 +83,7 @@ class Connection:
         path: str,
         parameters: Parameters | None = None,
         *,
-        body: Replay | None = None,
+        body: Content | None = None,
         headers: Mapping[str, str] | None = None,
         timeout: float | None = None,
     ) -> Any:
@@ -138,11 +140,12 @@ class Connection:
         method: str,
         path: str,
         parameters: Parameters | None,
-        body: Replay | None = None,
+        body: Content | None = None,
         headers: Mapping[str, str] | None = None,
         timeout: float | None = None,
     ) -> httpx.Response:
         seconds = timeout or self._timeout
+        raw, form = (body, None) if isinstance(body, Replay) else (None, body)
         request = self._http.build_request(
             method,
             path,
@@ -152,8 +155,9 @@ class Connection:
                 for name, value in (parameters or {}).items()
                 if value is not None
             },
-            content=None if body is None else body.pieces(),
-            headers={**(headers or {}), **(body.headers() if body else {})},
+            content=raw.pieces() if raw else None,
+            files=form,
+            headers={**(headers or {}), **(raw.headers() if raw else {})},
             timeout=httpx.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
         )
         with self._reaching():

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import io
 import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
-from typing import IO, Any, Self
+from dataclasses import replace
+from typing import Any, Self, Unpack
 
+from casemill.client import arguments
+from casemill.client.arguments import File, JobArguments, JudgingArguments, SourceFile
 from casemill.client.connection import Connection
+from casemill.client.forms import JobForm
 from casemill.client.routes import Routes
 from casemill.errors import NotFoundError, UnavailableError, WaitTimeoutError
 from casemill.options import MOST_IDS, JobOptions
@@ -21,6 +22,7 @@ from casemill.records import (
     CaseRecord,
     JobRecord,
     JobState,
+    LanguageRecord,
     ProblemRecord,
     WorkerRecord,
 )
@@ -66,7 +68,7 @@ class Client:
     def submit(
         self,
         problem: str,
-        file: str | os.PathLike[str] | bytes | IO[bytes],
+        file: File,
         *,
         name: str | None = None,
         cases_per_task: int | None = None,
@@ -89,10 +91,95 @@ class Client:
             idempotency_key,
             webhook=webhook,
         )
-        with _opened(file) as stream:
-            path = getattr(stream, "name", None)
-            filename = path if isinstance(path, str) else None
+        with arguments.opened(file) as stream:
+            filename = arguments.name_of(stream)
             return Job(self._routes, *self._routes.submit(problem, stream, filename, options))
+
+    def solve(
+        self,
+        solver: SourceFile,
+        file: File,
+        *,
+        language: str | None = None,
+        isolate: bool = False,
+        verify: bool = False,
+        **options: Unpack[JobArguments],
+    ) -> Job:
+        """Have the workers build `solver` and solve `file`, whose format they infer.
+
+        Code is a path, or a file name and its text. Raises CodeNotAllowedError unless the server
+        allows it. `options` are as those of `submit`.
+        """
+        with JobForm(JobOptions(isolate=isolate, verify=verify, **options)) as form:
+            arguments.add_source(form, "solver", solver, language)
+            arguments.add_file(form, "file", file)
+            return Job(self._routes, *self._routes.submit_form(form))
+
+    def check(
+        self,
+        file: File,
+        *,
+        program: SourceFile | None = None,
+        output: File | None = None,
+        expect: File | None = None,
+        solver: SourceFile | None = None,
+        problem: str | None = None,
+        checker: SourceFile | None = None,
+        language: str | None = None,
+        isolate: bool = False,
+        solver_time_limit: float | None = None,
+        **options: Unpack[JudgingArguments],
+    ) -> Job:
+        """Find the cases of `file` that a `program` or an `output` gets wrong; see `Job.report`.
+
+        The right answers are `expect`, or those of `solver` or `problem`. `language` is the
+        program's, or with no program the solver's.
+        """
+        chosen = arguments.judging_options(options, solver_time_limit)
+        with JobForm(replace(chosen, isolate=isolate), problem=problem) as form:
+            arguments.add_source(form, "program", program, language)
+            arguments.add_source(form, "solver", solver, None if program else language)
+            arguments.add_source(form, "checker", checker)
+            for field, given in ("expect", expect), ("output", output), ("file", file):
+                arguments.add_file(form, field, given)
+            return Job(self._routes, *self._routes.submit_form(form))
+
+    def judge(
+        self,
+        tests: File | Job,
+        program: SourceFile,
+        *,
+        checker: SourceFile | None = None,
+        language: str | None = None,
+        stop_early: bool = False,
+        **options: Unpack[JudgingArguments],
+    ) -> Job:
+        """Run `program` on each test; see `Job.report`.
+
+        `tests` is a folder or zip, or else a published name. An earlier judging in its place gives
+        that one's tests, which then are not sent again.
+        """
+        with JobForm(replace(arguments.judging_options(options), stop_early=stop_early)) as form:
+            arguments.add_source(form, "program", program, language)
+            arguments.add_source(form, "checker", checker)
+            if isinstance(tests, Job):
+                form.parameters["tests_of"] = tests.id
+            else:
+                arguments.add_tests(form, tests)
+            return Job(self._routes, *self._routes.submit_form(form))
+
+    def publish(self, folder: str | os.PathLike[str], name: str | None = None) -> ProblemRecord:
+        """Store a pack, test set or Kattis package, from a folder or a zip, for all workers.
+
+        `name` is by default a pack's own, or else the folder's. Only an admin may do this.
+        """
+        from casemill.publishable import label_of
+
+        files = arguments.folder_bundle(folder)
+        return self._routes.publish(files, name, label_of(os.fspath(folder)))[0]
+
+    def unpublish(self, name: str) -> None:
+        self._routes.unpublish(name)
 
     def job(self, id: str) -> Job:
         """The job with this id, or with a unique prefix of it."""
@@ -144,6 +231,10 @@ class Client:
     def problems(self) -> list[ProblemRecord]:
         return self._routes.problems()
 
+    def languages(self) -> list[LanguageRecord]:
+        """Those in which the live workers run uploaded code."""
+        return self._routes.languages()
+
 
 class Job:
     """A job, from `Client`. `record` is as last seen; `refresh` and `wait` bring it up to date."""
@@ -151,7 +242,7 @@ class Job:
     def __init__(self, routes: Routes, record: JobRecord, notes: Sequence[str] = ()) -> None:
         self._routes = routes
         self.record = record
-        #: What was mended while the file was read. Only `Client.submit` fills it.
+        #: What was mended while the files were read. Only a job that was just submitted has any.
         self.notes = list(notes)
 
     def __repr__(self) -> str:
@@ -185,8 +276,14 @@ class Job:
         return self
 
     def output(self, *, partial: bool = False) -> str:
-        """The judge output. Unless `partial`, raises JobNotEndedError or JobFailedError."""
-        return b"".join(self._routes.output(self.id, partial)).decode()
+        """The judge output. Unless `partial`, raises JobNotEndedError or JobFailedError.
+
+        Bytes that are not UTF-8 become U+FFFD here; `output_bytes` and `download` keep them.
+        """
+        return self.output_bytes(partial=partial).decode(errors="replace")
+
+    def output_bytes(self, *, partial: bool = False) -> bytes:
+        return b"".join(self._routes.output(self.id, partial))
 
     def download(self, path: str | os.PathLike[str], *, partial: bool = False) -> None:
         """Stream the judge output into a file, which appears whole or not at all."""
@@ -242,9 +339,3 @@ def _ask_until_ended(ask: Callable[[float], str | None], timeout: float | None) 
             time.sleep(left(_OUTAGE_PAUSE_SECONDS))
         if reason is None or time.monotonic() >= deadline:
             return reason
-
-
-def _opened(file: str | os.PathLike[str] | bytes | IO[bytes]) -> AbstractContextManager[IO[bytes]]:
-    if isinstance(file, str | os.PathLike):
-        return Path(file).open("rb")
-    return io.BytesIO(file) if isinstance(file, bytes | bytearray) else nullcontext(file)

@@ -22,7 +22,9 @@ class Replay:
 
     def headers(self) -> dict[str, str]:
         """A plain file's length, which lets the server refuse one that is too large at once."""
-        if self._copy is None and isinstance(self._stream, io.BufferedReader | io.BytesIO):
+        if self._copy is None and isinstance(
+            self._stream, io.BufferedReader | io.BufferedRandom | io.BytesIO
+        ):
             with suppress(OSError):
                 if (length := self._stream.seek(0, io.SEEK_END) - self._start) > 0:
                     return {"Content-Length": str(length)}
@@ -37,10 +39,14 @@ class Replay:
             yield piece
 
 
-@contextmanager
-def replayable(stream: IO[bytes]) -> Iterator[Replay]:
+def require_binary(stream: IO[bytes]) -> None:
     if isinstance(stream, io.TextIOBase):
         raise UsageError("the file is open as text; open it with mode 'rb'")
+
+
+@contextmanager
+def replayable(stream: IO[bytes]) -> Iterator[Replay]:
+    require_binary(stream)
     if hasattr(stream, "seekable") and stream.seekable():
         yield Replay(stream, None)
         return

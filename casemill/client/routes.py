@@ -2,19 +2,33 @@
 
 import re
 import secrets
-from collections.abc import Collection, Iterator
-from typing import IO, Any
+from collections.abc import Collection, Iterator, Mapping
+from functools import partial
+from typing import IO, TYPE_CHECKING, Any
+from urllib.parse import quote
 
-from casemill.client.connection import Connection, Parameters
+from casemill.client.connection import Connection, Content, Parameters
+from casemill.client.forms import JobForm, job_parameters, zipped
 from casemill.client.replay import replayable
 from casemill.client.tokens import TokenRoutes
-from casemill.errors import NotFoundError, UnavailableError
+from casemill.errors import NotFoundError, UnavailableError, UsageError
 from casemill.options import MOST_IDS, JobOptions, check_limits
 from casemill.paging import every
-from casemill.records import CaseFilter, CaseRecord, JobRecord, ProblemRecord, WorkerRecord
+from casemill.records import (
+    CaseFilter,
+    CaseRecord,
+    JobRecord,
+    LanguageRecord,
+    ProblemRecord,
+    WorkerRecord,
+)
+
+if TYPE_CHECKING:
+    from solvers.bundles import Bundle
 
 _ID_PREFIX = re.compile(r"[0-9a-fA-F]{1,32}")
 _ANSWER_SECONDS = 5
+_RAW = {"Content-Type": "application/octet-stream"}
 
 
 class Routes:
@@ -34,29 +48,13 @@ class Routes:
         retries: int | None = None,
     ) -> tuple[JobRecord, list[str]]:
         """The job, and the notes on its file."""
-        parameters = {
-            "problem": problem,
-            "filename": filename,
-            "name": options.name,
-            "cases_per_task": options.cases_per_task,
-            "time_limit": options.time_limit,
-            "memory_limit": options.memory_limit,
-            "webhook": options.webhook,
-        }
-        headers = {
-            "Content-Type": "application/octet-stream",
-            # With a key, a try whose answer was lost cannot lead to a second job.
-            "Idempotency-Key": (options.idempotency_key or "").strip() or secrets.token_hex(16),
-        }
+        parameters = {"problem": problem, "filename": filename, **job_parameters(options)}
         with replayable(stream) as body:
-            job = self.connection.retrying(
-                lambda: self.connection.ask_once(
-                    "POST", "/v1/jobs", parameters, body=body, headers=headers
-                ),
-                retries,
-            )
-        notes = job.pop("notes", [])
-        return job, notes
+            return self._post_job(parameters, body, options, retries, _RAW)
+
+    def submit_form(self, form: JobForm, retries: int | None = None) -> tuple[JobRecord, list[str]]:
+        """The job, and the notes on its files."""
+        return self._post_job(form.parameters, form.files, form.options, retries, {})
 
     def job(self, ref: str) -> JobRecord:
         return self._record("GET", _path(ref))
@@ -119,12 +117,57 @@ class Routes:
         return self._record("POST", f"{_path(ref)}/retry", limits)
 
     def delete(self, ref: str) -> None:
+        self._delete(_path(ref))
+
+    def publish(
+        self, files: "Bundle", name: str | None, label: str
+    ) -> tuple[ProblemRecord, list[str]]:
+        """The record, and remarks. Messages call the files `label`."""
+        from casemill.publishable import default_name
+
+        path = _problem_path(default_name(files, label) if name is None else name)
+        with zipped(files) as stream, replayable(stream) as body:
+            ask = partial(self.connection.ask_once, body=body, headers=_RAW)
+            record = self.connection.retrying(lambda: ask("PUT", path, {"filename": label}))
+        notes = record.pop("notes", [])
+        return record, notes
+
+    def unpublish(self, name: str) -> None:
+        self._delete(_problem_path(name))
+
+    def languages(self) -> list[LanguageRecord]:
+        return list(self._every("/v1/languages", {}))
+
+    def workers(self) -> list[WorkerRecord]:
+        return list(self._every("/v1/workers", {}))
+
+    def problems(self) -> list[ProblemRecord]:
+        return list(self._every("/v1/problems", {}))
+
+    def _post_job(
+        self,
+        parameters: Parameters,
+        body: Content,
+        options: JobOptions,
+        retries: int | None,
+        headers: Mapping[str, str],
+    ) -> tuple[JobRecord, list[str]]:
+        # With a key, a try whose answer was lost cannot lead to a second job.
+        key = (options.idempotency_key or "").strip() or secrets.token_hex(16)
+        ask = partial(
+            self.connection.ask_once, body=body, headers={**headers, "Idempotency-Key": key}
+        )
+        job = self.connection.retrying(lambda: ask("POST", "/v1/jobs", parameters), retries)
+        notes = job.pop("notes", [])
+        return job, notes
+
+    def _delete(self, path: str) -> None:
         may_have_worked = False
 
         def attempt() -> None:
             nonlocal may_have_worked
             try:
-                self.connection.ask_once("DELETE", _path(ref))
+                self.connection.ask_once("DELETE", path)
             except UnavailableError:
                 may_have_worked = True
                 raise
@@ -133,12 +176,6 @@ class Routes:
                     raise
 
         self.connection.retrying(attempt)
-
-    def workers(self) -> list[WorkerRecord]:
-        return list(self._every("/v1/workers", {}))
-
-    def problems(self) -> list[ProblemRecord]:
-        return list(self._every("/v1/problems", {}))
 
     def _record(self, method: str, path: str, parameters: Parameters | None = None) -> JobRecord:
         job: JobRecord = self.connection.ask(method, path, parameters)
@@ -151,6 +188,12 @@ class Routes:
             )
 
         return every(page, most)
+
+
+def _problem_path(name: str) -> str:
+    if "/" in name or not name.strip("."):
+        raise UsageError(f"{name[:80]!r} cannot be the name of a problem")
+    return f"/v1/problems/{quote(name, errors='replace')}"
 
 
 def _path(ref: str) -> str:

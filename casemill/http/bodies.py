@@ -1,21 +1,46 @@
-"""A request's body as the bytes of one file: raw, or out of a multipart form."""
+"""A request's body: the raw bytes of one file, or the files of a multipart form."""
 
 import asyncio
+import tempfile
 from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import BinaryIO, NamedTuple, cast
 
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import ClientDisconnect, Request
 
-from casemill.errors import TooLargeError, UploadStalledError, UsageError
+from casemill.errors import StorageError, TooLargeError, UploadStalledError, UsageError
 from solvers.errors import printable
 
+FIELDS = ("file", "solver", "program", "output", "expect", "checker", "tests")
+
 _FORM_OVERHEAD_BYTES = 16 << 10
-_ONE_FIELD = "send one field, named `file`, and give options in the query string"
+_IN_MEMORY_BYTES = 2 << 20
+_KNOWN_FIELDS = (
+    f"send the input as a field named `file`, beside any of {', '.join(FIELDS[1:])}, "
+    "and give options in the query string"
+)
 
 
 class BodyTooLargeError(TooLargeError):
     pass
+
+
+class SentFile(NamedTuple):
+    """`name` is the one that the form gave, if any."""
+
+    name: str | None
+    stream: BinaryIO
+
+
+def spool() -> BinaryIO:
+    """A temporary file with no name, which stays in memory while it is small."""
+    return cast("BinaryIO", tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES))
+
+
+def no_room(error: OSError) -> StorageError:
+    return StorageError(f"the server cannot keep the upload in its TMPDIR: {error.strerror}")
 
 
 async def pieces(request: Request, most_bytes: int, stall_seconds: float) -> AsyncIterator[bytes]:
@@ -40,44 +65,61 @@ async def pieces(request: Request, most_bytes: int, stall_seconds: float) -> Asy
     raise BodyTooLargeError(f"the request's body is larger than {most_bytes:,} bytes")
 
 
-class UploadedFile:
-    """`name` is the one that a form gave, known once the first bytes are taken."""
+class Body:
+    """Gives the input file as it arrives. A form's files are also kept, until `close`.
+
+    Fields come in any order, so only the end of a form tells that its `file` was the only one.
+    """
 
     def __init__(self, request: Request, most_bytes: int, stall_seconds: float) -> None:
         kind, options = parse_options_header(request.headers.get("content-type"))
-        self._form = None
+        self.form = None
         if kind.lower() == b"multipart/form-data":
-            self._form = _Form(options.get(b"boundary", b""))
+            self.form = Form(options.get(b"boundary", b""))
             most_bytes += _FORM_OVERHEAD_BYTES
         self._pieces = pieces(request, most_bytes, stall_seconds)
         self.ended = False
 
     @property
     def name(self) -> str | None:
-        return self._form.filename if self._form else None
+        """What a form calls the input file, known once its first bytes are taken."""
+        file = self.form and self.form.fields.get("file")
+        return file.name if file else None
+
+    @property
+    def has_other_fields(self) -> bool:
+        return self.form is not None and not self.form.fields.keys() <= {"file"}
 
     async def take(self, size: int) -> bytes:
-        """At least `size` more bytes of the file, or all that is left."""
+        """Receive `size` more bytes, or all that are left. Returns those of the input file."""
         taken = bytearray()
-        while len(taken) < size and not self.ended:
+        while size > 0 and not self.ended:
             piece = await anext(self._pieces, None)
             if piece is not None:
-                taken += self._form.feed(piece) if self._form else piece
+                size -= len(piece)
+                taken += self.form.feed(piece) if self.form else piece
                 continue
-            if self._form:
-                self._form.check_whole()
+            if self.form:
+                self.form.check_whole()
             self.ended = True
         return bytes(taken)
 
+    def close(self) -> None:
+        for file in self.form.fields.values() if self.form else ():
+            with suppress(OSError):
+                file.stream.close()
 
-class _Form:
-    """Starlette's own form parser would copy the whole file to disk first."""
+
+class Form:
+    """Starlette's own form parser gives nothing until the whole body is on the disk."""
 
     def __init__(self, boundary: bytes) -> None:
-        self.filename: str | None = None
+        self.fields: dict[str, SentFile] = {}
+        self._field = ""
         self._header, self._value, self._disposition = b"", b"", b""
         self._data: list[bytes] = []
-        self._has_file = self._closed = False
+        self._closed = False
+        self._disk_error: OSError | None = None
         if not 0 < len(boundary) <= 200:
             raise UsageError("the multipart form has no usable boundary in its Content-Type")
         self._parser = MultipartParser(
@@ -87,12 +129,13 @@ class _Form:
                 "on_header_value": self._on_value,
                 "on_header_end": self._on_header_end,
                 "on_headers_finished": self._on_field,
-                "on_part_data": lambda data, start, end: self._data.append(data[start:end]),
+                "on_part_data": self._on_data,
                 "on_end": self._on_end,
             },
         )
 
     def feed(self, piece: bytes) -> bytes:
+        """Returns what the piece holds of the field `file`."""
         try:
             self._parser.write(piece)
         except FormParserError as error:
@@ -103,8 +146,30 @@ class _Form:
     def check_whole(self) -> None:
         if not self._closed:
             raise UsageError("the multipart form ends before its closing boundary")
-        if not self._has_file:
-            raise UsageError(f"the form is empty; {_ONE_FIELD}")
+        if not self.fields:
+            raise UsageError(f"the form is empty; {_KNOWN_FIELDS}")
+
+    def files(self) -> dict[str, SentFile]:
+        """Each field from its start."""
+        if self._disk_error:
+            raise no_room(self._disk_error)
+        for file in self.fields.values():
+            file.stream.seek(0)
+        return self.fields
+
+    def _on_data(self, data: bytes, start: int, end: int) -> None:
+        piece, kept = data[start:end], self.fields[self._field].stream
+        if self._field == "file":
+            self._data.append(piece)
+        if self._disk_error is None:
+            try:
+                kept.write(piece)
+                kept.flush()
+            except OSError as error:
+                # A file that stays alone in its form is stored as it arrives, and needs no copy.
+                self._disk_error = error
+                with suppress(OSError):
+                    kept.close()
 
     def _on_header(self, data: bytes, start: int, end: int) -> None:
         self._header += data[start:end]
@@ -126,11 +191,14 @@ class _Form:
     def _on_field(self) -> None:
         _, options = parse_options_header(self._disposition)
         field = options.get(b"name", b"").decode(errors="replace")
-        if field != "file" or self._has_file:
-            which = "a second" if field == "file" else "the"
-            raise UsageError(f"the form has {which} field '{printable(field, 60)}'; {_ONE_FIELD}")
-        self._has_file, self._disposition = True, b""
-        self.filename = options.get(b"filename", b"").decode(errors="replace") or None
+        if field not in FIELDS or field in self.fields:
+            which = "a second" if field in FIELDS else "the"
+            raise UsageError(
+                f"the form has {which} field '{printable(field, 60)}'; {_KNOWN_FIELDS}"
+            )
+        self._field, self._disposition = field, b""
+        name = options.get(b"filename", b"").decode(errors="replace") or None
+        self.fields[field] = SentFile(name, spool())
 
     def _on_end(self) -> None:
         self._closed = True

@@ -21,8 +21,9 @@ _HEADERS = {
 }
 _MEANINGS = {
     401: "`unauthorized`: the token is missing or wrong.",
-    403: "`forbidden`: only an admin may do this, or a foreign `Host` or `Origin`.",
-    404: "`not-found`: there is no such job or case.",
+    403: "`forbidden`: only an admin may do this, or a foreign `Host` or `Origin`. "
+    "`code-not-allowed`: the server was started without `--allow-code`.",
+    404: "`not-found`: there is no such job, case or published name.",
     408: "`upload-stalled`: the body stopped arriving.",
     409: "`job-not-ended`, `job-failed` or `conflict`: the job's state does not allow it.",
     413: "`too-large`: the file, once unpacked, is past the server's limit.",

@@ -1,31 +1,35 @@
-"""From a request to a stored job.
+"""From a request to a stored job, or a published problem.
 
 The reader blocks, so it runs in a thread that pulls the body from the event loop. A small file is
 received whole before it gets one, and large files have threads of their own: a slow client can
 hold up nothing but other large uploads. A file's size is judged once it is unpacked.
+
+A form with more than an input file is received whole first, into temporary files.
 """
 
 import io
 import math
 from collections import Counter
-from collections.abc import Callable, Coroutine
-from contextlib import nullcontext
-from typing import BinaryIO, cast
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager, nullcontext, suppress
+from functools import partial
+from typing import BinaryIO, TypeVar, cast
 
 from anyio import CancelScope, CapacityLimiter, current_time, from_thread, to_thread
 from starlette.requests import Request
 
-from casemill.error_mapping import public_errors
 from casemill.errors import TooLargeError, UnavailableError
-from casemill.http.bodies import BodyTooLargeError, UploadedFile
-from casemill.options import JobOptions
-from casemill.records import JobRecord
+from casemill.http import job_forms
+from casemill.http.bodies import Body, BodyTooLargeError, SentFile, no_room, pieces, spool
+from casemill.http.job_forms import JobRequest
+from casemill.records import JobRecord, ProblemRecord
 from casemill.service.jobs import Service
+from casemill.service.submission import NoSolverError
 from casemill.settings import Settings
-from solvers.builtin import recognise
 from solvers.errors import InputError, printable
-from solvers.registry import get_problem
 from solvers.source import Source
+
+Value = TypeVar("Value")
 
 _PIECE_BYTES = 1 << 20
 _SMALL_AT_ONCE = 4
@@ -50,62 +54,86 @@ class Uploads:
             scope.deadline = self._deadline
 
     async def accept(
-        self,
-        service: Service,
-        request: Request,
-        problem: str,
-        filename: str | None,
-        options: JobOptions,
-        note: Callable[[str], None],
+        self, service: Service, request: Request, asked: JobRequest, note: job_forms.Note
     ) -> JobRecord:
-        file = UploadedFile(request, self._settings.max_bytes, self._stall_seconds)
+        with closing(Body(request, self._settings.max_bytes, self._stall_seconds)) as body:
+            try:
+                head = await self._take(body)
+                async with self._place_in_queue(service, asked.options.idempotency_key):
+                    return await self._store(service, asked, body, head, note)
+            except BodyTooLargeError:
+                name = asked.filename or body.name or asked.options.name or "<upload>"
+                what = (
+                    "the form is" if body.has_other_fields else f"{printable(name)}: the input is"
+                )
+                raise TooLargeError(
+                    f"{what} larger than the limit of {self._settings.max_bytes:,} bytes\n"
+                    "  Split the file, or raise the limit (CASEMILL_MAX_BYTES)."
+                ) from None
 
-        def name() -> str:
-            return filename or file.name or options.name or "<upload>"
+    async def publish(
+        self, service: Service, request: Request, name: str, label: str
+    ) -> tuple[ProblemRecord, list[str]]:
+        """The body is a zip, which can only be read once it is whole."""
+        with spool() as kept:
+            with self._until_closing():
+                async for piece in pieces(request, self._settings.max_bytes, self._stall_seconds):
+                    try:
+                        kept.write(piece)
+                    except OSError as error:
+                        raise no_room(error) from error
+            store = partial(service.publish, kept, name, label, sent=True)
+            return await self._in_thread(service, store, small=False)
 
-        def store(head: bytes) -> JobRecord:
-            stream = cast("BinaryIO", _Pulled(file, head, self._take))
-            source = Source(stream, name(), max_bytes=self._settings.max_bytes, note=note)
-            with public_errors():
-                folder = self._settings.packs_folder
-                chosen = recognise(source) if problem == "auto" else get_problem(problem, folder)
-            return service.submit(chosen, source, options)
+    async def _store(
+        self, service: Service, asked: JobRequest, body: Body, head: bytes, note: job_forms.Note
+    ) -> JobRecord:
+        submit, form = partial(job_forms.submit, service, asked, note=note), body.form
+        if form is None or (asked.fits_a_lone_file and not body.has_other_fields):
+            small = body.ended and await to_thread.run_sync(_is_small_unpacked, head)
+            file = SentFile(body.name, cast("BinaryIO", _Pulled(body, head, self._take)))
+            # What is yet to come of a form may turn the job into a check.
+            with suppress(*() if form is None or body.ended else (_OtherFieldError, NoSolverError)):
+                return await self._in_thread(service, partial(submit, {"file": file}), small=small)
+        assert form is not None
+        small = body.ended and not any(map(_is_packed, form.files().values()))
+        while not body.ended:
+            await self._take(body)
+        return await self._in_thread(service, partial(submit, form.files()), small=small)
 
-        try:
-            head = await self._take(file)
-            small = file.ended and await to_thread.run_sync(_is_small_unpacked, head)
-            return await self._in_turn(service, lambda: store(head), options, small=small)
-        except BodyTooLargeError:
-            raise TooLargeError(
-                f"{printable(name())}: the input is larger than the limit of "
-                f"{self._settings.max_bytes:,} bytes\n"
-                "  Split the file, or raise the limit (CASEMILL_MAX_BYTES)."
-            ) from None
+    async def _take(self, body: Body) -> bytes:
+        with self._until_closing():
+            return await body.take(_PIECE_BYTES)
 
-    async def _take(self, file: UploadedFile) -> bytes:
+    @contextmanager
+    def _until_closing(self) -> Iterator[None]:
         with CancelScope(deadline=self._deadline) as scope:
             self._receiving.add(scope)
             try:
-                return await file.take(_PIECE_BYTES)
+                yield
             finally:
                 self._receiving.discard(scope)
-        raise UnavailableError("the server stopped before the upload was whole; send it again")
+        if scope.cancelled_caught:
+            raise UnavailableError("the server stopped before the upload was whole; send it again")
 
-    async def _in_turn(
-        self, service: Service, store: Callable[[], JobRecord], options: JobOptions, *, small: bool
-    ) -> JobRecord:
+    @asynccontextmanager
+    async def _place_in_queue(self, service: Service, key: str | None) -> AsyncIterator[None]:
         # Uploads under way count as queued, or a burst of them would all see room.
         owner = service.caller.name
         ahead = self._under_way.total(), self._under_way[owner]
         self._under_way[owner] += 1
         try:
-            await to_thread.run_sync(service.check_room, *ahead, options.idempotency_key)
-            async with nullcontext() if small or owner is None else self._share_of(owner):
-                return await to_thread.run_sync(
-                    store, limiter=self._small if small else self._large
-                )
+            await to_thread.run_sync(service.check_room, *ahead, key)
+            yield
         finally:
             self._under_way[owner] -= 1
+
+    async def _in_thread(
+        self, service: Service, store: Callable[[], Value], *, small: bool
+    ) -> Value:
+        owner = service.caller.name
+        async with nullcontext() if small or owner is None else self._share_of(owner):
+            return await to_thread.run_sync(store, limiter=self._small if small else self._large)
 
     def _share_of(self, owner: str) -> CapacityLimiter:
         """Half of the threads for large files, so that one owner's slow uploads stop nobody."""
@@ -120,21 +148,27 @@ def _is_small_unpacked(whole: bytes) -> bool:
         return True
 
 
+def _is_packed(file: SentFile) -> bool:
+    return file.stream.read(2) in (b"\x1f\x8b", b"PK")
+
+
+class _OtherFieldError(Exception):
+    """The form has more than the input file, so what was stored of that is taken back."""
+
+
 class _Pulled:
-    """A file that a thread reads while it still arrives."""
+    """A file that a thread reads while it still arrives. It ends only when the body has."""
 
     def __init__(
-        self,
-        file: UploadedFile,
-        head: bytes,
-        take: Callable[[UploadedFile], Coroutine[None, None, bytes]],
+        self, body: Body, head: bytes, take: Callable[[Body], Coroutine[None, None, bytes]]
     ) -> None:
-        self._file = file
+        self._body = body
         self._take = take
         self._held = io.BytesIO(head)
 
     def read(self, size: int) -> bytes:
-        if (data := self._held.read(size)) or self._file.ended:
-            return data
-        self._held = io.BytesIO(from_thread.run(self._take, self._file))
-        return self._held.read(size)
+        while not (data := self._held.read(size)) and not self._body.ended:
+            self._held = io.BytesIO(from_thread.run(self._take, self._body))
+            if self._body.has_other_fields:
+                raise _OtherFieldError
+        return data

@@ -1,6 +1,6 @@
-"""Whether a job may be queued: room in the queue, and its webhook's host."""
+"""Whether a job may be queued: room in the queue, its code, and its webhook's host."""
 
-from casemill.errors import QueueFullError, UsageError
+from casemill.errors import CodeNotAllowedError, QueueFullError, UsageError
 from casemill.service.callers import Caller
 from casemill.settings import Settings
 from db import jobs
@@ -28,6 +28,15 @@ def check_room(
         raise QueueFullError(
             f"your share of the queue is full: {caller.name} has {held:,} unfinished, and the "
             "other places are kept for others. Try again when some of these jobs have ended"
+        )
+
+
+def check_code(settings: Settings, reason: str) -> None:
+    """For a server, whenever a request has code or would set stored code running."""
+    if not settings.allow_code:
+        raise CodeNotAllowedError(
+            f"{reason}, and this server does not allow code. To allow it, start the server and its "
+            "workers with --allow-code, or with CASEMILL_ALLOW_CODE=1"
         )
 
 

@@ -20,6 +20,7 @@ from casemill.records import (
     CaseFilter,
     CaseRecord,
     JobRecord,
+    LanguageRecord,
     Page,
     ProblemRecord,
     WorkerRecord,
@@ -27,7 +28,14 @@ from casemill.records import (
 from casemill.service import admission, output, submission
 from casemill.service.callers import OPERATOR, Caller
 from casemill.service.problems import problem_records, published_record, with_published
-from casemill.service.serializers import case_record, job_record, spec_of, worker_record
+from casemill.service.published_packs import named_problem
+from casemill.service.serializers import (
+    case_record,
+    job_record,
+    language_records,
+    spec_of,
+    worker_record,
+)
 from casemill.service.submission import JobFiles
 from casemill.service.tokens import NamedTokens
 from casemill.service.visibility import VisibleJobs
@@ -127,6 +135,18 @@ class Service:
             return testbeds.of_name(self._database, name, has_checker=has_checker)
         bundle = publishing.as_bundle(files, name, self.settings)
         return testbeds.of_upload(bundle, name, has_checker=has_checker)
+
+    @public_errors()
+    def testbed_of(self, ref: str, *, has_checker: bool) -> "Testbed":
+        from casemill.service import testbeds
+
+        job = self._find(ref)
+        return testbeds.of_job(self._database, job, spec_of(job), has_checker=has_checker)
+
+    @public_errors()
+    def problem(self, name: str) -> Problem:
+        """The problem that is installed here under this name, or else published."""
+        return named_problem(self._database, self.settings, name)
 
     @public_errors()
     def check_room(self, ahead: int, own_ahead: int, idempotency_key: str | None) -> None:
@@ -278,19 +298,22 @@ class Service:
     def problems(self) -> list[ProblemRecord]:
         return with_published(problem_records(self.settings), self.published())
 
+    def languages(self) -> list[LanguageRecord]:
+        return language_records(self.workers())
+
     @public_errors()
     def published(self) -> list[ProblemRecord]:
         return list(map(published_record, problems.listed(self._database)))
 
     @public_errors()
     def publish(
-        self, files: "Bundle | BinaryIO", name: str | None, label: str
+        self, files: "Bundle | BinaryIO", name: str | None, label: str, *, sent: bool = False
     ) -> tuple[ProblemRecord, list[str]]:
         """The record, and remarks. `files` may be a seekable zip; messages call them `label`."""
         from casemill.service import publishing
 
         self.caller.require_admin("publish")
-        return publishing.publish(self._database, self.settings, files, name, label)
+        return publishing.publish(self._database, self.settings, files, name, label, sent=sent)
 
     @public_errors()
     def unpublish(self, name: str) -> None:

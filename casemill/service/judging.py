@@ -9,22 +9,21 @@ from dataclasses import replace
 from casemill.errors import UsageError
 from casemill.options import PROGRAM_SECONDS, JobOptions
 from casemill.service.callers import Caller
-from casemill.service.submission import code_ref
+from casemill.service.shipments import Shipment, code_ref
 from casemill.service.testbeds import Entrant, Testbed
 from casemill.settings import Settings
-from db import bundles, jobs, removal
+from db import jobs, removal
 from db.database import Database
 from db.errors import StoreError
 from db.schema import Stage
 from db.uploads import NewJob
 from solvers.batch import Batch
-from solvers.bundles import Bundle, BundleLimits
+from solvers.bundles import BundleLimits
 from solvers.errors import printable
-from solvers.execution.code import Code, SourceCode
+from solvers.execution.code import Code
 from solvers.file_tree import MAX_DEPTH, MAX_ENTRIES
 from solvers.judging.answers.rules import Rules
 from solvers.limits import NO_LIMITS
-from solvers.testsets.kattis.scripts import ScriptedCode
 from worker import submission
 from worker.queues import queue_for
 from worker.spec import CodeRef, Spec
@@ -49,26 +48,22 @@ def submit(
         raise UsageError("an idempotency key is for one job, so send one program with it")
     limits = BundleLimits(settings.max_bytes, MAX_ENTRIES, MAX_DEPTH)
     tests = testbed.upload or testbed.suite.bundle(limits)
-    new = [] if isinstance(tests, str) else [tests]
+    shipment = Shipment()
 
     def ref(code: Code, *, uploaded: bool = False) -> CodeRef:
-        if options.private and not uploaded:
-            return code_ref(code)
-        new.append(_bundle_of(code))
-        return replace(code_ref(code), bundle=new[-1].digest)
+        return code_ref(code) if options.private and not uploaded else shipment.ref(code)
 
     own = [] if checker else testbed.validators
     spec = replace(
         _spec(testbed, options),
-        tests=tests if isinstance(tests, str) else tests.digest,
+        tests=tests if isinstance(tests, str) else shipment.add(tests),
         checker=ref(checker) if checker else None,
         validators=tuple(ref(each, uploaded=testbed.upload is not None) for each in own) or None,
     )
     specs = [replace(spec, program=ref(each.code, uploaded=each.uploaded)) for each in entrants]
     batch = Batch.of(1, ((1, entry.to_bytes()) for entry in testbed.suite.entries))
     ids: list[str] = []
-    published = [tests] if isinstance(tests, str) else []
-    with bundles.held(database, published), bundles.stored(database, new):
+    with shipment.stored(database, spec.bundles):
         try:
             for entrant, each in zip(entrants, specs, strict=True):
                 job = _job(testbed, entrant.name, each, options, caller)
@@ -88,12 +83,6 @@ def submit(
                     removal.delete(database, stored.key)
             raise
     return ids
-
-
-def _bundle_of(code: Code) -> Bundle:
-    if not isinstance(code, SourceCode | ScriptedCode):
-        raise UsageError(f"{code.name} is a command, and only source files travel to other workers")
-    return Bundle.from_mapping(code.files, name=code.name)
 
 
 def _spec(testbed: Testbed, options: JobOptions) -> Spec:

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 
 from casemill.errors import BadProblemError, NotFoundError, UsageError
 from casemill.records import ProblemRecord
+from casemill.service.admission import check_code
 from casemill.service.problems import problem_records, published_record
 from casemill.settings import Settings
 from db import bundles, problems
@@ -20,6 +21,7 @@ from solvers.bundles import Bundle, BundleLimits
 from solvers.errors import ProblemError, printable
 from solvers.file_tree import FileTree, Member
 from solvers.packs.manifest import read_manifest
+from solvers.packs.needs import languages_needed
 from solvers.testsets.kattis.package import is_package
 from solvers.testsets.names import is_litter
 from solvers.testsets.suite import PACK_FILE, read_suite, unwrapped
@@ -28,13 +30,24 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 
 def publish(
-    database: Database, settings: Settings, files: Bundle | BinaryIO, name: str | None, label: str
+    database: Database,
+    settings: Settings,
+    files: Bundle | BinaryIO,
+    name: str | None,
+    label: str,
+    *,
+    sent: bool,
 ) -> tuple[ProblemRecord, list[str]]:
-    """The record, and remarks about what was passed over. `label` names the files in messages."""
+    """The record, and remarks about what was passed over. `label` names the files in messages.
+
+    Code that was `sent` to a server is taken only if that server allows code.
+    """
     if name is not None:
         _require_free(name, settings)
     bundle = as_bundle(files, label, settings)
     details, remarks = describe(bundle, label)
+    if sent and details["has_code"]:
+        check_code(settings, f"{printable(label, 200)} holds code")
     if name is None:
         name = details.get("name") or Path(label).name.removesuffix(".zip")
         _require_free(name, settings)
@@ -112,7 +125,7 @@ def _describe_pack(bundle: Bundle, label: str) -> tuple[dict[str, Any], list[str
         "has_code": can_solve or bool(manifest.build or manifest.checker or manifest.generator),
         "has_program": has_program,
         "has_checker": manifest.checker is not None,
-        "language": manifest.source.language if manifest.source else None,
+        "languages": languages_needed(manifest),
         "share": manifest.share,
         "format": manifest.format.to_data(),
         "rules": dict(manifest.rules),

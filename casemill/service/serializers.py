@@ -1,5 +1,6 @@
 """Turns the store's rows into public records."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Literal, cast
@@ -11,6 +12,7 @@ from casemill.records import (
     JobError,
     JobRecord,
     JobState,
+    LanguageRecord,
     Timings,
     TokenRecord,
     WebhookRecord,
@@ -112,6 +114,25 @@ def worker_record(worker: Worker) -> WorkerRecord:
         "languages": list(worker.languages),
         "sandbox": worker.sandbox,
     }
+
+
+def language_records(workers: Sequence[WorkerRecord]) -> list[LanguageRecord]:
+    """A language that only the workers define has no title or endings here."""
+    from solvers.execution.languages import languages
+
+    known = languages()
+    counts = Counter(
+        name for worker in workers if worker["sandbox"] for name in worker["languages"]
+    )
+    return [
+        {
+            "name": name,
+            "title": known[name].title if name in known else name,
+            "endings": list(known[name].endings) if name in known else [],
+            "workers": count,
+        }
+        for name, count in sorted(counts.items())
+    ]
 
 
 def token_record(token: StoredToken) -> TokenRecord:

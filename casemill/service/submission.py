@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING
@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 from casemill.errors import BadProblemError, UsageError
 from casemill.options import JobOptions
 from casemill.service.callers import Caller
+from casemill.service.published_packs import PublishedPack
+from casemill.service.shipments import Shipment, code_ref
 from db.attachments import Attachment, Part, parts_of
 from db.database import Database
 from db.schema import Stage
@@ -31,6 +33,10 @@ _NAME_LENGTH = 300
 _LIKELY_START_UP_SECONDS = 0.02
 
 
+class NoSolverError(BadProblemError):
+    """A file was to be solved, and its problem can only be checked."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class JobFiles:
     """With a `program` or an `output` the job is a check.
@@ -45,13 +51,28 @@ class JobFiles:
     checker: Code | None = None
     expected: Source | None = None
     output: Source | None = None
+    #: Whether the code is stored with the job, for workers with a sandbox.
+    travels: bool = False
 
 
 def submit(database: Database, files: JobFiles, options: JobOptions, caller: Caller) -> str:
     """The job's id. The file is read and checked here, unless a worker is to infer its format."""
     parts = problem_parts(files.problem) if files.problem else None
-    spec = _spec(files, parts, options)
+    shipment = Shipment()
+    spec = _spec(files, parts, options, shipment.ref if files.travels else code_ref)
     _refuse_impossible(spec, parts, files.file.name)
+    with shipment.stored(database, spec.bundles):
+        return _store(database, files, parts, spec, options, caller)
+
+
+def _store(
+    database: Database,
+    files: JobFiles,
+    parts: Parts | None,
+    spec: Spec,
+    options: JobOptions,
+    caller: Caller,
+) -> str:
     named = spec.problem or spec.solver or spec.program
     shared = bool(parts and parts.shares and not spec.isolate)
     # A built-in problem's batches are worth a task each, as long as its own kernel solves them.
@@ -69,6 +90,7 @@ def submit(database: Database, files: JobFiles, options: JobOptions, caller: Cal
         owner=caller.name,
         webhook=options.webhook,
         stages=_stages(spec, parts),
+        bundles=spec.bundles,
         case_seconds=0 if by_kernel else None,
         start_up_seconds=_LIKELY_START_UP_SECONDS * shared,
     )
@@ -95,18 +117,13 @@ def with_solver(spec: Spec, solver: Problem | Code) -> Spec:
     return replace(spec, solver=code_ref(solver))
 
 
-def code_ref(code: Code) -> CodeRef:
-    """Of a command, only the name of its program is kept: its arguments may be secrets."""
-    language = getattr(code, "language", None)
-    name = code.name if language else PurePath(code.name.split()[0]).name
-    return CodeRef(printable(name, _NAME_LENGTH), code.digest, language)
-
-
-def _spec(files: JobFiles, parts: Parts | None, options: JobOptions) -> Spec:
+def _spec(
+    files: JobFiles, parts: Parts | None, options: JobOptions, ref: Callable[[Code], CodeRef]
+) -> Spec:
     spec = Spec(
         problem=_problem_ref(files.problem) if files.problem else None,
         format=parts and _format(parts),
-        solver=code_ref(files.solver) if files.solver else None,
+        solver=ref(files.solver) if files.solver else None,
         cases_per_task=options.cases_per_task,
         isolate=options.isolate,
         verify=options.verify,
@@ -122,8 +139,8 @@ def _spec(files: JobFiles, parts: Parts | None, options: JobOptions) -> Spec:
     return replace(
         spec,
         kind="check",
-        program=code_ref(files.program) if files.program else None,
-        checker=code_ref(files.checker) if files.checker else None,
+        program=ref(files.program) if files.program else None,
+        checker=ref(files.checker) if files.checker else None,
         rules=rules.to_data(),
         expected=_file_name(files.expected) if files.expected else None,
         output=_file_name(files.output) if files.output else None,
@@ -136,7 +153,7 @@ def _refuse_impossible(spec: Spec, parts: Parts | None, file: str) -> None:
     can_solve = spec.solver or (parts and parts.solver)
     problem = spec.problem.name if spec.problem else None
     if spec.kind == "solve" and not can_solve:
-        raise BadProblemError(
+        raise NoSolverError(
             f"{problem} has no solver; add `source`, `command` or `python` to its problem.toml"
         )
     if spec.kind == "check" and not (can_solve or spec.expected):
@@ -158,7 +175,7 @@ def _stages(spec: Spec, parts: Parts | None) -> list[Stage]:
     else:
         shares = (parts is None or parts.shares) and not spec.isolate
         whole_first = shares or bool(spec.output and spec.expected)
-        compiles = any(ref.language for ref in spec.code)
+        compiles = any(ref.language or ref.bundle for ref in spec.code)
         wanted = {
             # Expected answers that cannot be right are refused there, before any case is run.
             Stage.BUILD: compiles or bool(parts and spec.expected and not whole_first),
@@ -181,6 +198,8 @@ def _attachments(files: JobFiles) -> Iterator[Part]:
 
 
 def _problem_ref(problem: Problem) -> CodeRef:
+    if isinstance(problem, PublishedPack):
+        return problem.ref
     return CodeRef(problem.name, problem.version)
 
 

@@ -7,16 +7,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from casemill.errors import BadProblemError, NotFoundError
+from casemill.errors import BadProblemError, NotFoundError, UsageError
 from casemill.service import publishing
+from casemill.service.published_packs import pack_ref
 from db.database import Database
+from db.jobs import Job
 from solvers.bundles import Bundle
 from solvers.errors import printable
 from solvers.execution.code import Code, SourceCode
 from solvers.file_tree import FileTree
 from solvers.packs.pack import Pack
+from solvers.testsets.entries import Entry
 from solvers.testsets.suite import PACK_FILE, Suite, read_suite
-from worker.spec import CodeRef
+from worker import output
+from worker.spec import CodeRef, Spec
 
 
 class Entrant(NamedTuple):
@@ -84,6 +88,28 @@ def of_name(database: Database, name: str, *, has_checker: bool) -> Testbed:
     return _uploaded(tree, found.bundle, found.details, has_checker)
 
 
+def of_job(database: Database, job: Job, spec: Spec, *, has_checker: bool) -> Testbed:
+    """The tests and rules of an earlier judging, which need not be sent again."""
+    if spec.tests is None or (spec.problem and not spec.problem.bundle):
+        raise UsageError(f"job {job.id} is no judging whose tests and rules are all stored")
+    if has_checker != (spec.checker is not None):
+        raise UsageError(f"job {job.id} had {'no' if has_checker else 'a'} checker; so must this")
+    if spec.package:
+        tree = publishing.stored_tree(database, spec.tests, job.problem)
+        suite = read_suite(tree, has_checker=has_checker)
+    else:
+        stored = (case for each in output.batches(database, job.key, 1, job.total) for case in each)
+        suite = Suite(FileTree(job.problem), list(map(Entry.from_bytes, stored)), [])
+    return Testbed(
+        name=job.problem,
+        suite=suite,
+        upload=spec.tests,
+        format=spec.format,
+        rules=spec.rules,
+        pack=spec.problem,
+    )
+
+
 def _uploaded(
     tree: FileTree, upload: Bundle | str, details: Mapping[str, Any], has_checker: bool
 ) -> Testbed:
@@ -91,15 +117,18 @@ def _uploaded(
         return Testbed(
             name=tree.name, suite=read_suite(tree, has_checker=has_checker), upload=upload
         )
-    if not details["tests"]:
+    # A pack that is sent along may have its tests anywhere, as one on the disk may.
+    if not details["tests"] and isinstance(upload, str):
         raise BadProblemError(f"{tree.name} has no tests; set `tests` in its problem.toml")
     digest = upload if isinstance(upload, str) else upload.digest
     own_checker = details["has_checker"] and not has_checker
     return Testbed(
         name=tree.name,
-        suite=read_suite(tree, details["tests_folder"], has_checker=has_checker or own_checker),
+        suite=read_suite(
+            tree, details.get("tests_folder", ""), has_checker=has_checker or own_checker
+        ),
         upload=upload,
         format=details["format"],
         rules=details["rules"],
-        pack=CodeRef(details["name"], digest, bundle=digest) if own_checker else None,
+        pack=pack_ref(details["name"], digest, details) if own_checker else None,
     )

@@ -80,6 +80,14 @@ class SourceCode:
             raise ProblemError(printable(f"{error.filename or path}: {error.strerror}")) from None
         return cls(path.name, chosen.name, files)
 
+    @classmethod
+    def from_files(
+        cls, name: str, files: Mapping[str, bytes], language: str | None = None
+    ) -> SourceCode:
+        """The language is by default that of `name`, or else of the files. Raises ProblemError."""
+        telling = [name] if language_of(name) else sorted(files)
+        return cls(name, _choose(name, language, telling).name, files)
+
     @cached_property
     def digest(self) -> str:
         # A single file's name changes nothing that it does, so it may be renamed.

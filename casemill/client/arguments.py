@@ -1,0 +1,109 @@
+"""What the client's methods take for files, code and tests, and how each goes into a form."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import fields
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, TypeAlias, TypedDict
+
+from casemill.client.forms import JobForm
+from casemill.errors import BadInputError, UsageError
+from casemill.options import CheckOptions, JobOptions
+from solvers.errors import InputError, SolversError
+
+if TYPE_CHECKING:
+    from solvers.bundles import Bundle
+
+#: A path, the bytes themselves, or a binary stream.
+File: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes]"
+#: The path of a source file or of a folder of them; or a file name and its text.
+SourceFile: TypeAlias = "str | os.PathLike[str] | tuple[str, str | bytes]"
+
+
+class JobArguments(TypedDict, total=False):
+    name: str | None
+    cases_per_task: int | None
+    time_limit: float | None
+    memory_limit: float | None
+    idempotency_key: str | None
+    webhook: str | None
+
+
+class JudgingArguments(JobArguments, total=False):
+    tolerance: float | None
+    ignore_case: bool
+    tokens: bool
+    checker_style: str | None
+    file_time_limit: float | None
+
+
+def judging_options(given: JudgingArguments, solver_time_limit: float | None = None) -> JobOptions:
+    rest: dict[str, Any] = {**given, "solver_time_limit": solver_time_limit}
+    rules = {each.name: rest.pop(each.name) for each in fields(CheckOptions) if each.name in rest}
+    return JobOptions(check=CheckOptions(**rules), **rest)
+
+
+def opened(file: File) -> AbstractContextManager[IO[bytes]]:
+    if isinstance(file, str | os.PathLike):
+        return Path(file).open("rb")
+    return io.BytesIO(file) if isinstance(file, bytes | bytearray) else nullcontext(file)
+
+
+def name_of(stream: IO[bytes]) -> str | None:
+    path = getattr(stream, "name", None)
+    return path if isinstance(path, str) else None
+
+
+def add_file(form: JobForm, field: str, file: File | None) -> None:
+    if file is not None:
+        stream = form.enter_context(opened(file))
+        form.add(field, name_of(stream) or field, stream)
+
+
+def add_source(
+    form: JobForm, field: str, source: SourceFile | None, language: str | None = None
+) -> None:
+    """A file on the disk goes with the local files that it includes."""
+    if source is None:
+        return
+    if isinstance(source, tuple):
+        name, text = source
+        form.add(field, name, io.BytesIO(text.encode() if isinstance(text, str) else text))
+        form.parameters[f"{field}_language"] = language
+        return
+    from solvers.execution.code import SourceCode
+
+    with _public_errors():
+        form.add_source(field, SourceCode.open(Path(source), language))
+
+
+def add_tests(form: JobForm, tests: File) -> None:
+    """A word that is no path here is a published name."""
+    if isinstance(tests, str) and os.sep not in tests and not os.path.exists(tests):  # noqa: PTH110
+        form.parameters["problem"] = tests
+    elif isinstance(tests, str | os.PathLike) and Path(tests).is_dir():
+        form.add_zip("tests", Path(tests).resolve().name, folder_bundle(tests))
+    else:
+        add_file(form, "tests", tests)
+
+
+def folder_bundle(folder: str | os.PathLike[str]) -> Bundle:
+    from casemill.publishable import bundle_at
+
+    with _public_errors():
+        return bundle_at(Path(folder))
+
+
+@contextmanager
+def _public_errors() -> Iterator[None]:
+    """As casemill.error_mapping does, which would load the server's side."""
+    try:
+        yield
+    except InputError as error:
+        raise BadInputError(str(error)) from error
+    except SolversError as error:
+        raise UsageError(str(error).replace("--language", "`language`")) from error

@@ -1,0 +1,48 @@
+"""A folder or zip on this machine, as the files that are published or sent from it."""
+
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+
+from casemill.errors import UsageError
+from solvers.bundles import Bundle, BundleLimits
+from solvers.file_tree import MAX_DEPTH, MAX_ENTRIES
+from solvers.source import DEFAULT_MAX_BYTES
+from solvers.testsets.suite import PACK_FILE, unwrapped
+
+
+def bundle_at(place: str | Path, max_bytes: int = DEFAULT_MAX_BYTES) -> Bundle:
+    """A folder's hidden files are left out. Raises InputError or UsageError."""
+    path, limits = Path(place), BundleLimits(max_bytes, MAX_ENTRIES, MAX_DEPTH)
+    if path.is_dir():
+        return Bundle.from_folder(path, limits, ignore=_is_private)
+    if not path.exists():
+        raise UsageError(f"{place}: No such file or directory")
+    if path.is_file():
+        with path.open("rb") as stream:
+            if stream.read(2) == b"PK":
+                return Bundle.from_zip(path, str(place), limits)
+    raise UsageError(f"{place}: is neither a folder nor a zip")
+
+
+def label_of(place: str | Path) -> str:
+    """What messages call it, which has a name even if it was given as `.`."""
+    path = Path(place)
+    return str(place) if path.name not in ("", "..") else str(path.resolve())
+
+
+def default_name(bundle: Bundle, label: str) -> str:
+    """A pack's own name, or else the folder's. A faulty pack is left for its reader to refuse."""
+    if manifest := unwrapped(bundle.tree(label)).members.get(PACK_FILE):
+        with manifest.open() as stream, suppress(ValueError):
+            if isinstance(
+                name := tomllib.loads(stream.read().decode("utf-8-sig")).get("name"), str
+            ):
+                return name
+    return Path(label).name.removesuffix(".zip")
+
+
+def _is_private(path: str) -> bool:
+    """Such as .git and .env. A package keeps its time limit in a hidden file."""
+    name = path.rpartition("/")[2]
+    return name == "__pycache__" or (name.startswith(".") and path != ".timelimit")
