@@ -48,7 +48,7 @@ def build_source(
     """`sources` are the files to give the compiler, the main one first. Raises BuildError."""
     tools = {tool: find_tool(language, tool, sandbox) for tool in language.tools}
     main_class = ""
-    renamed = {source: _with_ending(source, language) for source in sources}
+    renamed = {source: _buildable_name(source, language) for source in sources}
     if "{class}" in " ".join(language.run):
         classes = {source: java_classes(files[source]) for source in sources}
         main_class = next((each.main for each in classes.values() if each.main), "")
@@ -77,12 +77,12 @@ def build_source(
             _write(name, folder, renamed.get(file, file), content)
         if language.build:
             build = Program(expand(language.build, "."), folder, sandbox)
-            _run_build(f"{name} does not compile", build)
+            _run_build(f"{name} does not compile", build, language.retry_with)
         if "{class}" in " ".join(language.run) and not main_class:
             raise CompileError(f"{name} has no class with a `main` method")
 
     toolchain = [identity(path) for path in tools.values()]
-    key = key_of(digest, sources, language.build, toolchain, sandbox.isolates)
+    key = key_of(digest, sources, language, toolchain, sandbox.isolates)
     held = cached_folder(key, fill)
     words = expand(language.run, str(sandbox.place(held.path)))
     return Program(words, held.path if sandbox.isolates else Path.cwd(), sandbox, held)
@@ -120,16 +120,22 @@ def build_copy(
     return cached_folder(key, fill)
 
 
-def _run_build(failed: str, build: Program) -> None:
+def _run_build(failed: str, build: Program, retry_with: Sequence[str] = ()) -> None:
+    """Raises CompileError, with the words of the first try."""
     run = build.run_build(_BUILD_LIMITS)
-    if run.detail.error:
+    retries = (build.given(*flags.split()).run_build(_BUILD_LIMITS) for flags in retry_with)
+    if run.detail.error and not (run.exit_code and any(each.exit_code == 0 for each in retries)):
         summary = f"{failed}: {Path(build.words[0]).name} {run.detail.error}"
         raise CompileError(summary, as_text(run.output[:_KEPT_BYTES]))
 
 
-def _with_ending(source: str, language: Language) -> str:
+def _buildable_name(source: str, language: Language) -> str:
     """Compilers go by the ending, which a source whose language was named may lack."""
-    return source if source.endswith(language.endings) else source + language.endings[0]
+    path = PurePosixPath(source)
+    name = path.name if source.endswith(language.endings) else path.name + language.endings[0]
+    # Go passes over _a.go, a_test.go and a_windows.go.
+    is_odd = name.endswith(".go") and "_" in name
+    return str(path.with_name(f"x{name}".replace("_", "-") if is_odd else name))
 
 
 def _write(name: str, folder: Path, file: str, content: bytes) -> None:

@@ -106,11 +106,12 @@ class SourceCode:
         if len(self.files) == 1:
             return list(self.files)
         included = {
-            posixpath.normpath(posixpath.join(posixpath.dirname(file), path))
+            posixpath.normpath(posixpath.join(folder, path))
             for file, content in self.files.items()
             for path in included_by(file, content, language.includes)
+            for folder in (posixpath.dirname(file), "")
         }
-        named = [file for file in sorted(self.files) if posixpath.basename(file) == self.name]
+        named = [file for file in self.files if posixpath.basename(file) == self.name]
         others = [file for file in self.files if file.endswith(language.endings)]
         if language.includes == "c":  # The preprocessor pastes these in; twice would not link.
             others = [file for file in others if file not in included]
@@ -119,7 +120,9 @@ class SourceCode:
             is_main = PurePosixPath(file).stem.lower().strip("_") == "main"
             return not is_main, file in included, file.count("/"), file
 
-        if sources := list(dict.fromkeys([*named[:1], *sorted(others, key=rank)])):
+        if sources := list(
+            dict.fromkeys([*sorted(named, key=rank)[:1], *sorted(others, key=rank)])
+        ):
             return sources
         raise CompileError(f"{self.name} has no {language.title} source file")
 

@@ -20,7 +20,7 @@ PLACEHOLDER = re.compile(r"\{(main|sources|program|folder|class)\}")
 
 _COMMANDS = ("build", "run", "locate")
 _TEXTS = ("title", "includes", "test")
-_LISTS = ("endings", "needs")
+_LISTS = ("endings", "needs", "retry_with")
 
 
 class MissingToolchainError(BuildError):
@@ -36,6 +36,7 @@ class Language:
     endings: tuple[str, ...]
     run: tuple[str, ...]
     build: tuple[str, ...] = ()
+    retry_with: tuple[str, ...] = ()
     locate: tuple[str, ...] = ()
     includes: str = ""
     needs: tuple[str, ...] = ()
@@ -59,9 +60,9 @@ class Language:
 def languages() -> Mapping[str, Language]:
     """All languages by name. Raises ProblemError for a bad CASEMILL_LANGUAGES file."""
     if not (name := os.environ.get("CASEMILL_LANGUAGES")):
-        return _read("", "")
+        return _read("")
     try:
-        return _read(name, Path(name).expanduser().read_text(encoding="utf-8-sig"))
+        return _read(Path(name).expanduser().read_text(encoding="utf-8-sig"))
     except OSError as error:
         reason = error.strerror or str(error)
     except ValueError as error:
@@ -88,12 +89,14 @@ def language_of(file_name: str | PurePath) -> Language | None:
 
 
 @lru_cache(maxsize=4)
-def _read(_file: str, additions: str) -> dict[str, Language]:
+def _read(additions: str) -> dict[str, Language]:
     tables = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     for name, table in tomllib.loads(additions).items():
         if not isinstance(table, dict):
             raise ValueError(f"`{name}` must be under a language's name, such as [cpp]")
-        tables[name] = tables.get(name, {}) | table
+        # The flags to retry with belong to the build that they were written for.
+        own_build: dict[str, Any] = {"retry_with": []} if "build" in table else {}
+        tables[name] = tables.get(name, {}) | own_build | table
     return {name: _language(name, table) for name, table in tables.items()}
 
 
@@ -116,7 +119,7 @@ def _field(key: str, value: object) -> str | tuple[str, ...]:
     if key in _LISTS:
         if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
             raise ValueError("must be a list of strings")
-        start = "." if key == "endings" else "/"
+        start = {"endings": ".", "needs": "/"}.get(key, "")
         if not all(each.startswith(start) for each in value):
             raise ValueError(f"must hold strings that start with `{start}`")
         return tuple(value)

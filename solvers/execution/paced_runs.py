@@ -37,11 +37,17 @@ def run_paced(
     if reply.stop == Stop.UNPACEABLE:
         history.needs_a_file = True
         return PacedRun.unpaced(Run.of(run(plain)), cases)
-    if reply.stop == Stop.TIME and not reply.paced and response.request.limits.seconds is None:
-        response = replace(response, request=plain)
+    if reply.stop == Stop.TIME and not reply.paced:
+        passed = min(filter(None, (response.request.limits.seconds, limits.seconds)))
+        held = replace(response.request.limits, seconds=passed)
+        response = replace(response, request=replace(request, limits=held))
     result = Run.of(response)
 
     if _may_be_due_to_pacing(response, history):
+        if request.limits.seconds is None and limits.seconds:
+            # Enough to get as far as the paced run did.
+            further = replace(limits, seconds=limits.seconds + round(2 * reply.nanoseconds / 1e9))
+            plain = replace(plain, limits=further)
         second = Run.of(run(plain))
         if result.detail.error:
             same = second.detail.verdict == result.detail.verdict

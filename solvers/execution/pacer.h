@@ -20,7 +20,6 @@
 #include "filters.h"
 
 #define PIECE_BYTES (64 << 10)
-#define OPENING_BYTES 512
 /* SECCOMP_IOCTL_NOTIF_SET_FLAGS with SYNC_WAKE_UP, of Linux 6.6: switch on the same core. */
 #define WAKE_ON_THIS_CORE _IOW('!', 4, uint64_t)
 
@@ -38,12 +37,16 @@ typedef struct {
   int64_t released;          /* Cases whose rest is in the pipe or beyond it. */
   int opened;                /* The next case's first piece has been written. */
   int unasked;               /* The pipe holds a piece that no read has asked for yet. */
+  int drained;               /* The last read was large enough to empty the pipe. */
   int gave_up;
+  int64_t window_start, window_stop; /* The part of the input that pacer_feed holds. */
 
   int reader, reader_schedstat; /* The thread that read last. */
   clockid_t cpu_clock;
   Moment began, latest;
   int64_t excused; /* Time since `began` in which the program waited for the launcher. */
+  Schedstat launcher_at_return;
+  int64_t reads_at_return;
 
   /* Where reads put their bytes shows whether a program reads ahead; pacing.py judges. */
   int64_t reads, appended, topped_up, printed_while_appending;
@@ -91,6 +94,17 @@ static inline void pacer_measure(Pacer *pacer, int64_t printed) {
   pacer->printed[pacer->reached] = printed;
 }
 
+/* The launcher is back after `away` ns of other work. That time, and its own waits for a core, held
+ * the program up only if the program had asked for something. */
+static inline void pacer_resume(Pacer *pacer, int64_t away, int asked) {
+  const int64_t waited_before = pacer->launcher_at_return.waited;
+  read_schedstat(pacer->own_schedstat, &pacer->launcher_at_return);
+  if (asked) pacer->excused += away;
+  else if (pacer->reads == pacer->reads_at_return)
+    pacer->excused -= pacer->launcher_at_return.waited - waited_before;
+  pacer->reads_at_return = pacer->reads;
+}
+
 /* Measure another thread from here on. What the last one ran and waited is carried over. */
 static inline void pacer_follow(Pacer *pacer, int thread) {
   Moment *now = &pacer->latest, *began = &pacer->began;
@@ -113,7 +127,7 @@ static inline void pacer_follow(Pacer *pacer, int thread) {
     read_schedstat(pacer->reader_schedstat, &now->reader);
     now->cpu = clock_ns(pacer->cpu_clock);
     began->cpu += now->cpu - before.cpu;
-    /* A thread that first reads during the start-up was started in it, so all its waiting counts. */
+    /* A thread that first reads during the start-up began in it, so all its waits count. */
     began->reader.waited += (pacer->reached ? now->reader.waited : 0) - before.reader.waited;
     began->reader.ran += now->reader.ran - before.reader.ran;
   }
@@ -125,12 +139,13 @@ static inline void pacer_start(Pacer *pacer, int pid, int64_t started) {
   pacer->reader_schedstat = -1;
   pacer->began.wall = started;
   read_schedstat(pacer->own_schedstat, &pacer->began.launcher);
+  pacer->launcher_at_return = pacer->began.launcher;
   pacer_follow(pacer, pid);
 }
 
 /* Write the next piece to the empty pipe, which is closed after the last. Returns its size. */
 static inline int64_t pacer_feed(Pacer *pacer) {
-  static char piece[PIECE_BYTES];
+  static char window[PIECE_BYTES];
   const int64_t *bounds = pacer->bounds, from = pacer->position;
   if (pacer->write_end < 0) return 0;
   while (pacer->released < pacer->cases && bounds[pacer->released + 1] == from)
@@ -141,12 +156,18 @@ static inline int64_t pacer_feed(Pacer *pacer) {
 
   int64_t stop = bounds[pacer->released + opening];
   if (stop <= from) stop = pacer->size;
-  int64_t length = smaller(stop - from, opening ? OPENING_BYTES : PIECE_BYTES);
-  if (length) length = pread(pacer->input, piece, length, from);
+  if (from >= pacer->window_stop) {
+    pacer->window_start = from;
+    pacer->window_stop = from + larger(0, pread(pacer->input, window, sizeof window, from));
+  }
+  const char *piece = window + (from - pacer->window_start);
+  int64_t length = smaller(stop, pacer->window_stop) - from;
   for (int64_t index = 0; opening && index < length; index++)
     if ((unsigned char)piece[index] > ' ') length = index + 1, pacer->opened = 1;
-  if (opening && from + length == stop) pacer->released++, pacer->opened = 0;
+  const int64_t wanted = length;
   if (length > 0) length = write(pacer->write_end, piece, length);
+  if (length < wanted) pacer->opened = 0;
+  if (opening && from + length == stop) pacer->released++, pacer->opened = 0;
   if (length <= 0 && from < pacer->size) pacer->gave_up = 1;
 
   pacer->position += larger(0, length);
@@ -188,18 +209,20 @@ static inline void pacer_take(Pacer *pacer, const struct seccomp_notif *report, 
       return;
     }
     pacer_follow(pacer, report->pid);
+    pacer->drained = 0;
   }
   if (call->nr == SYS_lseek) {
     /* Libraries ask where they are, and step back at exit. Neither needs a file. */
     pacer->gave_up |= call->args[2] != SEEK_CUR || (int64_t)call->args[1] > 0;
     return;
   }
-  int64_t available = in_pipe(pacer);
+  int64_t available = pacer->drained && !pacer->unasked ? 0 : in_pipe(pacer);
   const int between_cases = !available && pacer->position == pacer->bounds[pacer->released];
   pacer->gave_up |= pacer->unasked && !available;
   pacer->unasked = 0;
   pacer->reads++;
   if (!available) available = pacer_feed(pacer);
+  pacer->drained = call->nr == SYS_read && call->args[2] >= (uint64_t)available;
   if (call->nr == SYS_read) note_buffer(pacer, call, available, between_cases, printed);
   while (pacer->reached < pacer->released) {
     pacer_measure(pacer, printed);
@@ -219,8 +242,10 @@ static inline void pacer_answer(Pacer *pacer, int64_t printed) {
   }
   pacer_take(pacer, &report, printed);
   struct seccomp_notif_resp answer = {.id = report.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
-  if (!pacer->gave_up && ioctl(pacer->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer))
+  if (!pacer->gave_up && ioctl(pacer->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer)) {
     pacer->gave_up |= errno != ENOENT && errno != EINTR;
+    pacer->drained = 0; /* A signal came between, and the call will be made again. */
+  }
 }
 
 #endif

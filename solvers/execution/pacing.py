@@ -13,6 +13,8 @@ from solvers.execution.processes import Family
 from solvers.execution.stopwatch import Stopwatch
 
 _WAKINGS_TO_GIVE_UP = 3
+# After this many cases gathered in one buffer, starting again on a file is the faster way.
+_HOARDED_CASES = 1000
 # Time between the last output and the exit, up to which it is the runtime's and no case's.
 _EXIT_NS = 100_000_000
 _NEGLIGIBLE_NS = 2_000_000
@@ -60,7 +62,8 @@ class Pacing:
         tiny_reads = feeder.reads > 5000 + 8 * feeder.reached + feeder.position // 64
         stalled = feeder.reads == self._reads_seen and not family.runnable and not self._asked()
         self._reads_seen = feeder.reads
-        if tiny_reads or (stalled and self._waits_for_input(pid)):
+        hoards = feeder.appended > _HOARDED_CASES and not feeder.printed_while_appending
+        if tiny_reads or hoards or (stalled and self._waits_for_input(pid)):
             return Stop.UNPACEABLE
         self._follow_case(stopwatch)
         over = stopwatch.at_least - self._within_case > self._order.case_seconds * 1e9

@@ -38,16 +38,18 @@ static inline void relay_copy(RelayState *relay) {
  * `pacer` may be NULL, and entries of `others` -1. */
 static inline int relay_wait(RelayState *relay, Pacer *pacer, const int *others, int64_t deadline) {
   /* Reports are polled first, so that output which came before one is never seen after it. */
-  struct pollfd files[2 + OTHER_FILES] = {{pacer ? pacer->listener : -1, POLLIN, 0}, {-1, POLLIN, 0}};
+  struct pollfd files[2 + OTHER_FILES] = {{-1, POLLIN, 0}, {-1, POLLIN, 0}};
+  if (pacer) files[0].fd = pacer->listener;
   for (int index = 0; index < OTHER_FILES; index++)
     files[2 + index] = (struct pollfd){others[index], POLLIN, 0};
   int64_t now = clock_ns(CLOCK_MONOTONIC);
-  if (pacer && relay->left_at && poll(files, 1, 0) > 0) pacer->excused += now - relay->left_at;
+  if (pacer && relay->left_at) pacer_resume(pacer, now - relay->left_at, poll(files, 1, 0) > 0);
 
   int news = 0;
   do {
     files[1].fd = relay->ended ? -1 : relay->pipe;
-    const int ready = poll(files, 2 + OTHER_FILES, (int)(larger(0, deadline - now + 999999) / 1000000));
+    const int milliseconds = (int)(larger(0, deadline - now + 999999) / 1000000);
+    const int ready = poll(files, 2 + OTHER_FILES, milliseconds);
     now = clock_ns(CLOCK_MONOTONIC);
     if (ready <= 0) continue;
     if (files[1].revents) {

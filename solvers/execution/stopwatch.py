@@ -8,11 +8,12 @@ WINDOW_NS = 100_000_000
 class Stopwatch:
     """Fed with snapshots of the program's threads. All times are in nanoseconds.
 
-    Time is settled in windows. A window costs at least its *work*: what its busiest thread ran, or
-    all threads' time spread over all cores. So threads that only wait for each other gain nothing.
-    The rest of the window, less all waiting, is sleep, and costs too. Waiting never pays for
-    another window's sleep, with one exception: Linux reports a wait only once it is over, so what
-    looked like sleep stays *in doubt* while a thread is runnable.
+    Time is settled in windows, which end early when all threads are asleep. A window costs at least
+    its *work*: what its busiest thread ran, or all threads' time spread over all cores. So threads
+    that only wait for each other gain nothing. The rest of the window, less all waiting, is sleep,
+    and costs too. Waiting never pays for another window's sleep, with one exception: Linux reports
+    a wait only once it is over, so what looked like sleep stays *in doubt* while a thread is
+    runnable.
     """
 
     def __init__(self, started: int, cores: int) -> None:
@@ -42,7 +43,7 @@ class Stopwatch:
             self._seen[thread] = times
         self._now = now
         self._runnable = any(times.runnable for times in threads.values())
-        if now - self._opened >= WINDOW_NS:
+        if now - self._opened >= WINDOW_NS or not self._runnable:
             certain = self.at_least
             self._settled, self._in_doubt = certain, self.at_most - certain
             self._opened, self._ran, self._waited = now, {}, 0
@@ -68,4 +69,4 @@ class Stopwatch:
 
     def _work(self) -> int:
         ran = self._ran.values()
-        return max(max(ran, default=0), sum(ran) // self._cores)
+        return max(max(ran, default=0), min(sum(ran) // self._cores, self._now - self._opened))

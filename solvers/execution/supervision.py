@@ -21,6 +21,8 @@ STDERR_TAIL_BYTES = 2000
 # The time between looks at a program. It grows so that looking takes a twentieth of a core.
 _SHORTEST_GAP_NS = 10_000_000
 _LONGEST_GAP_NS = 50_000_000
+# Most small programs have ended by then, and looking at them would cost a tenth of their time.
+_FIRST_GAP_NS = 30_000_000
 _PIECE_BYTES = 64 << 10
 
 
@@ -101,7 +103,9 @@ class Supervision:
         self._relay = relay
         self._stderr = stderr
         self._pacing = pacing
-        self._cores = len(os.sched_getaffinity(0))
+        # Code in the sandbox is charged as if on one core, up to the wall time. Then it cannot buy
+        # time with threads that exist only to wait: they would have to keep a core busy.
+        self._cores = 1 if station.user_namespace >= 0 else len(os.sched_getaffinity(0))
         self._stopwatch = Stopwatch(started, self._cores)
         self._tail = b""
         self._peak = 0
@@ -128,7 +132,7 @@ class Supervision:
             kill(pid)
             _, status, usage = os.wait4(pid, 0)
             strays = end_strays(isolated=self._station.user_namespace >= 0)
-        self._relay.copy()
+        self._copy_the_rest()
         while self._read_stderr() == _PIECE_BYTES:
             pass
         cpu = max(stopwatch.cpu, int((usage.ru_utime + usage.ru_stime + strays) * 1e9))
@@ -156,7 +160,7 @@ class Supervision:
         """Returns why the program must be stopped, or nothing once it has ended by itself."""
         station, feeder = self._station, self._pacing.feeder if self._pacing else None
         watched = [station.caller, station.wakeup, self._stderr]
-        next_look = self._started + _SHORTEST_GAP_NS
+        next_look = self._started + _FIRST_GAP_NS
         while True:
             news = self._relay.wait(feeder, watched, next_look)
             if station.caller in news:
@@ -203,6 +207,12 @@ class Supervision:
         elif late:
             self._stopwatch.excuse(own.waited - self._before_last_wait.waited)
         self._own_times, self._served = own, served
+
+    def _copy_the_rest(self) -> None:
+        before = -1
+        while before < self._relay.printed:
+            before = self._relay.printed
+            self._relay.copy()
 
     def _output_fault(self) -> str:
         if self._relay.error:

@@ -1,8 +1,13 @@
 """Each guard, probed against files and listeners that the test makes itself."""
 
 import os
+import shutil
 import socket
+import subprocess
 import sys
+import sysconfig
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -13,8 +18,10 @@ from solvers.execution.ceilings import Ceilings
 from solvers.execution.code import SourceCode
 from solvers.execution.program import Program
 from solvers.execution.sandbox_test import sandbox_trouble, self_test
+from solvers.execution.trusted import TRUSTED
 from solvers.limits import Limits
 from tests.support import needs
+from tests.support.commands import ROOT
 
 
 @pytest.fixture
@@ -180,14 +187,29 @@ def test_the_self_test_offers_only_languages_that_work_inside(bubblewrap, tmp_pa
     assert "printed `41" in report.unusable["javascript"]
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="every other test already runs without root")
+def test_the_sandbox_also_holds_for_a_worker_that_is_not_root():
+    python = needs.program(f"/usr/bin/python{sysconfig.get_python_version()}")
+    code = "from solvers.execution.sandbox_test import *; from solvers.execution import ceilings\n"
+    code += "box = Bubblewrap(ceilings.Ceilings())\n"
+    code += "print(sandbox_trouble(box), language_trouble(languages()['c'], box))"
+    with tempfile.TemporaryDirectory(dir="/tmp") as home:
+        shutil.copytree(ROOT / "solvers", Path(home, "solvers"))
+        os.chown(home, 65534, 65534)
+        env = {"PATH": os.defpath, "CASEMILL_HOME": home}
+        ids = {"user": 65534, "group": 65534, "extra_groups": []}
+        assert (
+            subprocess.check_output([python, "-c", code], cwd=home, env=env, **ids)
+            == b"None None\n"
+        )
+
+
 def test_the_self_test_says_what_is_missing(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "bubblewrap is not installed" in sandbox_trouble(Bubblewrap(Ceilings()))
 
 
 def test_the_self_test_notices_a_guard_that_does_not_hold(folder):
-    from solvers.execution.trusted import TRUSTED
-
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(folder))
         assert "can see the worker's files" in sandbox_trouble(TRUSTED)

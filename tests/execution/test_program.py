@@ -2,6 +2,8 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -107,3 +109,56 @@ def test_a_program_that_cannot_start_says_why(tmp_path, command, text, mode, hin
     with pytest.raises(StartError, match=hint):
         program.require()
     assert hint in program.run().detail.error
+
+
+def test_no_setting_of_casemill_or_postgres_reaches_a_program(tmp_path, monkeypatch):
+    for name in ("PGPASSWORD", "PGPASSFILE", "CASEMILL_WEBHOOK_SECRET", "CASEMILL_URL"):
+        monkeypatch.setenv(name, "hunter2")
+    script = "env; cat /proc/$PPID/environ"
+    assert b"hunter2" not in shell(script, tmp_path).run().output
+
+
+def test_pages_that_forks_share_count_once(tmp_path):
+    code = "import os, time; x = b'x' * (60 << 20); os.fork(); os.fork(); time.sleep(0.3)"
+    run = Program((sys.executable, "-Sc", code), tmp_path).run(limits=Limits(memory_mb=120))
+    assert run.detail.error is None
+    assert run.detail.memory_mb > 60
+
+
+def test_files_become_arguments_and_a_folder_is_read_back(tmp_path, sandbox):
+    (given := tmp_path / "given").write_text("two ")
+    (tmp_path / "own").mkdir()
+    script = 'cat "$1" "$2" -; echo "$4" > "$3note"'
+    program = Program(("sh", "-c", script, "sh"), tmp_path / "own", sandbox)
+    run = program.run(given, files={"a": b"one ", "b": given, "c": None}, arguments=["flag"])
+    assert (run.output, run.written) == (b"one two two ", {"note": b"flag\n"})
+
+
+def test_a_program_that_prints_nothing_shows_the_files_that_it_wrote(tmp_path, sandbox):
+    (tmp_path / "old.txt").write_text("old")
+    os.utime(tmp_path / "old.txt", (1, 1))
+    program = Program(("sh", "-c", "echo 7 > output.txt"), tmp_path, sandbox)
+    assert program.run().written == {"output.txt": b"7\n"}
+
+
+def test_a_large_input_is_a_file_too(tmp_path):
+    run = shell("stat -L -c %s /dev/stdin; wc -c", tmp_path).run([b"x" * (7 << 20)] * 3)
+    assert run.output.split() == [b"%d" % (21 << 20)] * 2
+
+
+def test_a_run_can_be_called_off_from_another_thread(tmp_path):
+    stop = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        program = shell("echo $$ > draft; mv draft pid; exec sleep 600", tmp_path)
+        running = pool.submit(program.run, stop=stop)
+        eventually((tmp_path / "pid").exists, "the program to start")
+        stop.set()
+        assert running.result().detail.error == "was called off"
+    assert not alive(int((tmp_path / "pid").read_text()))
+
+
+def test_threads_may_share_a_program(tmp_path, sandbox):
+    program = Program(("cat",), tmp_path, sandbox)
+    inputs = [b"%d" % number for number in range(40)]
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(lambda given: program.run([given]).output, inputs)) == inputs
