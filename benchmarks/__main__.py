@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import alone, fleet, own, scaling, testsets
+from benchmarks import alone, execution, fleet, own, scaling, testsets
 from benchmarks.bench import HERE, Bench
 from benchmarks.report import HEADER, Row, chart
 from tests.support.servers import MissingServerError
@@ -16,6 +16,7 @@ PARTS = {
         *(fleet.scaling, scaling.slots, alone.size, fleet.fairness, fleet.costs),
         *(own.own, own.own_slow),
         *(testsets.judge, testsets.files),
+        execution.execution,
     )
 }
 
