@@ -31,6 +31,7 @@ Value = TypeVar("Value")
 _MOST_SHARED_CASES = 2000
 _MOST_SHARED_CHARACTERS = 50_000
 _JOBS_KEPT = 16
+_GONE = "found a part of its job missing from the database"
 
 
 class TaskRunner:
@@ -72,7 +73,9 @@ class TaskRunner:
                 lambda: cases.run(job, claimed, replace(batch, preamble=job.preamble))
             )
         except JobGoneError:
-            self._end(claimed, partial(self._hand_back, lease))
+            # Where the job was deleted or the lease lost, this changes nothing.
+            gone = partial(failure_policy.after_crash, self._database, claimed, _GONE, 0)
+            self._end(claimed, gone)
             return
         result = result._replace(seconds=time.monotonic() - began)
         if not (_is_small(result) and self._events.try_send(Finished(claimed.pid, result))):
@@ -108,10 +111,6 @@ class TaskRunner:
         else:
             log.info("done", extra=place(claimed))
         return found
-
-    def _hand_back(self, lease: tasks.Lease) -> Stored:
-        tasks.hand_back(self._database, lease)
-        return Stored()
 
     def _end(self, claimed: Claimed, store: Callable[[], Stored]) -> None:
         stored = self._patiently(store)

@@ -7,6 +7,9 @@ from db.tasks import Lease
 from solvers.batch import Batch, Detail, Results
 from solvers.errors import BuildError, InputError, ProblemError, SolversError, printable
 
+# Both databases cap a value at about twice this.
+_MOST_BYTES = 512 << 20
+
 
 def task_result(lease: Lease, batch: Batch, found: Results) -> TaskResult:
     """Also fails every case whose answer cannot be stored."""
@@ -14,7 +17,8 @@ def task_result(lease: Lease, batch: Batch, found: Results) -> TaskResult:
         for index, answer in enumerate(found.answers):
             detail = found.details.get(index)
             if (detail is None or detail.error is None) and not is_storable([answer]):
-                error = f"the answer is not text, or holds NUL: {printable(repr(answer), 80)}"
+                shown = printable(repr(answer[:80] if isinstance(answer, str) else answer), 80)
+                error = f"the answer is not text, holds NUL, or is too large to store: {shown}"
                 found.answers[index], found.details[index] = None, Detail(error, "runtime-error")
     return TaskResult(
         lease,
@@ -37,9 +41,10 @@ def stage_result_of(lease: Lease, batch: Batch, found: Results) -> TaskResult:
 def is_storable(answers: list[str | None]) -> bool:
     """A plug-in may return anything, and PostgreSQL takes only UTF-8 without NUL."""
     try:
-        return b"\0" not in "".join(answers).encode()  # type: ignore[arg-type]
+        data = "".join(answers).encode()  # type: ignore[arg-type]
     except (TypeError, UnicodeError):
         return False
+    return b"\0" not in data and len(data) <= _MOST_BYTES
 
 
 def job_error(code: str, message: str) -> dict[str, Any]:
