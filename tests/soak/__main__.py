@@ -1,52 +1,33 @@
 """Strikes running jobs with random faults, on real Redis and PostgreSQL, and checks each output."""
 
 import argparse
-import io
 import random
 import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
+from itertools import zip_longest
 from pathlib import Path
 
 import psycopg
 
-from benchmarks.workloads import WORKLOADS, make
-from casemill.options import JobOptions
 from casemill.records import ENDED_STATES
-from solvers.builtin import builtin
-from solvers.source import Source
 from tests.soak.faults import Faults
+from tests.soak.jobs import submit_some
 from tests.support.commands import Cli, eventually
-from tests.support.scene import Scene, tags
+from tests.support.scene import Scene
 from tests.support.servers import PostgresServer, RedisServer
 
 LEASE_SECONDS = 2
-# Apart from the job's own counters: the rows, and the cases that ended tasks say they stored.
+# Apart from the job's own counters: the results, and the cases that ended tasks say they stored.
 COUNTS = """
-SELECT (SELECT count(*) FROM cases WHERE job = key),
-       (SELECT coalesce(sum(last_case - first_case + 1), 0) FROM tasks
+SELECT (SELECT count(*) FROM cases WHERE job = key) +
+       (SELECT coalesce(sum(last_case - first_case + 1), 0) FROM case_blocks WHERE job = key),
+       (SELECT coalesce(sum(last_case - first_case + 1 - retried), 0) FROM tasks
         WHERE job = key AND state = 'ended'),
        done + failed
 FROM jobs WHERE id = %s
 """
-
-
-def submit_some(scene, rng):
-    """{job id: its right output} for a slow job, a built-in one, and a second slow one."""
-    count = rng.choice([50, 100, 300])
-    naps = [f"sleep {rng.uniform(0, 4 / count):.4f}" for _ in range(count)]
-    name, cases = rng.choice([("swarm", 20_000), ("hole", 150), ("robot", 60), ("nightmare", 3)])
-    problem, file = builtin(WORKLOADS[name][0]), make(name, rng.randrange(10**9), cases)
-    answers = [problem.solve(c) for batch in problem.read(Source(io.BytesIO(file))) for c in batch]
-    options = JobOptions(cases_per_task=rng.choice([None, 1 + cases // 40]))
-    return {
-        scene.submit(naps): tags(count),
-        scene.service.submit(problem, Source(io.BytesIO(file)), options)["id"]: problem.join(
-            answers
-        ),
-        scene.submit(["sleep 0.5"] * 3): tags(3),
-    }
 
 
 def wait_for(scene, jobs, seconds=60):
@@ -59,7 +40,7 @@ def wait_for(scene, jobs, seconds=60):
 
 def audit(scene, job, expected, tally):
     got = b"".join(scene.service.output(job, partial=True)).decode().splitlines()
-    right = expected.splitlines()
+    right = expected.output.splitlines()
     with psycopg.connect(scene.service.settings.database_url) as connection:
         counts = connection.execute(COUNTS, [job]).fetchone()
     tally["jobs"] += 1
@@ -67,7 +48,13 @@ def audit(scene, job, expected, tally):
     tally["stuck jobs"] += scene.service.job(job)["state"] not in ENDED_STATES
     tally["lost"] += max(got.count("?"), len(right) - min(counts))
     tally["doubled"] += max(0, max(counts) - len(right))
-    tally["wrong"] += sum(a not in (b, "?") for a, b in zip(got, right, strict=True))
+    tally["wrong"] += sum(a not in (b, "?") for a, b in zip_longest(got, right))
+    if expected.wrong_cases is not None:
+        verdicts = {case["case"]: case["verdict"] for case in scene.service.cases(job, "bad")}
+        tally["checks"] += 1
+        tally["false verdicts"] += verdicts != dict.fromkeys(expected.wrong_cases, "wrong-answer")
+        verdict = "wrong-answer" if expected.wrong_cases else "accepted"
+        tally["false verdicts"] += scene.service.job(job)["verdict"] != verdict
     scene.service.delete(job)
 
 
@@ -99,6 +86,7 @@ def main():
             "CASEMILL_DATABASE_URL": pg.new_database(),
             "CASEMILL_BROKER_URL": redis.url,
             "CASEMILL_LEASE_SECONDS": str(LEASE_SECONDS),
+            "CASEMILL_ALLOW_CODE": "1",
         }
         with Cli(Path(folder), **settings) as cli, Scene(cli) as scene:
             tally, waits = soak(scene, Faults(scene, redis, pg, rng, 2), rng, options.seconds)
@@ -111,7 +99,7 @@ def main():
         print(f"{name.replace('_', ' '):<20} {len(seconds):>5}  {max(seconds):.1f} s")
     print(f"seed {options.seed}, lease {LEASE_SECONDS} s:", end=" ")
     print(", ".join(f"{count:,} {what}" for what, count in tally.items()))
-    return any(count for what, count in tally.items() if what not in ("jobs", "cases"))
+    return any(count for what, count in tally.items() if what not in ("jobs", "cases", "checks"))
 
 
 sys.exit(main())

@@ -1,0 +1,73 @@
+"""The jobs that a soak strikes, each with what it must come to."""
+
+import io
+from typing import NamedTuple
+
+from benchmarks.workloads import WORKLOADS, make
+from casemill.options import JobOptions
+from casemill.service.submission import JobFiles
+from solvers.builtin import builtin
+from solvers.execution.code import SourceCode
+from solvers.source import Source
+from tests.support.scene import tags
+
+# Each case is a nap in milliseconds and a number to double. Multiples of `wrong` come out wrong.
+DOUBLER = """\
+import time
+for case in range(1, int(input()) + 1):
+    nap, number = map(int, input().split())
+    time.sleep(nap / 1000)
+    print(f"Case #{{case}}: {{2 * number + (number % {wrong} == 0)}}")
+"""
+
+
+class Right(NamedTuple):
+    """A job's output and, for a check, the cases that it must name."""
+
+    output: str
+    wrong_cases: list[int] | None = None
+
+
+def submit_some(scene, rng):
+    """{job id: Right}: slow jobs, a built-in one, an uploaded solution and an uploaded check."""
+    count = rng.choice([50, 100, 300])
+    naps = [f"sleep {rng.uniform(0, 4 / count):.4f}" for _ in range(count)]
+    return {
+        scene.submit(naps): Right(tags(count)),
+        **_built_in(scene, rng),
+        **_uploaded(scene, rng, checks=False),
+        **_uploaded(scene, rng, checks=True),
+        scene.submit(["sleep 0.5"] * 3): Right(tags(3)),
+    }
+
+
+def _built_in(scene, rng):
+    name, cases = rng.choice([("swarm", 20_000), ("hole", 150), ("robot", 60), ("nightmare", 3)])
+    problem, file = builtin(WORKLOADS[name][0]), make(name, rng.randrange(10**9), cases)
+    answers = [problem.solve(c) for batch in problem.read(Source(io.BytesIO(file))) for c in batch]
+    options = JobOptions(cases_per_task=rng.choice([None, 1 + cases // 40]))
+    job = scene.service.submit(problem, Source(io.BytesIO(file)), options)
+    return {job["id"]: Right(problem.join(answers))}
+
+
+def _uploaded(scene, rng, checks):
+    count, isolate = rng.choice([(30, True), (40, False), (400, False)])
+    numbers = [rng.randrange(1, 10**6) for _ in range(count)]
+    longest = (1000 if checks else 6000) // count
+    text = f"{count}\n" + "".join(f"{rng.randint(0, longest)} {n}\n" for n in numbers)
+    wrong = count // 3 if checks else 10**7
+
+    def output(error):
+        answers = (2 * n + error * (n % wrong == 0) for n in numbers)
+        return "".join(f"Case #{case}: {answer}\n" for case, answer in enumerate(answers, 1))
+
+    code = SourceCode("double.py", "python", {"double.py": DOUBLER.format(wrong=wrong).encode()})
+    file = Source(io.BytesIO(text.encode()), "naps.in", raw=True)
+    if checks:
+        expected = Source(io.BytesIO(output(error=0).encode()), "naps.ans")
+        files = JobFiles(file=file, program=code, expected=expected, travels=True)
+    else:
+        files = JobFiles(file=file, solver=code, travels=True)
+    job = scene.service.submit_files(files, JobOptions(isolate=isolate, time_limit=60))
+    named = [case for case, n in enumerate(numbers, 1) if n % wrong == 0] if checks else None
+    return {job["id"]: Right(output(error=1), named)}
