@@ -155,7 +155,9 @@ class Program:
 
     def _cannot_start(self, code: int) -> StartError:
         name = self.words[0]
-        exists = (self.folder / name).is_file()
+        # A hint must not tell sandboxed code which files this machine has.
+        outside = self.sandbox.isolates and (name.startswith("/") or ".." in name)
+        exists = not outside and os.path.isfile(self.folder / name)  # noqa: PTH113 (never raises)
         hint = ""
         if code == errno.ENOENT and exists and "/" not in name:
             hint = f" For the file in this folder, write ./{name}"

@@ -76,6 +76,13 @@ def test_code_sees_no_file_variable_or_process_of_the_worker(shell, tmp_path, mo
     assert shell("ls /proc/self/fd").run().output == b"0\n1\n2\n3\n"
 
 
+def test_a_failure_to_start_does_not_tell_which_files_the_worker_has(bubblewrap, folder, tmp_path):
+    program = Program((str(tmp_path / "file"),), folder, bubblewrap)
+    absent = program.run().detail.error
+    (tmp_path / "file").touch()
+    assert program.run().detail.error == absent
+
+
 def test_code_is_not_root_and_cannot_become_it(shell):
     assert int(shell("id -u").run().output) != 0
     assert shell("unshare --user true").run().exit_code != 0

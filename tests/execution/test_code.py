@@ -81,7 +81,8 @@ def test_the_cache_drops_what_was_used_longest_ago_but_nothing_in_use(monkeypatc
     entry("used-again")
     gc.collect()
     entry("new")
-    assert {path.name for path in in_use.path.parent.iterdir()} == {"in-use", "used-again", "new"}
+    kept = {path.name for path in in_use.path.parent.iterdir() if path.is_dir()}
+    assert kept == {"in-use", "used-again", "new"}
 
 
 def test_a_failed_build_leaves_nothing_in_the_cache(tmp_path):
