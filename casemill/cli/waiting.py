@@ -11,14 +11,17 @@ from __future__ import annotations
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from casemill.cli.progress import Bar
 from casemill.cli.text import note
 from casemill.errors import CasemillError, NotFoundError, UnavailableError
+from casemill.options import MOST_IDS
 from casemill.records import ENDED_STATES, JobRecord
 from casemill.settings import Settings
 from solvers.problem import Problem
@@ -33,6 +36,10 @@ Value = TypeVar("Value")
 FIRST_PATIENCE_SECONDS = 20
 _PATIENCE_SECONDS = 600
 _NOTICE_SECONDS = 1.5
+_FEW_JOBS = 4
+# Asking gets about a tenth of the time.
+_REST_PER_ASKING = 9
+_LONGEST_REST_SECONDS = 0.5
 
 
 class JobReader(Protocol):
@@ -81,35 +88,47 @@ def wait(
     timeout: float | None = None,
 ) -> list[JobRecord]:
     """The jobs once all have ended, or as they are after `timeout` seconds."""
-    latest = list(jobs)
+    latest = {job["id"]: job for job in jobs}
+    moving = deque(job_id for job_id, job in latest.items() if not has_ended(job))
     started = time.monotonic()
     deadline = started + (math.inf if timeout is None else timeout)
     if workers:
-        workers.serve(job["id"] for job in jobs)
+        workers.serve(latest)
     notices: dict[str, float] = {}
-    asking = 0.0
+    rest = 0.0
     with closing(Bar()) as bar:
-        while not all(map(has_ended, latest)) and (now := time.monotonic()) < deadline:
-            bar.show(latest)
+        while moving and (now := time.monotonic()) < deadline:
+            bar.show(list(latest.values()))
             if workers:
-                workers.pause(min(max(0.2, 4 * asking), deadline - now))
+                # The end of any job wakes this, so with many it also needs a rest.
+                time.sleep(min(rest if len(moving) > _FEW_JOBS else 0, deadline - now))
+                workers.pause(max(0, min(0.2, deadline - time.monotonic())))
             else:
-                notices = _tell_notices(latest, notices, bar)
+                notices = _tell_notices(list(latest.values()), notices, bar)
                 period = min(0.02 + (now - started) / 50, 0.25)
-                time.sleep(min(max(period, 4 * asking), deadline - now))
+                time.sleep(min(max(period, rest), deadline - now))
             asked_at = time.monotonic()
             patience = min(_PATIENCE_SECONDS, deadline - asked_at)
-            latest = patiently(partial(_refreshed, reader, latest), patience, bar)
-            asking = min(time.monotonic() - asked_at, 0.25)
-    return latest
+            patiently(partial(_refresh, reader, latest, moving), patience, bar)
+            rest = min(_REST_PER_ASKING * (time.monotonic() - asked_at), _LONGEST_REST_SECONDS)
+    return [latest[job["id"]] for job in jobs]
 
 
-def _refreshed(reader: JobReader, jobs: list[JobRecord]) -> list[JobRecord]:
-    moving = [job["id"] for job in jobs if not has_ended(job)]
-    found = {job["id"]: job for job in reader.jobs_with_ids(moving)}
-    if gone := next((job_id for job_id in moving if job_id not in found), None):
-        raise NotFoundError(f"there is no job '{gone}'")
-    return [found.get(job["id"], job) for job in jobs]
+def _refresh(reader: JobReader, latest: dict[str, JobRecord], moving: deque[str]) -> None:
+    """Ask about the jobs whose turn it is, so that a round costs the same for any number of them.
+
+    It goes on for as long as all those have ended.
+    """
+    while asked := list(islice(moving, MOST_IDS)):
+        found = {job["id"]: job for job in reader.jobs_with_ids(asked)}
+        if gone := next((job_id for job_id in asked if job_id not in found), None):
+            raise NotFoundError(f"there is no job '{gone}'")
+        latest.update(found)
+        for _ in asked:
+            if not has_ended(found[job_id := moving.popleft()]):
+                moving.append(job_id)
+        if not all(map(has_ended, found.values())):
+            return
 
 
 @contextmanager
