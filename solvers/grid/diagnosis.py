@@ -175,9 +175,10 @@ def _split_row(spot: Spot) -> _Diagnosis:
 
 
 def _wrong_length(spot: Spot, layout: Layout, cells: int, hint: str | None = None) -> _Diagnosis:
-    if spot.row == 0 and cells == spot.rows and len(layout.header) == 2:
+    doubts_header = spot.row == 0 and not _next_row_fits(spot)
+    if doubts_header and cells == spot.rows and len(layout.header) == 2:
         hint = f"The sides look swapped: the header is {', then '.join(layout.header)}."
-    elif hint is None and spot.row == 0 and spot.case == 1 and layout.framing != "count":
+    elif hint is None and doubts_header and spot.case == 1 and layout.framing != "count":
         hint = _opening(layout)
     elif hint is None and cells < spot.cols and cells >= 60:
         hint = "If an editor or a terminal wrapped the long lines, join them again."
@@ -186,6 +187,14 @@ def _wrong_length(spot: Spot, layout: Layout, cells: int, hint: str | None = Non
         f"but the header on line {spot.header_line} says {spot.cols}",
         hint,
     )
+
+
+def _next_row_fits(spot: Spot) -> bool:
+    """Whether the row after the faulty one is as long as the header says."""
+    rows = [b"".join(line.split()) for line in spot.after.splitlines() if line.strip()]
+    # After a short row with spaces, the scanner already stands on the next one.
+    later = rows if spot.subject == "short" else rows[1:]
+    return spot.rows > 1 and bool(later) and len(later[0]) == spot.cols
 
 
 def _cell_cause(token: str, offset: int, spot: Spot, layout: Layout) -> str | None:
