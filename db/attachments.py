@@ -20,6 +20,8 @@ class Attachment(StrEnum):
     EXPECTED = "expected"
     OUTPUT = "output"
     REPORT = "report"
+    #: The part of the report that a page shows, which is small whatever the report's size.
+    OUTLINE = "outline"
 
 
 class Part(NamedTuple):

@@ -12,7 +12,7 @@ from db import removal, transitions
 from db.database import Database
 from db.expressions import NOW, columns, is_in
 from db.histogram import Histogram
-from db.schema import ACTIVE, VISIBLE, JobState, Stage, jobs
+from db.schema import ACTIVE, VISIBLE, JobState, Stage, job_bundles, jobs
 
 
 class Job(NamedTuple):
@@ -109,6 +109,18 @@ def newest(
     if before is not None:
         query = query.where(jobs.c.key < before)
     return _fetch(database, query)
+
+
+def on_tests(
+    database: Database, tests: str, before: int | None, limit: int, owner: str | None
+) -> list[Job]:
+    """The judgings whose tests are this bundle, newest first."""
+    holders = select(job_bundles.c.job).where(job_bundles.c.bundle == tests)
+    query = _visible(owner).where(jobs.c.key.in_(holders), jobs.c.version == tests)
+    if before is not None:
+        query = query.where(jobs.c.key < before)
+    query = query.where(jobs.c.kind == "judge").order_by(jobs.c.key.desc())
+    return _fetch(database, query.limit(limit))
 
 
 def backlog(database: Database, owner: str | None = None) -> Backlog:

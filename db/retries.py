@@ -32,7 +32,8 @@ def retry(
             return
         values: dict[str, object] = {k: v for k, v in limits.items() if v is not None}
         values.update(error=None, verdict=None, failed=0)
-        attachments.remove(connection, job, Attachment.REPORT)
+        for name in (Attachment.REPORT, Attachment.OUTLINE):
+            attachments.remove(connection, job, name)
         if row.verdict is not None and row.kind == "check" and row.stage == Stage.WHOLE:
             values |= _forget_results(connection, row)
         elif row.failed:

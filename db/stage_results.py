@@ -38,6 +38,7 @@ class StageResult:
     revised: tuple[TaskResult, Sequence[int]] | None = None
     verdict: str | None = None
     report: bytes | None = None
+    outline: bytes = b""
 
 
 def add_inputs(
@@ -108,6 +109,7 @@ def _add_findings(
         case_rows.revise(database, connection, lease.job, *result.revised)
     if result.report is not None:
         parts = list(attachments.parts_of(Attachment.REPORT, [result.report]))
+        parts += attachments.parts_of(Attachment.OUTLINE, [result.outline])
         attachments.add(connection, lease.job, parts)
 
 

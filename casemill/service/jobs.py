@@ -34,6 +34,7 @@ from casemill.service.serializers import (
     job_record,
     language_records,
     spec_of,
+    verdicts_are_final,
     worker_record,
 )
 from casemill.service.submission import JobFiles
@@ -246,6 +247,27 @@ class Service:
     def report(self, ref: str) -> dict[str, Any]:
         """The record of a check or a judging that has ended."""
         return output.report(self._database, self._find(ref))
+
+    @public_errors()
+    def outline(self, ref: str) -> dict[str, Any] | None:
+        """The small part of the report that a page shows. None while there is no report."""
+        return output.outline(self._database, self._find(ref))
+
+    @public_errors()
+    def verdicts_are_final(self, ref: str) -> bool:
+        return verdicts_are_final(self._find(ref))
+
+    @public_errors()
+    def rivals_page(self, ref: str, cursor: str | None, limit: int) -> Page[JobRecord]:
+        """The judgings on the same tests as this one, itself included. Newest first."""
+        before = numbers_in(cursor, 1)[0] if cursor else None
+        found = self._jobs.on_tests(self._find(ref).version, before, limit + 1)
+        return page(self._records(found), [(job.key,) for job in found], limit)
+
+    @public_errors()
+    def retriable(self, ids: Collection[str]) -> set[str]:
+        """Those of these jobs whose code other workers could run."""
+        return {job.id for job in self._jobs.with_ids(ids) if job.queue is not None}
 
     @public_errors()
     def cancel(self, ref: str) -> JobRecord:

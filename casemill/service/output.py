@@ -71,8 +71,15 @@ def report(database: Database, job: Job) -> dict[str, Any]:
         else:
             reason = "it is from a release that stored none; its cases have their verdicts"
         raise errors.JobFailedError(f"job {job.id} has no report: {reason}")
-    stored = b"".join(attachments.read(database, job.key, Attachment.REPORT))
-    return cast("dict[str, Any]", json.loads(stored))
+    return _stored(database, job, Attachment.REPORT)
+
+
+def outline(database: Database, job: Job) -> dict[str, Any] | None:
+    return None if job.verdict is None else _stored(database, job, Attachment.OUTLINE)
+
+
+def _stored(database: Database, job: Job, name: Attachment) -> dict[str, Any]:
+    return cast("dict[str, Any]", json.loads(b"".join(attachments.read(database, job.key, name))))
 
 
 def _test_input(

@@ -43,6 +43,9 @@ class VisibleJobs:
         ids = None if refs is None else [each for ref in refs for each in self._ids(ref.lower())]
         return jobs.newest(self._database, state, before, limit, self._owner, ids)
 
+    def on_tests(self, tests: str, before: int | None, limit: int) -> list[Job]:
+        return jobs.on_tests(self._database, tests, before, limit, self._owner)
+
     def knows_key(self, idempotency_key: str) -> bool:
         stored = self._caller.own_key(idempotency_key)
         return jobs.with_idempotency_key(self._database, stored) is not None

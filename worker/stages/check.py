@@ -16,6 +16,7 @@ from solvers.execution.program import Program
 from solvers.judging.answers.rules import Rules
 from solvers.judging.check import Check
 from solvers.judging.files import NamedFile
+from solvers.judging.outline import outline_of
 from solvers.judging.report import CheckRecord, compile_error_report
 from solvers.judging.verdict import Verdict
 from solvers.solver import Solver
@@ -67,10 +68,12 @@ def _build(job: JobContext) -> StageResult:
             job.catalog.program(job.spec.program)
     except CompileError as error:
         verdict = Verdict.COMPILE_ERROR
+        report = compile_error_report(error, job.terms.total)
         return StageResult(
             error=job_error(verdict, str(error)),
             verdict=verdict,
-            report=_encoded(job, compile_error_report(error, job.terms.total)),
+            report=_encoded(job, report),
+            outline=json.dumps(outline_of(report)).encode(),
         )
     if job.parts:
         solver(job).screen(job.terms.total)
@@ -104,6 +107,7 @@ def _conclude(job: JobContext, lease: Lease) -> StageResult:
         revised=(final, _differences(before, conclusion.results)) if before else None,
         verdict=conclusion.verdict,
         report=_encoded(job, conclusion.report, conclusion.remarks),
+        outline=json.dumps(outline_of(conclusion.report)).encode(),
     )
 
 

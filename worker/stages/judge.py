@@ -57,6 +57,7 @@ def _build(job: JobContext) -> StageResult:
             error=job_error(Verdict.COMPILE_ERROR, str(error)),
             verdict=Verdict.COMPILE_ERROR,
             report=json.dumps(record).encode(),
+            outline=_outline(record),
         )
     return StageResult()
 
@@ -73,7 +74,13 @@ def _conclude(job: JobContext, lease: Lease) -> StageResult:
         revised=(stage_result_of(lease, batch, final), changed) if changed else None,
         verdict=record["verdict"],
         report=json.dumps(record).encode(),
+        outline=_outline(record),
     )
+
+
+def _outline(record: JudgeRecord) -> bytes:
+    """A page reads the tests from the job's cases, some at a time."""
+    return json.dumps({**record, "tests": []}).encode()
 
 
 def _look_at_failure(job: JobContext, record: JudgeRecord, entries: Sequence[Entry]) -> list[str]:
