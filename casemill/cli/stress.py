@@ -21,7 +21,6 @@ from casemill.settings import Settings
 from solvers.errors import printable
 from solvers.execution.code import CompileError
 from solvers.execution.program import Program
-from solvers.formats.text_format import describe
 from solvers.judging.answers.differences import difference, stderr_lines
 from solvers.judging.answers.rules import Rules
 from solvers.judging.answers.text import legible, text_of
@@ -37,9 +36,8 @@ from solvers.problem import Problem
 
 _DEFAULT_SECONDS = 30
 _ANSWER_LINES = 10
-_INPUT_LINES = 60
 _LINE_WIDTH = 200
-_INPUT_WIDTH = 2000
+_MOST_INPUT_BYTES = 64 << 10
 
 
 @click.command()
@@ -92,7 +90,7 @@ def stress(
     try:
         tested = _built("--program", program, of_program)
     except CompileError as error:
-        note(f"{Verdict.COMPILE_ERROR}: {error}")
+        click.echo(f"{Verdict.COMPILE_ERROR}: {error}", err=True)
         return ExitCode.CASE_FAILED
     own_checker = parts.checker() if parts.checker and checker is None else None
     terms = StressTerms(
@@ -175,10 +173,12 @@ def _shrink_and_report(
     for line in _account(best, right_alone):
         note(line)
     if session.shrinks_by_layout and best.file != found.file:
-        how = f"as {describe(session.layout.format)}" if session.layout else "by its layout"
+        how = f"as {session.layout.describe()}" if session.layout else "by its layout"
         note(f"it was shrunk {how}, which may break the statement's bounds; before that it was:")
-        for line in _shown(text_of(found.file), _INPUT_LINES, _INPUT_WIDTH):
-            note(f"  {line}")
+        lines = legible(text_of(found.file[:_MOST_INPUT_BYTES])).rstrip("\n").split("\n")
+        click.echo("\n".join("\t".join(map(printable, x.split("\t"))) for x in lines), err=True)
+        if len(found.file) > _MOST_INPUT_BYTES:
+            note(f"... and {len(found.file) - _MOST_INPUT_BYTES:,} more bytes")
     elif not session.has_pack and session.layout is None and shrinker.finished:
         note("no layout fits all of the generator's files, so this one was not shrunk")
     if not shrinker.finished:
@@ -219,10 +219,9 @@ def _account(found: Counterexample, right_alone: int) -> list[str]:
 
 
 def _block(title: str, text: str) -> list[str]:
-    lines = _shown(text, _ANSWER_LINES, _LINE_WIDTH)
+    lines = [
+        printable(line, _LINE_WIDTH) for line in legible(text).rstrip().split("\n", _ANSWER_LINES)
+    ]
+    if len(lines) > _ANSWER_LINES:
+        lines[-1] = "..."
     return [f"  {'' if n else title:9} {line}".rstrip() for n, line in enumerate(lines)]
-
-
-def _shown(text: str, most: int, width: int) -> list[str]:
-    lines = [printable(line, width) for line in legible(text).rstrip().split("\n", most)]
-    return [*lines[:most], "..."] if len(lines) > most else lines

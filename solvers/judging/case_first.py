@@ -136,9 +136,11 @@ class CaseFirst:
                 sheet.mark(index, Finding(Verdict.UNKNOWN, None, got, unplaced))
             elif index in sheet.bad or expected != self._expected(index):
                 sheet.mark(index, self._judge_answer(index, expected, got, sure))
-        if not sheet.bad or None in given or (sure and file.by_lines()):
-            return False
-        return self._judge_as_a_whole(file)
+        is_settled = not sheet.bad or None in given or (sure and file.by_lines())
+        is_all = not is_settled and self._judge_as_a_whole(file)
+        if not sure and not file.by_lines():
+            sheet.doubt_lengths()
+        return is_all
 
     def _judge_answer(self, index: int, expected: str, got: str, sure: bool = True) -> Finding:
         finding = self._grader.judge_placed(self._cases.case(index), expected, got, sure)

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from solvers.batch import Batch, Detail, Results, Timing
-from solvers.judging.answers.comparison import Comparison
+from solvers.judging.answers.comparison import NEIGHBOURS, Comparison
 from solvers.judging.answers.differences import difference
-from solvers.judging.answers.text import from_stored, legible, to_stored
+from solvers.judging.answers.text import from_stored, legible, lines_of, to_stored
 from solvers.judging.report import BadCase, CheckRecord, SlowCase, WholeFile
 from solvers.judging.setting import CheckSetting
 from solvers.judging.verdict import Finding, Verdict
@@ -107,6 +107,14 @@ class Scoresheet:
             "surplus_lines": comparison.surplus.lines if comparison.surplus else 0,
             "remark": "; ".join(filter(None, remarks)) or None,
         }
+
+    def doubt_lengths(self) -> None:
+        """For a cut that is not sure: say so, if a blamed answer has another number of lines."""
+        for finding in self.bad.values():
+            expected, got = (lines_of(text or "") for text in (finding.expected, finding.got))
+            if finding.verdict is Verdict.WRONG_ANSWER and len(expected) != len(got):
+                self.notes.append(NEIGHBOURS)
+                return
 
     def whole_is(self, verdict: Verdict) -> bool:
         return self.whole is not None and self.whole["verdict"] == verdict

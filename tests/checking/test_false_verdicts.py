@@ -1,4 +1,4 @@
-"""Small set-ups that invite a false result. tests/data/verdicts/expected.toml has the right ones."""
+"""Set-ups that invite a false result. tests/data/verdicts/expected.toml has the right ones."""
 
 import re
 import shlex

@@ -77,3 +77,76 @@ def test_a_pack_is_stressed_through_its_generator(cli):
 )
 def test_bad_usage_is_refused(cli, args, reason):
     assert reason in cli("stress", "hole-of-black", *args, code=2).stderr
+
+
+# The greatest sum of neighbouring numbers. The faults keep a sum too long, or drop it too soon.
+SUMS = """#include <stdio.h>
+int main(void) {
+    int cases = 1, n, x;
+    long sum = 0;
+    if (%(counted)d) scanf("%%d", &cases);
+    while (cases-- && scanf("%%d", &n) == 1) {
+        long best = -1000;
+        if (n < 2) return 1;
+        if (%(resets)d) sum = 0;
+        while (n-- && scanf("%%d", &x) == 1) {
+            sum = sum > %(least)d ? sum + x : x;
+            if (sum > best) best = sum;
+        }
+        printf("%%ld\\n", best);
+    }
+}
+"""
+LISTS = """import random, sys
+random.seed(int(sys.argv[1]))
+cases = random.randint(2, 5) if %(counted)d else 1
+if %(counted)d: print(cases)
+for _ in range(cases):
+    n = random.randint(5, 25)
+    print(n)
+    print(*(random.randint(-20, 20) for _ in range(n)))
+"""
+
+
+def stress_with_no_pack(cli, counted, **fault):
+    right = {"counted": counted, "resets": 1, "least": 0}
+    (cli.folder / "right.c").write_text(SUMS % right)
+    (cli.folder / "mine.c").write_text(SUMS % (right | fault))
+    (cli.folder / "gen.py").write_text(LISTS % right)
+    return stress(cli, "mine.c", "--generator", "gen.py", problem="right.c")
+
+
+def test_with_no_pack_a_list_shrinks_as_far_as_the_reference_accepts(cli):
+    done = stress_with_no_pack(cli, counted=0, least=5)
+    assert done.stdout == "2\n1 1\n"
+    count, numbers = done.stderr.split("before that it was:\n")[1].splitlines()[:2]
+    assert int(count) == len(numbers.split()) >= 5
+
+
+def test_with_no_pack_a_forgotten_reset_shrinks_to_two_short_cases(cli):
+    done = stress_with_no_pack(cli, counted=1, resets=0)
+    lines = done.stdout.splitlines()
+    assert (len(lines), lines[0], lines[1], lines[3]) == (5, "2", "2", "2")
+    assert done.stderr.startswith("leftover-state")
+
+
+def test_a_packs_case_shrinks_by_its_layout(cli):
+    write_pack(
+        cli.folder, {"g.sh": "echo 1 4 $(($1 % 9)) 17 12 30"}, layout="n a[n]", command="cat"
+    )
+    done = stress(cli, "sed s/17/x/", "--generator", "sh g.sh", problem=".")
+    assert done.stdout.split() == ["1", "1", "17"]
+
+
+def test_a_reference_that_hangs_inside_the_command_is_broken_off(cli):
+    files = {"ref.py": "def f(case):\n    while True:\n        pass", "g.sh": "echo 1 $2"}
+    write_pack(cli.folder, files, python="ref:f", generator="sh g.sh")
+    done = stress(cli, "cat", "--solver-time-limit", "0.1", problem=".", code=None)
+    assert done.returncode > 0
+    assert done.stderr.startswith("judge-error")
+    assert "--solver-time-limit" in done.stderr
+
+
+def test_a_generator_that_ignores_its_seed_proves_nothing(cli):
+    arguments = ("/bin/cat", "--program", "cat", "--generator", "sh -c 'echo 1'", "--cases", 5)
+    assert "must be its seed" in cli("stress", *arguments, code=2).stderr

@@ -116,6 +116,10 @@ class Anchoring:
         else:
             sizes = [1 if answer is None else len(answer) for answer in known[first:stop]]
             # Unless the totals agree, all that is sure is that the first of these cases is wrong.
-            for case, size in enumerate(sizes if sum(sizes) == end - start else sizes[:1], first):
+            if sum(sizes) != end - start:
+                # Not even that, if its lines stand further on: the case before may be cut short.
+                later = (self._matches(first, at) for at in range(start, end - sizes[0] + 1))
+                sizes = [] if any(later) else sizes[:1]
+            for case, size in enumerate(sizes, first):
                 spans[case] = range(start, min(start + size, end))
                 start += size

@@ -14,6 +14,7 @@ from solvers.judging.answers.text import Printed, trimmed
 from solvers.judging.verdict import Finding, Verdict
 
 UNPLACED = "it cannot be told which lines of the output belong to this case"
+NEIGHBOURS = "these answers have no marks and differ in length, so a fault may lie in a case nearby"
 
 _FEWEST_HALVED = 4
 
@@ -83,7 +84,7 @@ def compare(
     bad = _judge_pieces(output, cut, expected, grader, case, accepted, suspects)
     found = _with_surplus(Comparison(bad), output.lines, cut)
     if not grader.checker:
-        return _with_faults(found, output, answer, lacking, grader)
+        return _with_faults(found, output, answer, lacking, grader, cut.sure or _is_plain(expected))
     if found.right or cut.sure:
         return found
     whole = whole or judge_whole()
@@ -179,7 +180,12 @@ def _with_surplus(found: Comparison, lines: Sequence[str], cut: Cut) -> Comparis
 
 
 def _with_faults(
-    found: Comparison, output: Printed, answer: Printed, lacking: str | None, grader: Grader
+    found: Comparison,
+    output: Printed,
+    answer: Printed,
+    lacking: str | None,
+    grader: Grader,
+    sure: bool,
 ) -> Comparison:
     """What else is wrong with an output that is known to differ from `answer`."""
     got, wanted, style = output.lines, answer.lines, grader.style
@@ -193,13 +199,16 @@ def _with_faults(
         if len(got) != len(wanted):
             fault += f": the output has {len(got):,} lines instead of {len(wanted):,}"
         return replace(found, fault=fault)
-    return replace(found, hint=None if style.label else _shift(got, wanted))
+    hint = None if style.label else _shift(got, wanted)
+    if hint is None and found.bad and not sure and len(got) != len(wanted):
+        hint = NEIGHBOURS
+    return replace(found, hint=hint)
 
 
 def _doubted(found: Comparison, whole: Finding, answers: Sequence[str], lines: int) -> Comparison:
     """A checker refused pieces whose cut is a guess. Keep only what holds however it is cut."""
     refused = [index for index, f in found.bad.items() if f.verdict is Verdict.WRONG_ANSWER]
-    single_lines = not any("\n" in answer.strip() for answer in answers)
+    single_lines = _is_plain(answers)
     if single_lines and (len(refused) <= 1 or lines == len(answers)):
         return found
     if not refused and all(f.verdict is Verdict.JUDGE_ERROR for f in found.bad.values()):
@@ -213,6 +222,11 @@ def _doubted(found: Comparison, whole: Finding, answers: Sequence[str], lines: i
     if whole.verdict is Verdict.WRONG_ANSWER:
         return Comparison(bad, fault=whole.remark or "the checker refuses the output as a whole")
     return Comparison(bad, decided=False)
+
+
+def _is_plain(answers: Sequence[str]) -> bool:
+    """Whether no answer has more than one line."""
+    return not any("\n" in answer.strip() for answer in answers)
 
 
 def _shift(got: Sequence[str], expected: Sequence[str]) -> str | None:

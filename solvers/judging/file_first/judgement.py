@@ -99,6 +99,8 @@ class FileFirst:
             placement.bad.pop(index, None)
         self._store_answers(placement.expected, outputs)
         sheet.mark_all(self._without_doubtful(placement.bad, list(outputs)))
+        if not placement.sure and not file.by_lines():
+            sheet.doubt_lengths()
         self._tell_leftovers(list(outputs))
         self._mark_failures(found, placement.expected)
 

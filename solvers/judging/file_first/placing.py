@@ -32,6 +32,8 @@ class Placement:
     bad: dict[int, Finding] = field(default_factory=dict)
     #: What is wrong with an output beyond its cases.
     rest: Comparison = field(default_factory=Comparison)
+    #: False if the cut rests only on where the two texts agree.
+    sure: bool = True
 
 
 class Placer:
@@ -193,7 +195,7 @@ class Placer:
         return grader.judge_placed(self._runner.cases.case(span.start), expected, got, sure)
 
     def _placement(self, judged: Mapping[range, Finding]) -> Placement:
-        found = Placement([None] * len(self._runner.all))
+        found = Placement([None] * len(self._runner.all), sure=self._marked is not None)
         for span, finding in judged.items():
             if len(span) == 1:
                 found.expected[span.start] = finding.expected

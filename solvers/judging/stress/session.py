@@ -10,11 +10,12 @@ from solvers.batch import Detail
 from solvers.builtin import builtin, builtin_names
 from solvers.errors import ProblemError
 from solvers.execution.program import Program
+from solvers.formats.style_inference import fitting_styles
 from solvers.formats.text_format import ONE_CASE, TextFormat
 from solvers.judging.answers.grader import Grader
 from solvers.judging.answers.rules import Rules
 from solvers.judging.runs.trial import Trial
-from solvers.judging.stress.layouts import FileLayout, smaller_cases
+from solvers.judging.stress.layouts import FileLayout, cases_apart, smaller_cases
 from solvers.judging.stress.oracle import Oracle
 from solvers.judging.stress.search import Counterexample, Search
 from solvers.judging.stress.shrinking import Smaller
@@ -91,16 +92,18 @@ class Stress:
         if self.has_pack:
             blames_cases = found.result.comparison.bad or found.result.error
             return len(found.cases) if len(found.cases) > 1 and blames_cases else 0
-        files = self.layout.apart(found.file) if self.layout else []
-        if not 1 < len(files) <= _CASES_IN_A_FILE or len(found.cases[0].expected.split()) < len(
-            files
-        ):
+        files = cases_apart(found.file, [file.data for file in self.search.samples])
+        if not 1 < len(files) <= _CASES_IN_A_FILE:
             return 0
+        answers = []
         for file in files:
             solved = self.search.oracle.solved(file, b"")
             if isinstance(solved, Detail) or not found.trial.run([solved]).right:
                 return 0
-        return len(files)
+            answers.append(found.trial.grader.output_of([solved.expected]))
+        # They are cases only if the reference answers them apart as it does together.
+        together = found.trial.grader.output_of([found.cases[0].expected])
+        return len(files) if fitting_styles(answers, together) else 0
 
     def _supply(self, problem: Problem | None, parts: Parts, terms: StressTerms) -> Supply:
         if terms.generator is not None:
