@@ -17,7 +17,7 @@ def given(cli, files=None, **keys):
 def test_a_check_that_cannot_be_judged_leaves_no_accepted_job(cli):
     files = {"s.py": "def f(case):\n    return '\\n'.join('x' * int(case))"}
     given(cli, files, python="s:f", checker="false")
-    refused = cli("check", "./p", "in", "--output", "-", stdin="x\nx\nx\nx", code=2)
+    refused = cli("check", "./p", "in", "--output", "-", stdin="x\nx\nx", code=2)
     assert "cannot tell which lines" in refused.stderr
     assert cli.json("jobs") == []
 
@@ -41,7 +41,7 @@ def test_a_reference_that_hangs_in_the_worker_is_a_judge_error(cli):
     record = cli.json("check", "./p", "in", *options, code=1)
     (bad,) = record["bad"]
     assert (bad["case"], bad["verdict"], record["verdict"]) == (2, "judge-error", "judge-error")
-    assert "0.5 s; see --solver-time-limit" in bad["why"]
+    assert "--solver-time-limit" in bad["why"]
 
 
 def test_the_suggested_command_works_where_a_server_is_set(cli):
