@@ -6,6 +6,7 @@ run only installed problems, and what this user gave by path or command on this 
 
 from __future__ import annotations
 
+import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -21,7 +22,6 @@ from solvers.problem import Problem
 from worker.spec import CodeRef, Spec
 
 if TYPE_CHECKING:
-    from solvers.execution.cache import HeldFolder
     from solvers.execution.code import Code
     from solvers.execution.program import Program
     from solvers.execution.sandbox import Sandbox
@@ -58,7 +58,7 @@ class Catalog:
         return all(map(self._may_fetch, lacking))
 
     def problem(self, ref: CodeRef) -> Problem:
-        return self._installed(ref) or self._uploaded_pack(ref)[0]
+        return self._installed(ref) or self._uploaded_pack(ref)
 
     def program(self, ref: CodeRef) -> Program:
         """Built, or taken from the cache of builds. Raises BuildError."""
@@ -80,14 +80,17 @@ class Catalog:
             raise BuildError(printable(f"this worker may not run {ref.name}"))
         return ref.bundle, self._ready.sandbox
 
-    def _fetch_pack(self, ref: CodeRef) -> tuple[Problem, HeldFolder]:
+    def _fetch_pack(self, ref: CodeRef) -> Problem:
         from solvers.packs.pack import Pack
         from worker.bundle_cache import bundle_folder
 
         bundle, sandbox = self._stored(ref)
         with _of_a_live_job():
             held = bundle_folder(self._database, bundle)
-        return Pack(held.path, sandbox, bundle), held
+        pack = Pack(held.path, sandbox, bundle)
+        # The folder stays in the cache for as long as the pack lives.
+        weakref.finalize(pack, lambda: held.release())
+        return pack
 
     def _fetch_program(self, ref: CodeRef) -> Program:
         bundle, sandbox = self._stored(ref)

@@ -111,6 +111,11 @@ class Spec:
         return [*named, *(self.validators or ())]
 
     @property
+    def is_uploaded(self) -> bool:
+        """True if it has stored code, and none that is only on its user's disk."""
+        return any(ref.bundle for ref in self.code) and all(ref.bundle for ref in self.programs)
+
+    @property
     def bundles(self) -> list[str]:
         return list(filter(None, [self.tests, *(ref.bundle for ref in self.code)]))
 

@@ -179,7 +179,7 @@ def cancel_job(server: Server, ref: JobId) -> JobRecord:
 @router.post("/{id}/retry", responses=failures.documented(404, 409))
 def retry_job(server: Server, ref: JobId, limits: Annotated[LimitParameters, Query()]) -> JobRecord:
     """Queue the cases that have no answer. A limit that is not given stays as it was."""
-    if any(code.bundle for code in server.service.spec(ref).code):
+    if server.service.spec(ref).is_uploaded:
         check_code(server.service.settings, "the job has uploaded code")
     return server.service.retry(ref, limits.time_limit, limits.memory_limit)
 

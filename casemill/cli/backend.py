@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from casemill.cli import last
 from casemill.settings import Settings
 
 if TYPE_CHECKING:
     from casemill.cli.files import Input
+    from casemill.cli.orders import Order
     from casemill.client.tokens import TokenRoutes
     from casemill.options import JobOptions
-    from casemill.records import CaseFilter, CaseRecord, JobRecord, ProblemRecord, WorkerRecord
+    from casemill.records import (
+        CaseFilter,
+        CaseRecord,
+        JobRecord,
+        LanguageRecord,
+        ProblemRecord,
+        WorkerRecord,
+    )
+    from casemill.service.testbeds import Entrant
     from casemill.service.tokens import NamedTokens
     from solvers.bundles import Bundle
+    from solvers.execution.code import Code
 
 
 class Backend(Protocol):
@@ -29,8 +39,29 @@ class Backend(Protocol):
 
     def ping(self) -> None: ...
 
-    def upload(self, problem: str, file: Input, options: JobOptions) -> JobRecord:
-        """`problem` is the PROBLEM argument as typed."""
+    def upload(
+        self,
+        order: Order,
+        file: Input,
+        options: JobOptions,
+        *,
+        output: Input | None = None,
+        expect: Input | None = None,
+    ) -> JobRecord: ...
+
+    def upload_judging(
+        self,
+        label: str,
+        tests: Bundle | None,
+        entrants: Sequence[Entrant],
+        checker: Code | None,
+        options: JobOptions,
+    ) -> list[JobRecord]:
+        """Jobs for the shared workers, all or none. With no `tests`, `label` is published."""
+
+    def report(self, ref: str) -> dict[str, Any]: ...
+
+    def languages(self) -> list[LanguageRecord]: ...
 
     def job(self, ref: str) -> JobRecord: ...
 

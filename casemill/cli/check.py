@@ -30,6 +30,9 @@ from solvers.judging.report import all_is_well
 @check_flags.file_time_limit
 @check_flags.solver_time_limit
 @flags.isolate
+@click.option(
+    "--remote", is_flag=True, help="Send the source files to the shared workers and their sandbox."
+)
 @flags.concurrency
 @flags.as_json
 def check(
@@ -42,6 +45,7 @@ def check(
     time_limit: float | None,
     memory_limit: float | None,
     isolate: bool,
+    remote: bool,
     concurrency: int | None,
     as_json: bool,
     **rules: Any,
@@ -50,7 +54,8 @@ def check(
 
     PROBLEM gives the right answers: a name, a pack, or a solution's source file. With --expect it
     may be left out. FILE may be a folder or zip of tests. A program gets 10 s for a case by
-    default, or the file's limit. Its limits guard against accidents; they are no sandbox.
+    default, or the file's limit. Without --remote, its limits guard against accidents; they
+    are no sandbox.
     """
     from casemill.cli.check_jobs import CheckWords, run_checks
 
@@ -64,7 +69,7 @@ def check(
         "check",
         time_limit=time_limit,
         memory_limit=memory_limit,
-        private=True,
+        private=not remote,
         isolate=isolate,
         language=language,
         check=CheckOptions(**rules),

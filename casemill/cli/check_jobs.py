@@ -1,29 +1,30 @@
-"""The jobs of one `check` command: one for each file, on the command's own workers."""
+"""The jobs of one `check` command: one for each file."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from casemill.cli import last
+from casemill.cli.backend import Backend, backend
 from casemill.cli.check_flags import languages_for, users_code
-from casemill.cli.files import Input, open_source
+from casemill.cli.completion import runnable
+from casemill.cli.orders import ONLY_SOURCE_TRAVELS, Order, source_of
 from casemill.cli.pairing import Pairing
-from casemill.cli.problems import choose_problem, solver_code
+from casemill.cli.problems import is_pack_folder, solver_code
 from casemill.cli.waiting import own_workers, patiently, undoing, wait
 from casemill.errors import JobFailedError, UsageError, stage_error
 from casemill.options import JobOptions
 from casemill.records import JobRecord
-from casemill.service.jobs import Service
-from casemill.service.submission import JobFiles
 from casemill.settings import Settings
 from solvers.judging.report import CheckRecord
-from solvers.problem import Problem
-from solvers.source import Source
+from worker.options import ReadySandbox
 
 if TYPE_CHECKING:
     from solvers.execution.code import Code
+    from worker.supervisor import EmbeddedWorkers
 
 
 class CheckWords(NamedTuple):
@@ -34,16 +35,6 @@ class CheckWords(NamedTuple):
     checker: str | None
 
 
-class _Sides(NamedTuple):
-    """What those words name. With `auto`, each file's problem is recognised from it."""
-
-    auto: bool
-    problem: Problem | None
-    solver: Code | None
-    program: Code | None
-    checker: Code | None
-
-
 def run_checks(
     settings: Settings,
     words: CheckWords,
@@ -51,62 +42,73 @@ def run_checks(
     options: JobOptions,
     concurrency: int | None,
 ) -> list[CheckRecord]:
-    sides = _resolve(words, settings, options.language)
-    if sides.problem and any(pairing.expect is None for pairing in pairings):
-        sides.problem.prepare()
-    problems = list(filter(None, [sides.problem]))
-    code = list(filter(None, [sides.solver, sides.program, sides.checker]))
+    """Private jobs run on the command's own workers, and others on the shared ones."""
+    order = _order(words, settings, options)
     jobs: list[JobRecord] = []
-    with (
-        own_workers(settings, problems, concurrency, code) as workers,
-        Service(settings) as service,
-    ):
-        patiently(service.ping)
-        with undoing(jobs, service.delete):
-            for pairing in pairings:
-                jobs.append(_submit(service, sides, pairing, options))
-        with undoing(jobs, service.cancel):
-            last.remember([job["id"] for job in jobs], settings, local=True)
-            ended = wait(service, jobs, workers)
-        workers.dismiss()
+    with ExitStack() as stack:
+        store = stack.enter_context(backend(settings, local=options.private))
+        workers = None
+        if options.private:
+            solves = any(pairing.expect is None for pairing in pairings)
+            workers = stack.enter_context(_workers(store, order, concurrency, solves=solves))
+        patiently(store.ping)
+        with undoing(jobs, store.delete):
+            for file, output, expect in ((p.file, p.output, p.expect) for p in pairings):
+                jobs.append(store.upload(order, file, options, output=output, expect=expect))
+        with undoing(jobs, store.cancel):
+            last.remember(
+                [job["id"] for job in jobs], settings, local=not store.settings.server_url
+            )
+            ended = wait(store, jobs, workers)
+        if workers:
+            workers.dismiss()
         for job in ended:
-            _require_verdict(service, job, jobs)
-        return [cast("CheckRecord", service.report(job["id"])) for job in ended]
+            _require_verdict(store, job, jobs)
+        return [cast("CheckRecord", patiently(partial(store.report, job["id"]))) for job in ended]
 
 
-def _resolve(words: CheckWords, settings: Settings, language: str | None) -> _Sides:
-    word, auto = words.problem, words.problem == "auto"
-    of_program, of_solver, of_checker = languages_for(language, words.program, word, words.checker)
+def _order(words: CheckWords, settings: Settings, options: JobOptions) -> Order:
+    word, travels = words.problem, not options.private
+    languages = languages_for(options.language, words.program, word, words.checker)
+    of_program, of_solver, of_checker = languages
     solver = solver_code(word, settings, of_solver) if word else None
-    return _Sides(
-        auto,
-        choose_problem(word, settings) if word and not (auto or solver) else None,
-        solver,
-        users_code("--program", words.program, of_program),
-        users_code("--checker", words.checker, of_checker),
+    if travels and settings.server_url and word and not solver and is_pack_folder(word):
+        raise UsageError(
+            f"{word} is a pack on this machine, which the server does not have; "
+            f"`casemill publish {word}` stores it under a name"
+        )
+
+    def sent(typed: str | None, code: Code | None) -> Code | None:
+        if not (travels and typed and code):
+            return code
+        if (source := source_of(typed, code)) is None:
+            raise UsageError(
+                f"`{typed}` is a command, and {ONLY_SOURCE_TRAVELS}; "
+                "give its source file, or leave out --remote"
+            )
+        return source
+
+    return Order(
+        problem=None if solver else word,
+        solver=sent(word, solver),
+        program=sent(words.program, users_code("--program", words.program, of_program)),
+        checker=sent(words.checker, users_code("--checker", words.checker, of_checker)),
+        travels=travels,
     )
 
 
-def _submit(service: Service, sides: _Sides, pairing: Pairing, options: JobOptions) -> JobRecord:
-    with ExitStack() as stack:
-
-        def opened(file: Input, *, raw: bool = False) -> Source:
-            return stack.enter_context(open_source(file, service.settings, raw=raw))
-
-        file = opened(pairing.file, raw=not (sides.auto or sides.problem))
-        files = JobFiles(
-            file=file,
-            problem=choose_problem("auto", service.settings, file) if sides.auto else sides.problem,
-            solver=sides.solver,
-            program=sides.program,
-            checker=sides.checker,
-            expected=opened(pairing.expect) if pairing.expect else None,
-            output=opened(pairing.output) if pairing.output else None,
-        )
-        return service.submit_files(files, options)
+def _workers(
+    store: Backend, order: Order, concurrency: int | None, *, solves: bool
+) -> AbstractContextManager[EmbeddedWorkers]:
+    needed = runnable(store, order.problem) if order.problem else None
+    if isinstance(needed, ReadySandbox):
+        return own_workers(store.settings, [], concurrency, order.code, needed)
+    if needed and solves:
+        needed.prepare()
+    return own_workers(store.settings, [needed] if needed else [], concurrency, order.code)
 
 
-def _require_verdict(service: Service, job: JobRecord, all_jobs: Sequence[JobRecord]) -> None:
+def _require_verdict(store: Backend, job: JobRecord, all_jobs: Sequence[JobRecord]) -> None:
     if job["verdict"] is not None:
         return
     error = stage_error(job) or JobFailedError(
@@ -115,5 +117,5 @@ def _require_verdict(service: Service, job: JobRecord, all_jobs: Sequence[JobRec
     if isinstance(error, UsageError):
         # Refused input leaves no job, whether this command or a worker found the fault.
         for each in all_jobs:
-            service.delete(each["id"])
+            store.delete(each["id"])
     raise error

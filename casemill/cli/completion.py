@@ -27,10 +27,12 @@ from casemill.units import duration
 from solvers.errors import ProblemError
 from solvers.plurals import counted
 from solvers.problem import Problem
-from solvers.registry import get_problem, load_pack
+from solvers.registry import all_problems, get_problem, load_pack
+from worker.options import ReadySandbox
 
 if TYPE_CHECKING:
     from solvers.execution.code import Code
+    from worker.spec import Spec
     from worker.supervisor import EmbeddedWorkers
 
 _FAILURES_SHOWN = 5
@@ -42,8 +44,8 @@ def starts_workers(settings: Settings) -> bool:
 
 def solver_for(
     store: Backend, job: JobRecord, pack: Path | None, *, accept_changed: bool
-) -> Problem | Code | None:
-    """The solver for this command's own workers, or None if the job is left to others."""
+) -> Problem | Code | ReadySandbox | None:
+    """What this command's own workers need for the job, or None if the job is left to others."""
     if store.settings.server_url:
         if accept_changed:
             raise UsageError("--accept-changed works on the database, not through CASEMILL_URL")
@@ -52,6 +54,8 @@ def solver_for(
 
     assert isinstance(store, Service)
     spec, embedded = store.spec(job["id"]), starts_workers(store.settings)
+    if spec.is_uploaded and not (pack or accept_changed):
+        return _sandbox_for(store, job, spec) if embedded else None
     if job["kind"] != "solve" or not (embedded or pack or accept_changed):
         return None
     others_have_it = not has_ended(job) and not job["notice"] and not (pack or accept_changed)
@@ -81,6 +85,27 @@ def solver_for(
     if changed:
         store.change_solver(job["id"], solver)
     return solver if embedded else None
+
+
+def _sandbox_for(store: Backend, job: JobRecord, spec: Spec) -> ReadySandbox | None:
+    """Stored code runs in nothing else, whoever resumes its job."""
+    from casemill.service.sandboxes import command_sandbox
+
+    settings = store.settings
+    if not settings.allow_code and any(worker["sandbox"] for worker in store.workers()):
+        return None
+    if (problem := spec.problem) and problem.digest and not problem.bundle:
+        installed = {(each.name, each.version) for each in all_problems(settings.packs_folder)}
+        if (problem.name, problem.digest) not in installed:
+            return None
+    needed = {name for ref in spec.code if ref.bundle for name in ref.languages}
+    try:
+        return command_sandbox(settings, f"the code of job {job['id']}", needed)
+    except BadProblemError as error:
+        if job["kind"] == "solve" and spec.solver:
+            own = f"If it is your own, give it with --pack {shlex.quote(job['problem'])}"
+            raise BadProblemError(f"{error}.\n  {own}") from None
+        raise
 
 
 def _problem_of(job: JobRecord, pack: Path | None, settings: Settings) -> Problem:
@@ -115,9 +140,25 @@ def prepare(solver: Problem | Code) -> None:
         solver.build()
 
 
+def runnable(store: Backend, word: str) -> Problem | ReadySandbox | None:
+    """What this command's own workers need for the problem of that name. `auto` needs nothing."""
+    from casemill.cli.local import LocalBackend
+    from casemill.service.published_packs import PublishedPack
+
+    assert isinstance(store, LocalBackend)
+    problem = None if word == "auto" else store.chosen(word)
+    if not isinstance(problem, PublishedPack):
+        return problem
+    from casemill.service.sandboxes import command_sandbox
+
+    return command_sandbox(store.settings, problem.name, problem.ref.languages)
+
+
 def workers_for(
-    settings: Settings, solver: Problem | Code | None, concurrency: int | None
+    settings: Settings, solver: Problem | Code | ReadySandbox | None, concurrency: int | None
 ) -> AbstractContextManager[EmbeddedWorkers]:
+    if isinstance(solver, ReadySandbox):
+        return own_workers(settings, all_problems(settings.packs_folder), concurrency, (), solver)
     if isinstance(solver, Problem):
         return own_workers(settings, [solver], concurrency)
     return own_workers(settings, [], concurrency, [solver] if solver else [])
@@ -126,7 +167,7 @@ def workers_for(
 def finish(
     store: Backend,
     job: JobRecord,
-    solver: Problem | Code | None,
+    solver: Problem | Code | ReadySandbox | None,
     concurrency: int | None,
     timeout: float | None = None,
 ) -> JobRecord:

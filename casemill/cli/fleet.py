@@ -8,8 +8,9 @@ import click
 
 from casemill.cli import flags
 from casemill.cli.backend import backend
+from casemill.cli.published import published_records
 from casemill.cli.text import note, print_json_array, print_table
-from casemill.errors import BadProblemError, CasemillError, UsageError
+from casemill.errors import BadProblemError, UsageError
 from casemill.records import ProblemRecord, WorkerRecord
 from casemill.service.problems import problem_records, with_published
 from casemill.settings import Settings
@@ -128,7 +129,7 @@ def problems(as_json: bool) -> None:
         with backend(settings) as store:
             records = store.problems()
     else:
-        records = with_published(problem_records(settings, skipped), _published(settings))
+        records = with_published(problem_records(settings, skipped), published_records(settings))
     if as_json:
         print_json_array(records)
     else:
@@ -141,20 +142,6 @@ def problems(as_json: bool) -> None:
             for each in records
         )
         print_table(("PROBLEM", "KIND", "TITLE"), rows)
-
-
-def _published(settings: Settings) -> list[ProblemRecord]:
-    """The installed problems are worth listing without a database too, and none is made for it."""
-    if not (settings.chosen_database_url or (settings.home / "casemill.db").exists()):
-        return []
-    from casemill.service.jobs import Service
-
-    try:
-        with Service(settings) as service:
-            return service.published()
-    except CasemillError as error:
-        note(f"published problems are not listed: {error}")
-        return []
 
 
 def _problem_row(problem: ProblemRecord) -> tuple[str, ...]:

@@ -3,31 +3,44 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from casemill.cli import last
+from casemill.cli.backend import Backend, backend
 from casemill.cli.check_flags import users_code
+from casemill.cli.completion import starts_workers
 from casemill.cli.files import open_tree
-from casemill.cli.judge_package import example_submissions, judge_all, missing_tools
+from casemill.cli.judge_package import example_submissions, judge_all, missing_here
+from casemill.cli.orders import ONLY_SOURCE_TRAVELS, source_of
 from casemill.cli.text import note
 from casemill.cli.waiting import own_workers, patiently, undoing, wait
 from casemill.errors import JobFailedError, UsageError, stage_error
 from casemill.options import JobOptions
+from casemill.publishable import bundle_at
+from casemill.records import JobRecord
 from casemill.service import testbeds
 from casemill.service.jobs import Service
+from casemill.service.shipments import Shipment
 from casemill.service.testbeds import Entrant, Testbed
 from casemill.settings import Settings
+from solvers.bundles import Bundle, BundleLimits
 from solvers.errors import ProblemError
 from solvers.execution.code import Code, SourceCode
 from solvers.execution.languages import language_named, language_of
+from solvers.file_tree import MAX_DEPTH, MAX_ENTRIES
 from solvers.packs.pack import Pack
 from solvers.registry import get_problem
+from solvers.testsets.kattis.package import ExampleSubmission
 from solvers.testsets.report import JudgeRecord
 from solvers.testsets.suite import PACK_FILE, unwrapped
+
+if TYPE_CHECKING:
+    from worker.supervisor import EmbeddedWorkers
 
 
 class JudgeWords(NamedTuple):
@@ -44,62 +57,163 @@ class Judging:
 
     words: JudgeWords
     options: JobOptions
-    testbed: Testbed
+    #: None for tests that are published on a server.
+    testbed: Testbed | None
     records: list[JudgeRecord]
 
 
 def run_judging(
     settings: Settings, words: JudgeWords, options: JobOptions, concurrency: int | None
 ) -> Judging:
+    code = {word: _program(word, options.language) for word in words.programs}
     checker = users_code("--checker", words.checker, None)
-    given = [(word, _program(word, options.language)) for word in words.programs]
-    options = replace(options, private=True)
+    sent = None
+    if not (options.private or starts_workers(settings)):
+        sent = _sources({**code, words.checker: checker} if words.checker and checker else code)
+    if sent is not None:
+        code, checker = sent, sent[words.checker] if words.checker else None
+    options = replace(options, private=sent is None)
     with ExitStack() as stack:
-        service = stack.enter_context(Service(settings))
-        testbed, pack = _testbed(service, words.tests, has_checker=checker is not None)
-        for remark in testbed.suite.remarks:
+        store = stack.enter_context(backend(settings, local=options.private))
+        testbed, pack = _testbed(store, words.tests, has_checker=checker is not None)
+        for remark in testbed.suite.remarks if testbed else ():
             note(remark)
-        uploaded = testbed.upload is not None
-        examples = [] if given else example_submissions(testbed, options.language)
-        entrants = [testbed.entrant(name, code) for name, code in given]
-        entrants += [testbed.entrant(name, code, uploaded=uploaded) for name, code, _ in examples]
-        validators = [] if checker else testbed.validators
-        if uploaded and (validators or testbed.pack or any(each.uploaded for each in entrants)):
-            raise UsageError(
-                f"{testbed.name} has published code, which runs only in the sandbox of a worker "
-                "that allows code; give its folder to run that code as your own"
-            )
-        code = [*(each.code for each in entrants), *validators, *filter(None, [checker])]
-        packs = [pack] if pack else []
-        workers = stack.enter_context(own_workers(settings, packs, concurrency, code))
-        patiently(service.ping)
+        entrants, examples = _entrants(store, testbed, words, code, options)
+        workers = None
+        if options.private:
+            assert testbed
+            own = _own_workers(settings, testbed, pack, entrants, checker, concurrency)
+            workers = stack.enter_context(own)
+            submit = partial(cast("Service", store).submit_judging, testbed)
+        else:
+            name = testbed.name if testbed else words.tests
+            submit = partial(store.upload_judging, name, _files_to_send(settings, testbed, pack))
+        patiently(store.ping)
 
         def judge(some: Sequence[Entrant], terms: JobOptions) -> list[JudgeRecord]:
-            jobs = service.submit_judging(testbed, some, checker, terms)
-            with undoing(jobs, service.cancel):
-                last.remember([job["id"] for job in jobs], settings, local=True)
-                jobs = wait(service, jobs, workers)
-            for remark in dict.fromkeys(remark for job in jobs for remark in job["remarks"]):
-                note(remark)
-            if job := next((job for job in jobs if job["verdict"] is None), None):
-                raise stage_error(job) or JobFailedError(f"job {job['id']} was cancelled")
-            return [cast("JudgeRecord", service.report(job["id"])) for job in jobs]
+            jobs = submit(some, checker, terms)
+            last.remember(
+                [job["id"] for job in jobs], settings, local=not store.settings.server_url
+            )
+            return _records(store, jobs, workers, testbed)
 
-        records = judge_all(judge, testbed, entrants, examples, options)
-        workers.dismiss()
+        if testbed:
+            records = judge_all(judge, testbed, entrants, examples, options)
+        else:
+            records = judge(entrants, options)
+        if workers:
+            workers.dismiss()
     return Judging(words, options, testbed, records)
 
 
-def _testbed(service: Service, word: str, *, has_checker: bool) -> tuple[Testbed, Pack | None]:
-    """An installed pack wins over a folder of that name, and that over a published name."""
-    if pack := _installed_pack(word, service.settings):
+def _sources(code: Mapping[str, Code]) -> dict[str, Code] | None:
+    """All of it as it travels, by the word typed for it. None if any is a command."""
+    found: dict[str, Code] = {}
+    for word, each in code.items():
+        if (source := source_of(word, each)) is None:
+            note(f"note: `{word}` is a command, and {ONLY_SOURCE_TRAVELS}; judging here")
+            return None
+        found[word] = source
+    return found
+
+
+def _entrants(
+    store: Backend,
+    testbed: Testbed | None,
+    words: JudgeWords,
+    code: Mapping[str, Code],
+    options: JobOptions,
+) -> tuple[list[Entrant], list[ExampleSubmission]]:
+    """The programs that were given or else a package's submissions, which are also returned."""
+    for word in words.programs if options.private else ():
+        if isinstance(each := code[word], SourceCode) and (missing := missing_here(each)):
+            raise UsageError(f"{word}: {missing}; see `casemill languages`")
+    if words.programs:
+        entrant = testbed.entrant if testbed else Entrant
+        return [entrant(word, code[word]) for word in words.programs], []
+    if testbed is None:
+        raise UsageError(f"give the programs to judge on {words.tests}, or a package's folder")
+    missing_tools = missing_here if options.private else _missing_on_workers(store)
+    examples = example_submissions(testbed, options.language, missing_tools)
+    uploaded = testbed.upload is not None
+    return [testbed.entrant(e.name, e.code, uploaded=uploaded) for e in examples], examples
+
+
+def _missing_on_workers(store: Backend) -> Callable[[SourceCode], str | None]:
+    """With no worker alive nothing is known to be missing, and the jobs say what they wait for."""
+    there = {each["name"] for each in patiently(store.languages)}
+    return lambda code: (
+        f"no worker has {language_named(code.language).title}"
+        if there and code.language not in there
+        else None
+    )
+
+
+def _own_workers(
+    settings: Settings,
+    testbed: Testbed,
+    pack: Pack | None,
+    entrants: Sequence[Entrant],
+    checker: Code | None,
+    concurrency: int | None,
+) -> AbstractContextManager[EmbeddedWorkers]:
+    """They trust only what this user gave. Published code goes to the sandbox."""
+    own = [each.code for each in entrants if not each.uploaded] + ([checker] if checker else [])
+    published = [each.code for each in entrants if each.uploaded]
+    (own if testbed.upload is None else published).extend([] if checker else testbed.validators)
+    refs = [*map(Shipment().ref, published), *filter(None, [testbed.pack])]
+    sandbox = None
+    if stored := [ref for ref in refs if ref.bundle]:
+        from casemill.service.sandboxes import command_sandbox
+
+        needed = {name for ref in stored for name in ref.languages}
+        sandbox = command_sandbox(settings, testbed.name, needed)
+    return own_workers(settings, [pack] if pack else [], concurrency, own, sandbox)
+
+
+def _files_to_send(settings: Settings, testbed: Testbed | None, pack: Pack | None) -> Bundle | None:
+    """None for published tests. A pack goes whole, since its rules and its checker decide."""
+    if testbed is None or testbed.upload is not None:
+        return None
+    if pack:
+        return bundle_at(pack.manifest.folder, settings.max_bytes)
+    return testbed.suite.bundle(BundleLimits(settings.max_bytes, MAX_ENTRIES, MAX_DEPTH))
+
+
+def _records(
+    store: Backend, jobs: list[JobRecord], workers: EmbeddedWorkers | None, testbed: Testbed | None
+) -> list[JudgeRecord]:
+    with undoing(jobs, store.cancel):
+        jobs = wait(store, jobs, workers)
+    for remark in dict.fromkeys(remark for job in jobs for remark in job["remarks"]):
+        note(remark)
+    if job := next((job for job in jobs if job["verdict"] is None), None):
+        raise stage_error(job) or JobFailedError(f"job {job['id']} was cancelled")
+    records = [cast("JudgeRecord", patiently(partial(store.report, j["id"]))) for j in jobs]
+    entries = testbed.suite.entries if testbed else []
+    for record in records:
+        # In a pack that was sent, a test's path starts at the pack's folder, not at its tests.
+        for test, entry in zip(record["tests"], entries, strict=False):
+            if test["file"].endswith(f"/{entry.file}"):
+                test["file"] = entry.file
+    return records
+
+
+def _testbed(store: Backend, word: str, *, has_checker: bool) -> tuple[Testbed | None, Pack | None]:
+    """An installed pack wins over a folder of that name, and that over a published name.
+
+    Of tests that are published on a server, this machine knows nothing.
+    """
+    if pack := _installed_pack(word, store.settings):
         return testbeds.of_pack(pack, str(pack.manifest.folder), has_checker=has_checker), pack
     if os.path.isfile(Path(word, PACK_FILE)):  # noqa: PTH113 (also false for an overlong word)
         pack = Pack(Path(word))
         return testbeds.of_pack(pack, word, has_checker=has_checker), pack
     if not os.path.exists(word):  # noqa: PTH110
-        patiently(service.ping)
-        return service.testbed(word, has_checker=has_checker), None
+        if not isinstance(store, Service):
+            return None, None
+        patiently(store.ping)
+        return store.testbed(word, has_checker=has_checker), None
     if (tree := open_tree(word)) is None:
         raise UsageError(f"{word}: is one file, but TESTS is a folder or zip; try `casemill check`")
     if PACK_FILE in unwrapped(tree).members and Path(word).is_file():
@@ -123,6 +237,4 @@ def _program(word: str, language: str | None) -> Code:
         language = None
     code = users_code("PROGRAM", word, language)
     assert code
-    if isinstance(code, SourceCode) and (missing := missing_tools(code)):
-        raise UsageError(f"{word}: {missing}; see `casemill languages`")
     return code

@@ -30,8 +30,10 @@ _LISTED_SUBMISSIONS = 50
 JudgeRound = Callable[[Sequence[Entrant], JobOptions], list[JudgeRecord]]
 
 
-def example_submissions(testbed: Testbed, language: str | None) -> list[ExampleSubmission]:
-    """Those that can be run here. The others get a note."""
+def example_submissions(
+    testbed: Testbed, language: str | None, missing_tools: Callable[[SourceCode], str | None]
+) -> list[ExampleSubmission]:
+    """Those for which `missing_tools` gives no reason to skip them. The others get a note."""
     package = testbed.suite.package
     if package is None:
         raise UsageError("give the programs to judge, as in `casemill judge tests/ a.cpp b.py`")
@@ -48,7 +50,7 @@ def example_submissions(testbed: Testbed, language: str | None) -> list[ExampleS
     return usable
 
 
-def missing_tools(code: SourceCode) -> str | None:
+def missing_here(code: SourceCode) -> str | None:
     language = language_named(code.language)
     return None if language.installed else f"{language.title} is not installed"
 

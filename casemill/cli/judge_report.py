@@ -14,6 +14,7 @@ from solvers.judging.answers.differences import stderr_lines
 from solvers.judging.verdict import Verdict
 from solvers.plurals import counted
 from solvers.testsets.kattis.default_validator import DefaultValidator
+from solvers.testsets.kattis.package import Package
 from solvers.testsets.report import JudgeRecord
 
 _COMPILER_LINES = 12
@@ -53,7 +54,7 @@ def _failure(judging: Judging, record: JudgeRecord) -> Iterator[str]:
         yield from (f"  {line}" for line in (*why[1:], *stderr_lines(test["stderr"])))
         if failure["holds_many_cases"] and (command := _check_command(judging, record)):
             yield f"  To find the case: {command}"
-        elif judging.testbed.upload:
+        elif judging.testbed is None or judging.testbed.upload:
             yield f"  To get the input: casemill case {record['job']} {failure['test']}"
 
 
@@ -61,8 +62,10 @@ def _check_command(judging: Judging, record: JudgeRecord) -> str | None:
     """None where `check` could not be given the same files or rules."""
     testbed, words, failure = judging.testbed, judging.words, record["first_failure"]
     assert failure
+    if testbed is None:
+        return None
     entry, tree = testbed.suite.entries[failure["test"] - 1], testbed.suite.tree
-    rules = _rule_options(judging, entry.flags)
+    rules = _rule_options(judging, testbed.suite.package, entry.flags)
     if rules is None or entry.answer is None or entry.arguments or testbed.upload:
         return None
     program = (
@@ -86,8 +89,10 @@ def _check_command(judging: Judging, record: JudgeRecord) -> str | None:
     return f"{shlex.join(unzip)} && {shlex.join(moved)}"
 
 
-def _rule_options(judging: Judging, flags: tuple[str, ...]) -> list[str] | None:
-    given, package = judging.options.check, judging.testbed.suite.package
+def _rule_options(
+    judging: Judging, package: Package | None, flags: tuple[str, ...]
+) -> list[str] | None:
+    given = judging.options.check
     if checker := judging.words.checker:
         style = ["--checker-style", given.checker_style] if given.checker_style else []
         return ["--checker", checker, *style]

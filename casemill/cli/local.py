@@ -1,20 +1,92 @@
 """The backend that goes straight to the database."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
 from casemill.cli import last
 from casemill.cli.files import Input, open_source
-from casemill.cli.problems import choose_problem, solver_code
+from casemill.cli.orders import Order
+from casemill.cli.problems import choose_problem, is_pack_folder
+from casemill.errors import BadProblemError
 from casemill.options import JobOptions
 from casemill.records import JobRecord
 from casemill.service.jobs import Service
 from casemill.service.submission import JobFiles
+from casemill.settings import Settings
+from solvers.errors import ProblemError
+from solvers.problem import Problem
+from solvers.source import Source
+
+if TYPE_CHECKING:
+    from casemill.service.testbeds import Entrant
+    from solvers.bundles import Bundle
+    from solvers.execution.code import Code
 
 
 class LocalBackend(Service):
-    def upload(self, problem: str, file: Input, options: JobOptions) -> JobRecord:
-        solver = solver_code(problem, self.settings, options.language)
-        with open_source(file, self.settings, raw=solver is not None) as source:
-            chosen = None if solver else choose_problem(problem, self.settings, source)
-            return self.submit_files(JobFiles(file=source, problem=chosen, solver=solver), options)
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._chosen: dict[str, Problem] = {}
+
+    def chosen(self, word: str) -> Problem:
+        """What the PROBLEM argument means, which may be a published pack. Not for `auto`."""
+        if word not in self._chosen:
+            self._chosen[word] = self._choose(word)
+        return self._chosen[word]
+
+    def upload(
+        self,
+        order: Order,
+        file: Input,
+        options: JobOptions,
+        *,
+        output: Input | None = None,
+        expect: Input | None = None,
+    ) -> JobRecord:
+        with ExitStack() as stack:
+
+            def opened(file: Input, *, raw: bool = False) -> Source:
+                return stack.enter_context(open_source(file, self.settings, raw=raw))
+
+            source = opened(file, raw=order.problem is None)
+            problem = None
+            if order.problem == "auto":
+                problem = choose_problem("auto", self.settings, source)
+            elif order.problem is not None:
+                problem = self.chosen(order.problem)
+            files = JobFiles(
+                file=source,
+                problem=problem,
+                solver=order.solver,
+                program=order.program,
+                checker=order.checker,
+                expected=opened(expect) if expect else None,
+                output=opened(output) if output else None,
+                travels=order.travels,
+            )
+            return self.submit_files(files, options)
+
+    def upload_judging(
+        self,
+        label: str,
+        tests: Bundle | None,
+        entrants: Sequence[Entrant],
+        checker: Code | None,
+        options: JobOptions,
+    ) -> list[JobRecord]:
+        testbed = self.testbed(label, tests, has_checker=checker is not None)
+        return self.submit_judging(testbed, entrants, checker, options)
 
     def job(self, ref: str) -> JobRecord:
         return super().job(last.resolve(ref, self.settings))
+
+    def _choose(self, word: str) -> Problem:
+        try:
+            return choose_problem(word, self.settings, published=False)
+        except (ProblemError, BadProblemError):
+            if not is_pack_folder(word) and (pack := self.published_pack(word)):
+                return pack
+            raise

@@ -26,8 +26,13 @@ def is_pack_folder(word: str) -> bool:
     return bool(word) and _is_file(manifest) and not _is_installed(word, Settings.from_env())
 
 
-def choose_problem(word: str, settings: Settings, source: Source | None = None) -> Problem:
-    """The problem that the PROBLEM argument means. `auto` peeks at `source`."""
+def choose_problem(
+    word: str, settings: Settings, source: Source | None = None, *, published: bool = True
+) -> Problem:
+    """The problem that the PROBLEM argument means. `auto` peeks at `source`.
+
+    A published name is tried last, and its pack runs in the sandbox.
+    """
     if word == "auto":
         from solvers.builtin import recognise
 
@@ -41,6 +46,11 @@ def choose_problem(word: str, settings: Settings, source: Source | None = None) 
             return load_pack(Path(word))
         return get_problem(word, settings.packs_folder)
     except ProblemError:
+        if published and not is_pack_folder(word) and not _is_file(word):
+            from casemill.cli.published import fetched_pack
+
+            if pack := fetched_pack(word, settings):
+                return pack
         _refuse_solution(word)
         raise
 

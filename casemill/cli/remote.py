@@ -1,14 +1,29 @@
 """The backend that goes through the server at CASEMILL_URL."""
 
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, cast
+
 from casemill.cli import last
 from casemill.cli.files import Input
+from casemill.cli.orders import Order
 from casemill.cli.text import note
 from casemill.client.connection import Connection
+from casemill.client.forms import JobForm
 from casemill.client.routes import Routes
 from casemill.errors import CasemillError
 from casemill.options import JobOptions
 from casemill.records import JobRecord
 from casemill.settings import Settings
+
+if TYPE_CHECKING:
+    from casemill.service.testbeds import Entrant
+    from solvers.bundles import Bundle
+    from solvers.execution.code import Code, SourceCode
 
 _SILENCE_SECONDS = 60
 # Commands that wait do their own retrying, and say so. An upload has nobody else to do it.
@@ -24,18 +39,76 @@ class RemoteBackend(Routes):
     def ping(self) -> None:
         self.workers()
 
-    def upload(self, problem: str, file: Input, options: JobOptions) -> JobRecord:
-        notes: list[str] = []
-        try:
+    def upload(
+        self,
+        order: Order,
+        file: Input,
+        options: JobOptions,
+        *,
+        output: Input | None = None,
+        expect: Input | None = None,
+    ) -> JobRecord:
+        if order.problem is not None and not (order.code or output):
             with file.open() as stream:
-                job, notes = self.submit(problem, stream, file.name, options, _UPLOAD_RETRIES)
-        except CasemillError as error:
-            notes = getattr(error, "__notes__", [])
+                send = partial(self.submit, order.problem, stream, file.name, options)
+                return _with_notes(partial(send, _UPLOAD_RETRIES))
+        with JobForm(options, problem=order.problem, filename=file.name) as form:
+            _add_code(form, solver=order.solver, program=order.program, checker=order.checker)
+            # The input comes last, so that the server knows by then what kind of job it is for.
+            for field, given in ("expect", expect), ("output", output), ("file", file):
+                if given is not None:
+                    form.add(field, given.name, form.enter_context(given.open()))
+            return _with_notes(partial(self.submit_form, form, _UPLOAD_RETRIES))
+
+    def upload_judging(
+        self,
+        label: str,
+        tests: Bundle | None,
+        entrants: Sequence[Entrant],
+        checker: Code | None,
+        options: JobOptions,
+    ) -> list[JobRecord]:
+        """The tests go with the first job, and the others name that one."""
+        jobs: list[JobRecord] = []
+        try:
+            for entrant in entrants:
+                with JobForm(replace(options, name=entrant.name)) as form:
+                    _add_code(form, program=entrant.code, checker=checker)
+                    if jobs:
+                        form.parameters["tests_of"] = jobs[0]["id"]
+                    elif tests is None:
+                        form.parameters["problem"] = label
+                    else:
+                        form.parameters["filename"] = label
+                        form.add_zip("tests", "tests.zip", tests)
+                    send = partial(self.submit_form, form, _UPLOAD_RETRIES)
+                    # Remarks on tests from this machine were made when they were read here.
+                    jobs.append(send()[0] if jobs or tests else _with_notes(send))
+        except BaseException:
+            with suppress(CasemillError):
+                for job in jobs:
+                    self.delete(job["id"])
             raise
-        finally:
-            for text in notes:
-                note(text)
-        return job
+        return jobs
 
     def job(self, ref: str) -> JobRecord:
         return super().job(last.resolve(ref, self.settings))
+
+
+def _add_code(form: JobForm, **fields: Code | None) -> None:
+    for field, code in fields.items():
+        if code is not None:
+            form.add_source(field, cast("SourceCode", code))
+
+
+def _with_notes(send: Callable[[], tuple[JobRecord, list[str]]]) -> JobRecord:
+    notes: list[str] = []
+    try:
+        job, notes = send()
+    except CasemillError as error:
+        notes = getattr(error, "__notes__", [])
+        raise
+    finally:
+        for text in notes:
+            note(text)
+    return job

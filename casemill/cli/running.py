@@ -16,6 +16,7 @@ from casemill.cli.completion import (
     finish,
     prepare,
     resumable,
+    runnable,
     solver_for,
     starts_workers,
     summary,
@@ -23,13 +24,15 @@ from casemill.cli.completion import (
 )
 from casemill.cli.destinations import check_writable, output_to
 from casemill.cli.files import Input, inputs
-from casemill.cli.problems import choose_problem, is_pack_folder, solver_code
+from casemill.cli.orders import ONLY_SOURCE_TRAVELS, Order, source_of
+from casemill.cli.problems import is_pack_folder, solver_code
 from casemill.cli.text import note, print_json
 from casemill.cli.waiting import FIRST_PATIENCE_SECONDS, has_ended, patiently, wait
 from casemill.errors import CasemillError, ConflictError, ExitCode, UsageError
 from casemill.options import JobOptions
 from casemill.records import JobRecord
 from casemill.settings import Settings
+from worker.options import ReadySandbox
 
 
 @click.command()
@@ -72,19 +75,19 @@ def run(
     options = replace(options, isolate=isolate, verify=verify, language=language)
     files = inputs(file)
     targets = _targets(files, out)
-    code = solver_code(problem, settings, language)
-    pack = problem if code or is_pack_folder(problem) else None
-    local = local or code is not None
+    order = _order(problem, settings, language, sends=not (local or starts_workers(settings)))
+    stays = order.solver is not None and not order.travels
+    pack = problem if stays or (order.problem and is_pack_folder(problem)) else None
     with ExitStack() as stack:
         store = stack.enter_context(backend(settings, local=local or pack is not None))
         workers = None
-        if local or starts_workers(store.settings):
-            solver = code or (None if problem == "auto" else choose_problem(problem, settings))
-            if solver:
+        if local or stays or starts_workers(store.settings):
+            solver = order.solver or runnable(store, problem)
+            if solver and not isinstance(solver, ReadySandbox):
                 prepare(solver)
             workers = stack.enter_context(workers_for(settings, solver, concurrency))
         patiently(store.ping)
-        jobs = _submit_all(store, problem, files, options, settings)
+        jobs = _submit_all(store, order, files, options, settings)
         with resumable(jobs, pack, None if files[0].relative else out):
             jobs = wait(store, jobs, workers)
             if workers:
@@ -125,9 +128,10 @@ def submit(
     options = JobOptions("solve", name, cases_per_task, time_limit, memory_limit, idempotency_key)
     options = replace(options, isolate=isolate, language=language, webhook=webhook)
     settings, files = Settings.from_env(), inputs(file)
-    local = is_pack_folder(problem) or solver_code(problem, settings, language) is not None
+    order = _order(problem, settings, language, sends=True)
+    local = not order.travels if order.solver else is_pack_folder(problem)
     with backend(settings, local=local) as store:
-        jobs = _submit_all(store, problem, files, options, settings)
+        jobs = _submit_all(store, order, files, options, settings)
     if as_json:
         print_json(jobs if files[0].relative else jobs[0])
     else:
@@ -206,14 +210,25 @@ def _refuse_judging(job: JobRecord) -> None:
         )
 
 
+def _order(word: str, settings: Settings, language: str | None, *, sends: bool) -> Order:
+    """With `sends`, a solution goes to the shared workers if it can."""
+    if (code := solver_code(word, settings, language)) is None:
+        return Order(problem=word)
+    if sends and (source := source_of(word, code)):
+        return Order(solver=source, travels=True)
+    if sends and not starts_workers(settings):
+        note(f"note: {word} is an executable, and {ONLY_SOURCE_TRAVELS}; this job stays here")
+    return Order(solver=code)
+
+
 def _submit_all(
-    store: Backend, problem: str, files: Sequence[Input], options: JobOptions, settings: Settings
+    store: Backend, order: Order, files: Sequence[Input], options: JobOptions, settings: Settings
 ) -> list[JobRecord]:
     """One bad file refuses its whole test set."""
     jobs: list[JobRecord] = []
     try:
         for file in files:
-            jobs.append(store.upload(problem, file, _options_for(file, options)))
+            jobs.append(store.upload(order, file, _options_for(file, options)))
     except BaseException:
         # With a key they stay: they may be from an earlier try, and the next one will reuse them.
         with suppress(CasemillError):

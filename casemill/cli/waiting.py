@@ -28,6 +28,7 @@ from solvers.problem import Problem
 
 if TYPE_CHECKING:
     from solvers.execution.code import Code
+    from worker.options import ReadySandbox
     from worker.supervisor import EmbeddedWorkers
 
 Value = TypeVar("Value")
@@ -52,11 +53,13 @@ def own_workers(
     problems: Sequence[Problem],
     concurrency: int | None,
     code: Sequence[Code] = (),
+    sandbox: ReadySandbox | None = None,
 ) -> Iterator[EmbeddedWorkers]:
     """Workers that serve only the jobs given to `wait`, and end with the block.
 
     They find a job's problem among `problems` by name and version, and know the built-in ones.
-    Of source files and commands they run only those in `code`.
+    Of source files and commands they run only those in `code`, and stored code only in a
+    `sandbox`.
     """
     from casemill.service.chores import deliver_due_webhooks, retention_chores
     from worker.cores import usable_cores
@@ -71,6 +74,8 @@ def own_workers(
         slots,
         problems,
         code=code,
+        sandbox=sandbox,
+        languages=sandbox.languages if sandbox else (),
         chores=retention_chores(settings, spare_new=True),
     )
     try:

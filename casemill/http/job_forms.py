@@ -73,7 +73,8 @@ def submit(
     if kind == "judge":
         return _submit_judging(service, asked, files.get("tests"), code, options, note)
     if "program" in code:
-        options = replace(options, time_limit=options.time_limit or PROGRAM_SECONDS)
+        seconds = options.time_limit or options.check.file_time_limit or PROGRAM_SECONDS
+        options = replace(options, time_limit=seconds)
 
     def opened(field: str, name: str | None = None, *, raw: bool = False) -> Source:
         file, most = files[field], service.settings.max_bytes

@@ -25,10 +25,9 @@ from casemill.records import (
     ProblemRecord,
     WorkerRecord,
 )
-from casemill.service import admission, output, submission
+from casemill.service import admission, output, published_packs, submission
 from casemill.service.callers import OPERATOR, Caller
 from casemill.service.problems import problem_records, published_record, with_published
-from casemill.service.published_packs import named_problem
 from casemill.service.serializers import (
     case_record,
     job_record,
@@ -147,7 +146,17 @@ class Service:
     @public_errors()
     def problem(self, name: str) -> Problem:
         """The problem that is installed here under this name, or else published."""
-        return named_problem(self._database, self.settings, name)
+        return published_packs.named_problem(self._database, self.settings, name)
+
+    @public_errors()
+    def published_pack(self, name: str) -> published_packs.PublishedPack | None:
+        return published_packs.find(self._database, name)
+
+    @public_errors()
+    def sandboxed_pack(self, name: str) -> Problem | None:
+        """A published pack that this process can run. For commands: a server runs no code."""
+        pack = self.published_pack(name)
+        return pack and published_packs.in_sandbox(self._database, self.settings, pack)
 
     @public_errors()
     def check_room(self, ahead: int, own_ahead: int, idempotency_key: str | None) -> None:

@@ -17,6 +17,7 @@ from solvers.parts import ComposedProblem, Parts
 from solvers.problem import Problem
 from solvers.registry import get_problem
 from solvers.source import Source
+from worker.catalog import Catalog
 from worker.spec import CodeRef
 
 
@@ -25,11 +26,24 @@ def named_problem(database: Database, settings: Settings, name: str) -> Problem:
     try:
         return get_problem(name, settings.packs_folder)
     except ProblemError:
-        from casemill.service import publishing
-
-        if publication := publishing.find(database, name):
-            return PublishedPack(publication)
+        if pack := find(database, name):
+            return pack
         raise
+
+
+def find(database: Database, name: str) -> PublishedPack | None:
+    from casemill.service import publishing
+
+    publication = publishing.find(database, name)
+    return PublishedPack(publication) if publication else None
+
+
+def in_sandbox(database: Database, settings: Settings, pack: PublishedPack) -> Problem:
+    """The pack itself, fetched to this machine, for a command that is allowed to run it."""
+    from casemill.service.sandboxes import command_sandbox
+
+    sandbox = command_sandbox(settings, pack.name, pack.ref.languages)
+    return Catalog(database, (), (), sandbox).problem(pack.ref)
 
 
 def pack_ref(name: str, bundle: str, details: Mapping[str, Any]) -> CodeRef:

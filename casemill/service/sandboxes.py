@@ -31,7 +31,7 @@ def command_sandbox(settings: Settings, what: str, needed: Collection[str]) -> R
     if not settings.allow_code:
         raise BadProblemError(
             f"{what} is uploaded code, which runs only in a sandbox and only if you ask for it. "
-            "Set CASEMILL_ALLOW_CODE=1, or start `casemill worker --allow-code`"
+            "Set CASEMILL_ALLOW_CODE=1, or send the job to workers that allow code"
         )
     with closing(Bubblewrap(Ceilings.from_env())) as sandbox:
         if trouble := sandbox_trouble(sandbox):
