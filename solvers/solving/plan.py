@@ -109,14 +109,15 @@ class _Planner:
             except UnsplittableError as error:
                 refusals.append(error)
                 # Another way to cut the file cannot make a sure format's cases independent.
-                if is_sure or error.plain or time.monotonic() > deadline:
+                if is_sure or time.monotonic() > deadline:
                     break
         if not refusals:
             raise UnsplittableError(inference.reason or "no format fits it")
         reason = refusals[0].reason
         if not inference.sure and reason != unsure:
             reason = f"{unsure}, and {reason}"
-        raise UnsplittableError(reason, refusals[-1].plain)
+        plain = next((each.plain for each in refusals if each.plain), None)
+        raise UnsplittableError(reason, plain)
 
     def _split(self, format: TextFormat) -> SplitFile:
         if format.framing.kind == "one":
