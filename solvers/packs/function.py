@@ -16,6 +16,7 @@ from solvers.execution.text import MAX_ANSWER_BYTES, storable
 from solvers.formats.text_format import TextFormat
 from solvers.limits import NO_LIMITS, Limits
 from solvers.packs.manifest import Manifest
+from solvers.packs.script_state import as_in_a_script
 from solvers.problem import solve_each
 
 
@@ -32,7 +33,7 @@ class Function:
         package.__path__ = [str(manifest.folder)]
         sys.modules[package.__name__] = package
         try:
-            with _importing_from(manifest.folder), redirect_stdout(sys.stderr), _as_in_a_script():
+            with _importing_from(manifest.folder), redirect_stdout(sys.stderr), as_in_a_script():
                 loaded = import_module(f"{package.__name__}.{module}")
         except (Exception, SystemExit) as error:
             cause = printable(f"{type(error).__name__}: {error}", 500)
@@ -60,7 +61,7 @@ class Function:
 
     def answer(self, case: bytes) -> str:
         # Standard output is for results, so debugging prints must not reach it.
-        with redirect_stdout(sys.stderr), _as_in_a_script():
+        with redirect_stdout(sys.stderr), as_in_a_script():
             result = self._function(case.decode(errors="replace"))
             text = None if result is None else str(result)
         return self._format.style.answer(printed_result(text))
@@ -79,22 +80,6 @@ def printed_result(result: str | None) -> str:
     if len(text) > MAX_ANSWER_BYTES:
         raise ValueError(f"the answer is longer than {MAX_ANSWER_BYTES >> 20} MB")
     return text.removesuffix("\n") + "\n"
-
-
-@contextmanager
-def _as_in_a_script() -> Iterator[None]:
-    """Allow integers of any length, and child processes, which a worker's pool forbids."""
-    digits = sys.get_int_max_str_digits()
-    sys.set_int_max_str_digits(0)
-    processes = sys.modules.get("multiprocessing.process")
-    # The `daemon` property refuses a change once its process has started.
-    config = processes.current_process()._config if processes else {}
-    is_daemon = config.pop("daemon", False)
-    try:
-        yield
-    finally:
-        config["daemon"] = is_daemon
-        sys.set_int_max_str_digits(digits)
 
 
 @contextmanager

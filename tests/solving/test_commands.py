@@ -48,17 +48,17 @@ def test_a_crash_is_named_by_case_and_a_mended_solution_finishes_the_job(cli):
     assert cli("resume", "last", "--pack", "sol.py").stdout == labelled(30)
 
 
-def test_a_case_outside_the_sample_that_cannot_be_split_makes_the_plain_run_take_over(cli):
-    given(cli, "print('odd' if a[0] == 17 else f'Case #{t}: {a[0]}')", 24)
-    done = cli("run", "sol.py", "big.in", "--isolate")
-    assert done.stdout == labelled(24).replace("Case #17: 17", "odd")
+def test_a_late_case_that_speaks_against_the_split_makes_the_plain_run_take_over(cli):
+    given(cli, "print('odd' if a[0] == 777 else f'#{t}: {a[0]}'); time.sleep(0.004)", 1000)
+    done = cli("run", "sol.py", "big.in")
+    assert done.stdout == labelled(1000).replace("Case ", "").replace("#777: 777", "odd")
     assert "run whole after all" in done.stderr
 
 
 def test_verify_finds_what_a_sample_cannot(cli):
-    given(cli, "state += a[0] == 13; print(a[0] + 100 * state * (a[0] == 14))", 24)
-    done = cli("run", "sol.py", "big.in", "--isolate", "--verify", code=1)
-    assert "differs from the plain run's on line 14" in done.stderr
+    write_pack(cli.folder / "p", command="awk 'NR > 1 { print $1 + (NR == 15) }'")
+    done = cli("run", "p", "-", "--verify", stdin="20\n" + "5\n" * 20, code=1)
+    assert "on line 14: the plain run has '6" in done.stderr
 
 
 def test_a_function_may_use_multiprocessing_under_run(cli):
@@ -83,7 +83,7 @@ def test_an_installed_name_wins_over_a_file_or_a_folder(tmp_path, monkeypatch):
     assert choose_problem("folder", settings).name == "mine"
     assert solver_code("runaway-robot", settings, "python") is None
     assert solver_code("./runaway-robot", settings, "python").language == "python"
-    with pytest.raises(BadProblemError, match="casemill init sol.py"):
+    with pytest.raises(BadProblemError, match=r"casemill init sol\.py"):
         choose_problem("sol.py", settings)
     with pytest.raises(BadProblemError, match=r"sol\.cpp: there is no such file"):
         choose_problem("sol.cpp", settings)
