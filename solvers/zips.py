@@ -31,9 +31,13 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplemen
 _ENCRYPTED = 1
 # zipfile bounds what one read unpacks only for these.
 _BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-# As Linux has them.
 _MAX_LINK_BYTES = 4096
-_MAX_LINK_HOPS = 40
+# Names looked up for one link, which also ends a loop of links.
+_MAX_LINK_STEPS = 100
+# Generous for an entry of a zip's directory: 46 bytes, its path, and a few time stamps.
+_DIRECTORY_BYTES_PER_ENTRY = 400
+# Above what a reader of a member asks for.
+_LEAST_READ_BYTES = 4 << 20
 
 _OUTSIDE = Unusable("is a link that leads outside the zip", Hazard.UNSAFE)
 _BROKEN = Unusable("is a broken link", Hazard.UNREADABLE)
@@ -47,7 +51,9 @@ def zip_tree(
     max_entries: int = MAX_ENTRIES,
     max_depth: int = MAX_DEPTH,
 ) -> FileTree:
-    """A stream must be seekable. `untrusted` refuses methods that can exhaust memory."""
+    """A stream must be seekable. `untrusted` refuses what could exhaust memory."""
+    if untrusted and not isinstance(source, Path):
+        source = cast("BinaryIO", _BoundedReads(source, name, max_entries))
     try:
         archive = zipfile.ZipFile(source)
     except (*_DAMAGE, ValueError) as error:
@@ -64,6 +70,23 @@ def zip_tree(
     return tree
 
 
+class _BoundedReads:
+    """A stream that refuses a huge read, which is how zipfile takes in all entries at once."""
+
+    def __init__(self, stream: BinaryIO, name: str, max_entries: int) -> None:
+        self._stream = stream
+        self._name = name
+        self._max_entries = max_entries
+
+    def __getattr__(self, attribute: str) -> object:
+        return getattr(self._stream, attribute)
+
+    def read(self, size: int = -1) -> bytes:
+        if size > max(self._max_entries * _DIRECTORY_BYTES_PER_ENTRY, _LEAST_READ_BYTES):
+            raise too_many_entries(self._name, self._max_entries)
+        return self._stream.read(size)
+
+
 class _ZipLister:
     root = Subfolder(())
 
@@ -74,6 +97,7 @@ class _ZipLister:
         #: What each folder holds. None stands for a folder.
         self._folders: defaultdict[tuple[str, ...], dict[str, zipfile.ZipInfo | None]]
         self._folders = defaultdict(dict)
+        self._targets: dict[zipfile.ZipInfo, str] = {}
 
     def add(self, info: zipfile.ZipInfo, max_depth: int) -> None:
         path = info.filename.replace("\\", "/")
@@ -96,27 +120,30 @@ class _ZipLister:
 
     def _follow(self, here: tuple[str, ...], name: str) -> Member | Subfolder | Unusable:
         """Look a name up as the kernel would, but with nothing above the zip's root."""
-        ahead, hops = [name], 0
+        ahead, steps = [name], 0
         while ahead:
-            part = ahead.pop()
+            part, steps = ahead.pop(), steps + 1
             if part == "..":
                 if not here:
                     return _OUTSIDE
                 here = here[:-1]
-            elif part not in self._folders[here] or hops > _MAX_LINK_HOPS:
+            elif part not in self._folders[here] or steps > _MAX_LINK_STEPS:
                 return _BROKEN
             elif (info := self._folders[here][part]) is None:
                 here = (*here, part)
             elif stat.S_ISLNK(info.external_attr >> 16):
-                with self._open(info) as stream:
-                    target = stream.read(_MAX_LINK_BYTES).decode(errors="replace")
-                if target.startswith("/"):
+                if (target := self._target(info)).startswith("/"):
                     return _OUTSIDE
                 ahead += reversed(_parts(target))
-                hops += 1
             else:
                 return _BROKEN if ahead else self._member(info)
         return Subfolder(here)
+
+    def _target(self, link: zipfile.ZipInfo) -> str:
+        if link not in self._targets:
+            with self._open(link) as stream:
+                self._targets[link] = stream.read(_MAX_LINK_BYTES).decode(errors="replace")
+        return self._targets[link]
 
     def _member(self, info: zipfile.ZipInfo) -> Member:
         executable = bool(info.external_attr >> 16 & stat.S_IXUSR)

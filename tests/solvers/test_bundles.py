@@ -120,3 +120,10 @@ def test_unpacking_never_writes_through_what_a_folder_already_holds(tmp_path):
     with pytest.raises(FileExistsError):
         Bundle.from_mapping({"a/b": b"x"}).unpack(tmp_path / "out")
     assert not list((tmp_path / "elsewhere").iterdir())
+
+
+def test_an_uploads_huge_directory_is_refused_before_it_is_read(tmp_path):
+    # Few enough entries, but a directory of the size that a hundred thousand would have.
+    path = make_zip(tmp_path / "a.zip", {f"{n}{'x' * 60_000}": "" for n in range(80)})
+    with path.open("rb") as stream, pytest.raises(InputTooLargeError, match="100 entries"):
+        Bundle.from_zip(stream, "a.zip", BundleLimits(max_entries=100))
