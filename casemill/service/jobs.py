@@ -33,7 +33,6 @@ from casemill.service.serializers import (
     job_record,
     language_records,
     spec_of,
-    verdicts_are_final,
     worker_record,
 )
 from casemill.service.submission import JobFiles
@@ -49,7 +48,7 @@ from solvers.batch import Batch
 from solvers.problem import Problem
 from solvers.source import Source
 from worker.queues import queue_for
-from worker.spec import Spec
+from worker.spec import Spec, is_current
 
 if TYPE_CHECKING:
     from casemill.service.testbeds import Entrant, Testbed
@@ -263,8 +262,9 @@ class Service:
         return output.outline(self._database, self._find(ref))
 
     @public_errors()
-    def verdicts_are_final(self, ref: str) -> bool:
-        return verdicts_are_final(self._find(ref))
+    def predates_reports(self, ref: str) -> bool:
+        """True for a job from schema 0001, whose cases' verdicts stand without one of its own."""
+        return not is_current(self._find(ref).spec)
 
     @public_errors()
     def rivals_page(self, ref: str, cursor: str | None, limit: int) -> Page[JobRecord]:
