@@ -1,6 +1,6 @@
 """Who is alive, and who did what."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Integer, cast, delete, func, insert, select, update
@@ -17,7 +17,7 @@ class Worker(NamedTuple):
     slots: int
     cases_done: int
     problems: list[str]
-    serves: list[str]
+    serves: Collection[str]
     work: list[dict[str, Any]]
     id: str = ""
     languages: Sequence[str] = ()
@@ -51,9 +51,9 @@ def leave(database: Database, worker_id: str) -> None:
 def alive(database: Database) -> list[Worker]:
     query = select(*columns(workers, Worker._fields)).where(workers.c.due_at >= NOW)
     with database.reading() as connection:
-        return list(
-            map(Worker._make, connection.execute(query.order_by(workers.c.name, workers.c.id)))
-        )
+        rows = connection.execute(query.order_by(workers.c.name, workers.c.id)).all()
+    # A command's own worker may serve thousands of jobs, and each of them is looked up.
+    return [Worker._make(row)._replace(serves=frozenset(row.serves)) for row in rows]
 
 
 def activity(database: Database, job: int, start: float, seconds: float) -> list[Activity]:
