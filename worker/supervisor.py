@@ -92,13 +92,13 @@ class EmbeddedWorkers(Supervisor):
 
     def __init__(self, options: NodeOptions) -> None:
         self._options = options
-        self._job_ids: list[str] = []
+        self._job_ids: set[str] = set()
         self._starts = 0
         super().__init__()
 
     def serve(self, job_ids: Iterable[str]) -> None:
         new = [job_id for job_id in job_ids if job_id not in self._job_ids]
-        self._job_ids += new
+        self._job_ids.update(new)
         self._send(new)
 
     def pause(self, seconds: float) -> None:
@@ -125,7 +125,7 @@ class EmbeddedWorkers(Supervisor):
                 "Set CASEMILL_DEBUG=1 to see why"
             )
         self._start()
-        self._send(self._job_ids)
+        self._send(list(self._job_ids))
 
     def _send(self, job_ids: list[str]) -> None:
         # If the workers are gone, `pause` finds out.

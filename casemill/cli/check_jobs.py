@@ -55,6 +55,9 @@ def run_checks(
         with undoing(jobs, store.delete):
             for file, output, expect in ((p.file, p.output, p.expect) for p in pairings):
                 jobs.append(store.upload(order, file, options, output=output, expect=expect))
+                if workers:
+                    # At once, since a private job that nobody serves is soon taken for abandoned.
+                    workers.serve([jobs[-1]["id"]])
         with undoing(jobs, store.cancel):
             last.remember(
                 [job["id"] for job in jobs], settings, local=not store.settings.server_url

@@ -29,6 +29,7 @@ from worker.queues import queue_for
 from worker.spec import CodeRef, Spec
 
 _NAME_LENGTH = 300
+_JOBS_PER_RENEWAL = 50
 
 
 def submit(
@@ -77,6 +78,9 @@ def submit(
                         grouped=True,
                     )
                 )
+                # No worker knows of these jobs yet, so they could be taken for abandoned.
+                if len(ids) % _JOBS_PER_RENEWAL == 0:
+                    jobs.keep_private_alive(database, ids)
         except BaseException:
             with suppress(StoreError):
                 for stored in jobs.with_ids(database, ids):
