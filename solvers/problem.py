@@ -80,10 +80,7 @@ class Problem(ABC):
         raise ProblemError(f"{self.name} has no generator")
 
     def describe(self) -> dict[str, str]:
-        """What a job must store so that `write` and `join` work where this problem is absent.
-
-        Never a command or a path.
-        """
+        """Nothing reads this. It stays because a released plug-in may call or override it."""
         return {}
 
 

@@ -68,11 +68,6 @@ class Pack(ComposedProblem):
     def join(self, answers: Sequence[str], first: int = 1) -> str:
         return self.manifest.format.join(answers, first)
 
-    def describe(self) -> dict[str, str]:
-        data = self.manifest.format.to_data()
-        texts = {key: value if isinstance(value, str) else "yes" for key, value in data.items()}
-        return {"kind": "pack", "version": self.version, "label": "", "separator": "", **texts}
-
     def prepare(self) -> None:
         if self.can_solve:
             self._solver.prepare()

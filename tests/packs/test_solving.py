@@ -4,12 +4,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from casemill.service.jobs import Service
+from casemill.settings import Settings
 from solvers.errors import BuildError, ProblemError
 from solvers.formats.style import Style
 from solvers.limits import Limits
 from solvers.packs.pack import Pack
-from solvers.registry import all_problems, get_problem, stored_problem
+from solvers.registry import all_problems, get_problem
 from tests.packs.making import judge_output, make_pack, source_of, split, write_pack
+from worker.catalog import Catalog
 
 BUILT = {"build": "sh build.sh", "sources": ["solver.sh"], "command": "./solver"}
 BUILT_FILES = {
@@ -137,14 +140,14 @@ def test_a_failed_build_shows_the_compilers_words(tmp_path):
 
 def test_a_stored_job_can_write_and_join_but_knows_no_command(tmp_path):
     keys = {"cases": "until 0 *", "label": "#{case} ", "separator": "\n", "checker": "./secret"}
-    description = make_pack(tmp_path, command="./secret", **keys).describe()
-    assert "secret" not in json.dumps(description)
-    assert str(tmp_path) not in json.dumps(description)
-    absent = stored_problem("mine", description)
-    assert b"".join(absent.write([b"5\n"], 1)) == b"5\n0 0\n"
-    assert absent.join(["a", "b"], 7) == "\n#7 a\n\n#8 b\n"
-    with pytest.raises(ProblemError, match="--pack"):
-        absent.solve(b"5\n")
+    pack = make_pack(tmp_path / "p", command="./secret", **keys)
+    with Service(Settings.from_env()) as service:
+        spec = service.spec(service.submit(pack, source_of("5\n0 0\n"))["id"])
+    assert "secret" not in json.dumps(spec.to_data())
+    assert str(tmp_path) not in json.dumps(spec.to_data())
+    assert b"".join(spec.text_format().write([b"5\n"], 1)) == b"5\n0 0\n"
+    assert spec.text_format().join(["a", "b"], 7) == "\n#7 a\n\n#8 b\n"
+    assert not Catalog(None, [], [], None).can_run(spec)
 
 
 def test_the_generator_runs_until_there_are_enough_cases(tmp_path):
