@@ -1,4 +1,4 @@
-from solvers.formats.inference.structs cimport FEATURES, MOST_PROBES, LineFacts, Prediction, Probe
+from solvers.formats.inference.structs cimport FEATURES, MOST_PROBES, LineFacts, Move, Prediction, Probe
 from solvers.formats.inference.tracer cimport Tracer
 
 cdef class CodeLength:
@@ -12,6 +12,7 @@ cdef class CodeLength:
     cdef double bits(self) noexcept
     cdef void _gather(self, int role) noexcept
     cdef double _role_bits(self) noexcept
+    cdef double _cap_bits(self, Move *move) noexcept
     cdef bint _lengths_vary(self) noexcept
     cdef double _feature_bits(self, int feature) noexcept
     cdef Prediction _best_prediction(self, bint of_width) noexcept

@@ -10,16 +10,19 @@ from cython.cimports.libc.math import exp2, log2
 from cython.cimports.libc.string import memset
 from cython.cimports.solvers.formats.inference.structs import (
     COLUMNS,
+    CONSTANT,
     FEATURES,
     FIRST_SIZE,
     GAP,
     KINDS,
     LAST_SIZE,
+    LINES,
     MOST_PROBES,
     SECOND_SIZE,
     SOURCES,
     WIDTH,
     LineFacts,
+    Move,
     Prediction,
     Probe,
 )
@@ -44,6 +47,7 @@ for _seen in range(MOST_PROBES):
 SHAPE_LINES = cython.declare(cython.double, 60)
 SIZE_LINES = cython.declare(cython.double, 25)
 SIZE_WEIGHT = cython.declare(cython.double, 0.4)
+CAP_WEIGHT = cython.declare(cython.double, 0.7)
 NO_PREDICTION = cython.declare(cython.double, 1e9)
 
 
@@ -95,6 +99,8 @@ class CodeLength:
             self._gather(role)
             if self._size:
                 total += self._role_bits()
+            if self._size > 1 and role < self._tracer.size:
+                total -= self._cap_bits(self._tracer.moves + role)
         return total
 
     @cython.cfunc
@@ -118,6 +124,36 @@ class CodeLength:
         shape: cython.double = self._feature_bits(KINDS) + self._feature_bits(GAP)
         sizes: cython.double = self._feature_bits(SECOND_SIZE) + self._feature_bits(LAST_SIZE)
         return width + first + shape * self._shape_weight + sizes * self._size_weight
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _cap_bits(self, move: cython.pointer[Move]) -> cython.double:
+        """The bits saved if the lines of a counted run start with two numbers that never exceed
+        the first number of the line with their count, as the edges of a graph do.
+        """
+        if move.op != LINES or move.count.form == CONSTANT:
+            return 0
+        source: cython.int = 0
+        while source < SOURCES and move.sources[source] != move.count.a_step:
+            source += 1
+        if source == SOURCES:
+            return 0
+        below = cython.declare(cython.int[129])
+        memset(below, 0, cython.sizeof(below))
+        index: cython.int
+        for index in range(self._size):
+            values: cython.p_int = self._lines[self._members[index].line].values
+            cap: cython.int = self._predictor(self._members[index], source, 0)
+            if not (0 <= values[0] <= cap and 0 <= values[1] <= cap):
+                return 0
+            below[_rough(max(values[0], values[1]))] += 1
+        for index in range(128):
+            below[index + 1] += below[index]
+        saved: cython.double = 0
+        for index in range(self._size):
+            cap = self._predictor(self._members[index], source, 0)
+            saved += log2(self._size) - log2(below[_rough(cap)])
+        return saved * self._shape_weight * CAP_WEIGHT
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -147,7 +183,7 @@ class CodeLength:
         model: cython.int
         for index in range(self._size):
             line: cython.pointer[LineFacts] = self._lines + self._members[index].line
-            if not _has(line, feature) or (feature == WIDTH and self._members[index].implied):
+            if not _has(line, feature) or feature == self._members[index].implied:
                 continue
             symbol: cython.int = line.symbols[feature]
             share: cython.double = self._shares[feature][symbol]
@@ -214,3 +250,14 @@ class CodeLength:
 def _has(line: cython.pointer[LineFacts], feature: cython.int) -> cython.bint:
     """Whether the line has the token that this feature is about."""
     return line.width > feature - FIRST_SIZE
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _rough(value: cython.int) -> cython.int:
+    """Keeps the order of values below 2^28, and three bits of each."""
+    shift: cython.int = 0
+    while value >= 8:
+        value, shift = value >> 1, shift + 4
+    return value + shift

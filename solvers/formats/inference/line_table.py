@@ -76,6 +76,7 @@ class LineTable:
     def __init__(self, text: bytes, most: cython.int, with_blanks: cython.bint = False) -> None:
         if text and not text.endswith(b"\n"):
             raise ValueError("the text must end with a line end")
+        self.with_blanks = with_blanks
         most = min(most, text.count(b"\n"))
         self.lines = cython.cast(
             cython.pointer[LineFacts], calloc(most + 1, cython.sizeof(LineFacts))

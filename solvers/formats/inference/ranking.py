@@ -85,7 +85,7 @@ def _ranking(sample: FileSample, most_lines: int, counts: AnswerCounts) -> list[
         table = LineTable(sample.text, most_lines, with_blanks=True)
         ranking += _ranked(Survey(sample, table, probed, blanks_are_data=True), sample, counts)
     ranking.sort(key=_bits)
-    # The two surveys may have cut the file in the same places.
+    # Readings may cut the file in the same places, in two surveys or with stray text in one.
     firsts = {entry.reading.boundaries: entry for entry in reversed(ranking)}
     return [entry for entry in ranking if firsts[entry.reading.boundaries] is entry]
 

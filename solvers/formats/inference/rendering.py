@@ -44,9 +44,10 @@ class Renderer:
         self._tokens = _names("xyzuvwefghij", "x")
         self._lists = _names("abcd", "a")
         self._words = _names("st", "s")
+        used = set(self._used_places())
         self._named = {
             place: "T" if place == self._counter else next(self._counts)
-            for place in sorted(set(self._used_places()))
+            for place in sorted(used.union(*map(self._places_beside, used)))
         }
 
     def keys(self) -> tuple[str, str, str]:
@@ -78,6 +79,13 @@ class Renderer:
                 yield from (step.a, step.b)
             if seen.rule and step.op not in (Op.TOKENS, Op.LIST):
                 yield seen.rule.place
+
+    def _places_beside(self, place: Place) -> list[Place]:
+        """The other numbers of a short line that has a count, which get a count's names too."""
+        seen = self._widths[place.step]
+        short = self._steps[place.step].op is Op.LINE and seen.least == seen.most <= 3
+        named = short and not (seen.rule or seen.has_words)
+        return [Place(place.step, column) for column in range(seen.most)] if named else []
 
     def _block(self, first: int, last: int) -> list[str]:
         rows: list[str] = []

@@ -37,6 +37,7 @@ OP_BITS = cython.declare(cython.double[9], [steps.OP_BITS[op] for op in steps.Op
 PREAMBLE_BITS = cython.declare(cython.double, steps.PREAMBLE_BITS)
 PREAMBLE_STEP_BITS = cython.declare(cython.double, steps.PREAMBLE_STEP_BITS)
 LATE_COUNT_BITS = cython.declare(cython.double, steps.LATE_COUNT_BITS)
+TWIN_LINE_BITS = cython.declare(cython.double, steps.TWIN_LINE_BITS)
 SPREAD_BITS = cython.declare(cython.double, steps.SPREAD_BITS)
 # A run of lines of several shapes is tried later than others. This is no part of its score.
 MIXED_RUN_BITS = cython.declare(cython.double, 1.5)
@@ -108,7 +109,7 @@ class LayoutSearch:
             draft = _charged(draft, PREAMBLE_BITS if draft.size == 1 else PREAMBLE_STEP_BITS)
         if draft.at == self._tracer.table.count or draft.rank + OP_BITS[LINE] > self._bound:
             return 0
-        self._place(draft, LINE, _constant(0), 0)
+        self._place(draft, LINE, _constant(0), TWIN_LINE_BITS * self._follows_twin(draft))
         self._add_open_runs(draft)
         self._add_fixed_runs(draft)
         op: cython.int
@@ -132,7 +133,7 @@ class LayoutSearch:
     @cython.exceptval(-1)
     def _add_open_runs(self, draft: Draft) -> cython.int:
         """Runs up to a blank line, and up to each of the next two different marks."""
-        if self._tracer.table.has_gaps and self._tracer.table.inked == self._tracer.table.count:
+        if self._tracer.table.has_gaps and not self._tracer.table.with_blanks:
             self._place(draft, PARAGRAPH, _constant(0), 0)
         first: cython.int = self._lines[draft.at].next_mark
         other: cython.int = first
@@ -151,7 +152,7 @@ class LayoutSearch:
         """Runs of a fixed number of lines: any small number, and those that the file suggests."""
         count: cython.int
         # Above the cases, a fixed run could cut off any number of lines, and seldom is one.
-        bits: cython.double = 1 if draft.cases >= 0 else 5
+        bits: cython.double = 2 if draft.cases >= 0 else 6
         for count in range(2, 17):
             self._place(draft, LINES, _constant(count), bits + 1.5 * log2(count))
         end: cython.int = draft.at + 1
@@ -278,6 +279,14 @@ class LayoutSearch:
                 move.sources[source if move.sources[source] < 0 else 0] = step
         self._first_at[draft.size] = draft.at
         memcpy(self._tracer.latest, self._first_at, cython.sizeof(self._first_at))
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _follows_twin(self, draft: Draft) -> cython.bint:
+        """Whether the last step ended on a line of the same shape as the next."""
+        if draft.size == 0 or self._moves[draft.size - 1].op > LINES or draft.at == 0:
+            return False
+        return self._lines[draft.at].changes == self._lines[draft.at - 1].changes
 
     @cython.cfunc
     @cython.exceptval(check=False)

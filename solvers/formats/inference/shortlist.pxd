@@ -7,7 +7,7 @@ cdef class Shortlist:
     cdef bint whole
     cdef list _sentinel_bits
     cdef CodeLength _code_length
-    cdef dict _best
+    cdef dict _least_bits, _plainest
 
     cdef int consider(self, Draft draft) except? -1
     cdef int _keep(self, Draft draft, int stop, object ending, double ending_bits) except? -1

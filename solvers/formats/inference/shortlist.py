@@ -48,10 +48,12 @@ class Shortlist:
         tracer.sentinel_lines = len(sentinel_bits) - 1
         self._sentinel_bits = list(sentinel_bits)
         self._code_length = CodeLength(tracer)
-        self._best: dict[int, Reading] = {}
+        self._least_bits: dict[tuple[int, bool], float] = {}
+        self._plainest: dict[tuple[int, bool], Reading] = {}
 
     def readings(self) -> list[Reading]:
-        return list(self._best.values())
+        """One for each set of cuts: a plain layout that gives it, with the best layout's score."""
+        return [self._plainest[key]._replace(bits=bits) for key, bits in self._least_bits.items()]
 
     def explain(self, reading: Reading) -> tuple[list[LayoutStep], list[Widths], list[int]]:
         """A reading's steps, the widths of each step's lines, and the line of each case."""
@@ -88,10 +90,10 @@ class Shortlist:
         sentinel: cython.int = tracer.first_sentinel
         mark: cython.int = tracer.first_mark
         counted: cython.bint = tracer.promised >= 0
-        if not self.whole and (end == RAN_OUT or end >= inked):
-            self._keep(draft, inked, Ending.UNSEEN, 0 if counted else self._sentinel_bits[0])
-        elif end >= inked:
-            self._keep(draft, inked, Ending.NOTHING, 0 if counted else self._sentinel_bits[0])
+        if end >= inked or (end == RAN_OUT and not self.whole):
+            # Under a count, a last line that looks like a sentinel is less of a surprise.
+            bits: cython.double = self._sentinel_bits[0] * (0.25 if counted else 1)
+            self._keep(draft, inked, Ending.NOTHING if self.whole else Ending.UNSEEN, bits)
         if not counted and 0 <= sentinel < inked:
             self._keep(draft, sentinel, Ending.SENTINEL, self._sentinel_bits[inked - sentinel])
         stray: cython.int = end if counted else mark
@@ -111,15 +113,17 @@ class Shortlist:
         counted: cython.bint = tracer.promised >= 0
         if not counted:
             bits += log2(tracer.cases + 1) + (ONE_CASE_BITS if tracer.cases <= 1 else 0)
-        key = tracer.boundaries ^ (ending is Ending.STRAY_TEXT)
-        if key not in self._best or bits < self._best[key].bits:
+        key = tracer.boundaries, ending is Ending.STRAY_TEXT
+        self._least_bits[key] = min(bits, self._least_bits.get(key, bits))
+        known = self._plainest.get(key)
+        if known is None or bits + 2 * draft.rank < known.bits + 2 * known.layout_bits:
             record = cython.cast(cython.p_char, self.tracer.moves)[
                 : draft.size * cython.sizeof(Move)
             ]
             plain_count: cython.bint = (
                 counted and draft.cases == 1 and self.tracer.moves[0].width == 1
             )
-            self._best[key] = Reading(
+            self._plainest[key] = Reading(
                 bits=bits,
                 layout_bits=draft.rank,
                 cases=tracer.cases,
@@ -128,7 +132,7 @@ class Shortlist:
                 stop=stop,
                 has_preamble=draft.cases > 0 and not plain_count,
                 has_structure=self._has_structure(draft),
-                boundaries=key,
+                boundaries=tracer.boundaries,
                 moves=record,
             )
         return 0

@@ -43,6 +43,8 @@ OP_BITS = {
 PREAMBLE_BITS = 6
 PREAMBLE_STEP_BITS = 0.5
 LATE_COUNT_BITS = 2.5
+#: For a line that gets a step of its own, though it looks like the line above.
+TWIN_LINE_BITS = 1
 #: For tokens that are spread over several lines in the first case.
 SPREAD_BITS = 3
 #: For a file of one case, without a count.

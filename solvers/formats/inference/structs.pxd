@@ -52,7 +52,7 @@ ctypedef struct Move:
 ctypedef struct Probe:
     int line
     int role                # The step that read it.
-    int implied             # Whether a count of tokens has settled its width.
+    int implied             # The feature that the step itself settles, or -1.
     int sources[SOURCES]    # Lines, or -1.
 
 # A width or a length that is `factor` times a token of a source line, plus `offset`.

@@ -21,9 +21,9 @@ from solvers.source import Source
 _BOUNDS = (8, 11, 14, 16, 18, 20, 22, 24, 26, 28, 30)
 # The search goes on until it has tried all layouts that cost this much more than the best.
 _LOOK_FURTHER_BITS = 9
-# In steps of reading, which take about 10 ns each. Work and not time, so that results repeat.
-_MOST_WORK = 4_000_000
-_MOST_WORK_UNEXPLAINED = 10_000_000
+# In steps of reading, which take about 20 ns each. Work and not time, so that results repeat.
+_MOST_WORK = 3_000_000
+_MOST_WORK_UNEXPLAINED = 7_000_000
 _CHECKED_BYTES = 2 << 20
 
 

@@ -10,15 +10,18 @@ from cython.cimports.solvers.formats.inference.line_table import LineTable
 from cython.cimports.solvers.formats.inference.structs import (
     CONSTANT,
     COUNTED_CASES,
+    GAP,
     LINE,
     LINES,
     LIST,
     LOOP,
     MISFIT,
+    PARAGRAPH,
     RAN_OUT,
     SOURCES,
     TOKENS,
     UNTIL_MARK,
+    WIDTH,
     CountRule,
     Move,
     Probe,
@@ -141,7 +144,6 @@ class Tracer:
         move: cython.pointer[Move] = self.moves + step
         size: cython.int = self.table.count
         end: cython.longlong = at + 1
-        implied: cython.int = -1
         if move.op == LINE:
             self.latest[step] = at
         elif move.op == LINES:
@@ -158,7 +160,6 @@ class Tracer:
                 end = self._after_tokens(at, count)
                 if end < 0:
                     return MISFIT
-                implied = end - 1
         elif move.op == UNTIL_MARK:
             end = self.lines[at].next_mark
             while end < size and self.lines[end].digest != move.mark:
@@ -171,7 +172,14 @@ class Tracer:
             end = self.lines[at].next_gap
         if self._tracing:
             probes: cython.int = self._next_probe
-            self._trace(step, min(end, size), implied)
+            if move.op == PARAGRAPH:
+                self._trace(step, at + 1, -1)
+                self._trace(step, min(end, size), GAP)
+            elif move.op == TOKENS or move.op == LIST:
+                self._trace(step, min(end - 1, size), -1)
+                self._trace(step, min(end, size), WIDTH)
+            else:
+                self._trace(step, min(end, size), -1)
             if move.op > LIST and self._next_probe > probes:
                 # No count gives this run's length, so the length is part of the description.
                 self.length_bits += 1 + log2(end - at)
@@ -203,7 +211,7 @@ class Tracer:
         source: cython.int
         while self._next_probe < self.probe_count and self.probes[self._next_probe].line < end:
             probe: cython.pointer[Probe] = self.probes + self._next_probe
-            probe.role, probe.implied = role, probe.line == implied
+            probe.role, probe.implied = role, implied
             for source in range(SOURCES):
                 step: cython.int = self.moves[role].sources[source] if role < self.size else -1
                 probe.sources[source] = self.latest[step] if step >= 0 else -1
