@@ -89,6 +89,9 @@ def _first_fitting(
     """The best format that fits the whole file, and the line of each case."""
     reasons = []
     for format in inference.candidates:
+        # Where the start of the file leaves no doubt, a misfit further on is the file's fault.
+        if inference.sure and format.framing != inference.candidates[0].framing:
+            continue
         lines = array("q")
         try:
             for batch in _batches(format, path, name, settings):

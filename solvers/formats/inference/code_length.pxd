@@ -13,6 +13,8 @@ cdef class CodeLength:
     cdef void _gather(self, int role) noexcept
     cdef double _role_bits(self) noexcept
     cdef double _cap_bits(self, Move *move) noexcept
+    cdef bint _is_ragged(self) noexcept
+    cdef bint _has_loose_gaps(self) noexcept
     cdef bint _lengths_vary(self) noexcept
     cdef double _feature_bits(self, int feature) noexcept
     cdef Prediction _best_prediction(self, bint of_width) noexcept

@@ -48,6 +48,9 @@ SHAPE_LINES = cython.declare(cython.double, 60)
 SIZE_LINES = cython.declare(cython.double, 25)
 SIZE_WEIGHT = cython.declare(cython.double, 0.4)
 CAP_WEIGHT = cython.declare(cython.double, 0.7)
+# However few lines there are to learn from: lines of numbers seldom differ in width for no reason,
+# and blank lines seldom stand at random.
+RAGGED_BITS = cython.declare(cython.double, 3)
 NO_PREDICTION = cython.declare(cython.double, 1e9)
 
 
@@ -116,6 +119,7 @@ class CodeLength:
     @cython.exceptval(check=False)
     def _role_bits(self) -> cython.double:
         width: cython.double = self._feature_bits(WIDTH) * self._shape_weight
+        width += RAGGED_BITS * self._is_ragged()
         if width > 2:
             width = min(width, self._best_prediction(True).bits)
         first: cython.double = self._feature_bits(FIRST_SIZE) * self._size_weight
@@ -123,7 +127,8 @@ class CodeLength:
             first = min(first, self._best_prediction(False).bits * SIZE_WEIGHT)
         shape: cython.double = self._feature_bits(KINDS) + self._feature_bits(GAP)
         sizes: cython.double = self._feature_bits(SECOND_SIZE) + self._feature_bits(LAST_SIZE)
-        return width + first + shape * self._shape_weight + sizes * self._size_weight
+        shape = shape * self._shape_weight + RAGGED_BITS * self._has_loose_gaps()
+        return width + first + shape + sizes * self._size_weight
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -154,6 +159,30 @@ class CodeLength:
             cap = self._predictor(self._members[index], source, 0)
             saved += log2(self._size) - log2(below[_rough(cap)])
         return saved * self._shape_weight * CAP_WEIGHT
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _is_ragged(self) -> cython.bint:
+        """Whether these are whole lines of numbers, of several widths."""
+        ragged: cython.bint = False
+        index: cython.int
+        for index in range(self._size):
+            line: cython.pointer[LineFacts] = self._lines + self._members[index].line
+            if line.has_words or self._members[index].implied == WIDTH:
+                return False
+            ragged |= line.width != self._lines[self._members[0].line].width
+        return ragged and self._members[0].role < self._tracer.size
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _has_loose_gaps(self) -> cython.bint:
+        """Whether only some of these lines follow a blank one. The first may differ."""
+        seen: cython.int = 0
+        index: cython.int
+        for index in range(1, self._size):
+            if self._members[index].implied != GAP:
+                seen |= 1 << self._lines[self._members[index].line].symbols[GAP]
+        return seen == 3 and not self._tracer.table.with_blanks
 
     @cython.cfunc
     @cython.exceptval(check=False)

@@ -174,13 +174,13 @@ class LineTable:
         line.symbols[WIDTH] = line.width if line.width < 192 else 192 + line.width % 61
         line.symbols[KINDS], line.symbols[GAP] = kinds, gap
         line.has_words = kinds & 1 << OTHER != 0
-        line.next_mark = is_mark and 0 < line.width <= COLUMNS
+        line.is_mark = is_mark and 0 < line.width <= COLUMNS
         return at + 1
 
     @cython.cfunc
     @cython.exceptval(check=False)
     def _link(self) -> cython.void:
-        """Fill in what depends on other lines. On entry, `next_mark` says if a line is a mark."""
+        """Fill in what depends on other lines."""
         lines: cython.pointer[LineFacts] = self.lines
         index: cython.int
         for index in range(1, self.count + 1):
@@ -196,7 +196,7 @@ class LineTable:
             after: cython.pointer[LineFacts] = line + 1
             line.next_gap = index + 1 if after.symbols[GAP] else after.next_gap
             # A word that ends the file, or stands just above its last line, may end each case.
-            is_mark: cython.bint = line.next_mark or (
+            is_mark: cython.bint = line.is_mark or (
                 line.has_words
                 and line.width == 1
                 and (

@@ -133,6 +133,8 @@ def _conclusion(ranking: list[_Ranked], counts: AnswerCounts) -> Inference:
         elif formats := _formats(entry, with_spare=not kept):
             kept.append(entry)
             candidates += formats
+        elif not kept and (line := entry.survey.early_sentinel(entry.reading)):
+            return Inference([], False, f"text follows the sentinel on line {line}")
     if not kept:
         return Inference([], False, "no layout fits the file")
     doubt = _doubt(kept, counts)
@@ -154,6 +156,10 @@ def _doubt(kept: list[_Ranked], counts: AnswerCounts) -> str | None:
     if counts.labels > 1 and best.total and best.total != counts.labels:
         answers = f"the answers are numbered up to {counts.labels:,}"
         return f"the file seems to hold {counted(best.total, 'case')}, but {answers}"
+    ends_open = reading.promised is None and reading.ending is not Ending.SENTINEL
+    if ends_open and reading.first_mark is not None and not counts.confirm(best.total):
+        line = best.survey.table.number(reading.first_mark)
+        return f"line {line} looks like a sentinel, and text follows it"
     for rival in kept[1:]:
         if rival.bits - best.bits >= _SURE_BITS:
             break
@@ -169,7 +175,11 @@ def _doubt(kept: list[_Ranked], counts: AnswerCounts) -> str | None:
         return "the file seems to hold only one case"
     if reading.layout_bits > _UNUSUAL_LAYOUT_BITS:
         return "the layout is an unusual one, and no count confirms it"
-    ends_well = reading.ending is Ending.SENTINEL and not best.survey.is_ragged(reading)
+    ends_well = (
+        reading.ending is Ending.SENTINEL
+        and reading.cases > 2
+        and not best.survey.is_ragged(reading)
+    )
     if not ends_well and not reading.has_structure:
         return "nothing in the file marks where a case ends"
     return None

@@ -11,6 +11,7 @@ from solvers.source import Source
 _TAIL_BYTES = 4096
 _SENTINEL_LINES = 6
 _SENTINEL_TOKENS = 12
+_ANY_LINE_BITS = 10
 _ZERO = re.compile(rb"0+(\.0*)?|-1(\.0*)?")
 _NEGATIVE = re.compile(rb"-[0-9.]+")
 _SIGNS = re.compile(rb"(\W)\1*")
@@ -50,6 +51,8 @@ class FileSample:
         looks = [_sentinel_look(line) for line in reversed(self.tail)]
         if not looks or looks[0] is None:
             return [0]
+        if looks[0] and self.tail[-1][0].startswith(b"-") and self.text.count(b"\n-") > 1:
+            looks[0] = _ANY_LINE_BITS
         # A file that ends like a sentinel seldom does so by chance.
         bits = [max(0, 10 - 1.5 * looks[0]), looks[0]]
         for look in looks[1:]:
@@ -77,4 +80,4 @@ def _sentinel_look(tokens: list[bytes]) -> float | None:
         return 2
     if _ZERO.fullmatch(tokens[0]) or _ZERO.fullmatch(tokens[-1]):
         return 6
-    return 10
+    return _ANY_LINE_BITS

@@ -24,6 +24,7 @@ from cython.cimports.solvers.formats.inference.tracer import Tracer
 from solvers.formats.inference.steps import (
     ONE_CASE_BITS,
     STRAY_TEXT_BITS,
+    UNMARKED_BITS,
     Ending,
     LayoutStep,
     Op,
@@ -113,6 +114,8 @@ class Shortlist:
         counted: cython.bint = tracer.promised >= 0
         if not counted:
             bits += log2(tracer.cases + 1) + (ONE_CASE_BITS if tracer.cases <= 1 else 0)
+            if ending is not Ending.SENTINEL and not self._has_structure(draft):
+                bits += UNMARKED_BITS
         key = tracer.boundaries, ending is Ending.STRAY_TEXT
         self._least_bits[key] = min(bits, self._least_bits.get(key, bits))
         known = self._plainest.get(key)
@@ -132,6 +135,7 @@ class Shortlist:
                 stop=stop,
                 has_preamble=draft.cases > 0 and not plain_count,
                 has_structure=self._has_structure(draft),
+                first_mark=tracer.first_mark if tracer.first_mark >= 0 else None,
                 boundaries=tracer.boundaries,
                 moves=record,
             )

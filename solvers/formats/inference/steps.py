@@ -33,7 +33,7 @@ OP_BITS = {
     Op.TOKENS: 2,
     Op.LIST: 3.5,
     Op.UNTIL_MARK: 5.5,
-    Op.PARAGRAPH: 4.5,
+    Op.PARAGRAPH: 3,
     Op.LOOP: 4,
     Op.COUNTED_CASES: 0,
     Op.OPEN_CASES: 3,
@@ -49,7 +49,10 @@ TWIN_LINE_BITS = 1
 SPREAD_BITS = 3
 #: For a file of one case, without a count.
 ONE_CASE_BITS = 2.5
-STRAY_TEXT_BITS = 6
+#: For cases that neither a count, a sentinel nor their own text marks off.
+UNMARKED_BITS = 1.5
+#: For text after the last case or the sentinel.
+STRAY_TEXT_BITS = 8
 
 
 class CountForm(NamedTuple):
@@ -140,7 +143,10 @@ class Reading(NamedTuple):
     """A way to cut a sample into cases. The fewer `bits` describe the sample, the likelier it is.
 
     `stop` is the index of the first line after the cases. It `has_structure` if a count, a mark
-    or a blank line gives a case's length. `boundaries` is a digest of where the cases start, and
+    or a blank line gives a case's length. `first_mark` is the index of a line like a sentinel
+    that it takes for the start of a case.
+
+    `boundaries` is a digest of where the cases start, and
     `moves` the search's own record of the steps.
     """
 
@@ -152,6 +158,7 @@ class Reading(NamedTuple):
     stop: int
     has_preamble: bool
     has_structure: bool
+    first_mark: int | None
     boundaries: int
     moves: bytes
 

@@ -28,10 +28,10 @@ ctypedef struct LineFacts:
     int tokens_before
     int changes             # Changes of shape up to and with this line.
     int next_gap            # The next line that follows a blank one.
-    int next_mark           # This or the next line that looks like a sentinel.
+    int next_mark           # This or the next line that may end a run.
     unsigned int digest
     unsigned char symbols[FEATURES]
-    unsigned char has_words, has_count
+    unsigned char has_words, has_count, is_mark
 
 # A count: (product * a * b + first * a + second * b + constant) / divisor. With `power`, 2^a is
 # taken for a. Each of a and b is a column of the line that an earlier step has read.

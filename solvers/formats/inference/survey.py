@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from solvers.errors import InputError
+from solvers.formats.framing import Sentinel
 from solvers.formats.inference.line_table import LineTable
 from solvers.formats.inference.rendering import Renderer, Wording
 from solvers.formats.inference.sample import FileSample
@@ -72,8 +73,15 @@ class Survey:
             with suppress(ValueError):
                 framing = framing or self._open_framing(reading)
                 format = TextFormat.parse(framing, layout, preamble, raw=True)
-                if self._cuts_at(format, starts):
+                if _is_literal(format.framing.sentinel) and self._cuts_at(format, starts):
                     yield format
+
+    def early_sentinel(self, reading: Reading) -> int | None:
+        """The line above the end on which the reading's sentinel stands too, if there is one."""
+        if reading.promised is not None or reading.first_mark is None:
+            return None
+        number = self.table.number(reading.first_mark)
+        return number if self._open_framing(reading) == f"until {self._line(number)}" else None
 
     def is_ragged(self, reading: Reading) -> bool:
         """Whether some step reads lines of numbers whose widths differ for no known reason."""
@@ -114,6 +122,11 @@ class Survey:
             return found == starts[: len(found)]
         # Where blank lines are data, those at the end make further cases.
         return not notes and starts == (found[: len(starts)] if self.blanks_are_data else found)
+
+
+def _is_literal(sentinel: Sentinel | None) -> bool:
+    """False if the file's last line has a token that a sentinel takes as a wildcard."""
+    return sentinel is None or tuple(sentinel.example().decode().split()) == sentinel.words
 
 
 def _is_explained(reading: Reading) -> bool:

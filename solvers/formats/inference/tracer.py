@@ -78,7 +78,7 @@ class Tracer:
             if self.cases and self.first_sentinel < 0:
                 if at >= self.table.inked - self.sentinel_lines:
                     self.first_sentinel = at
-                elif self.first_mark < 0 and self.lines[at].next_mark == at:
+                elif self.first_mark < 0 and self.lines[at].is_mark:
                     self.first_mark = at
             self.last_start = at
             self.boundaries = (self.boundaries + self.lines[at].number) * DIGEST_PRIME
