@@ -33,7 +33,7 @@ def cut_like(lines: Sequence[str], answers: Sequence[str | None], grader: Grader
         return Cut([range(len(lines))])
     if separator_is_telling(given, style) and (cut := cut_by_separator(lines, count, style)):
         return cut
-    if len(lines) == count and not style.separator and _are_single_lines(given):
+    if len(lines) == count and not style.separator and are_single_lines(given):
         return Cut(_spans([1] * count))
     texts = [None if answer is None else grader.format.join([answer]) for answer in answers]
     return _cut_with_blanks(lines, texts, grader) or _cut_without_blanks(lines, texts, grader)
@@ -120,7 +120,7 @@ def _usual_size(known: Known) -> tuple[int, int]:
     return sizes.most_common(1)[0] if sizes else (1, 1)
 
 
-def _are_single_lines(answers: Sequence[str]) -> bool:
+def are_single_lines(answers: Sequence[str]) -> bool:
     return all(answers) and "\n" not in "".join(answers)
 
 

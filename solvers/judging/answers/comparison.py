@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import compress, count
+from operator import ne
 
-from solvers.judging.answers.alignment import cut_like, line_up
+from solvers.formats.style import Style
+from solvers.judging.answers.alignment import are_single_lines, cut_like, line_up
 from solvers.judging.answers.cutting import Cut
 from solvers.judging.answers.differences import difference, quoted
 from solvers.judging.answers.grader import Grader
@@ -72,6 +75,10 @@ def compare(
     whole = judge_whole() if not grader.checker or grader.files_first else None
     if whole and whole.accepted:
         return Comparison()
+    if _is_line_for_line(output, expected, grader):
+        differing = compress(count(), map(ne, expected, output.lines))
+        findings = ((i, grader.judge(bytes, i + 1, expected[i], output.lines[i])) for i in differing)
+        return Comparison({index: finding for index, finding in findings if not finding.accepted})
     span, lacking = grader.between_ends(output.lines)
     lines = output.lines[span.start : span.stop]
     cut = cut_like(lines, accepted or expected, grader).moved(span.start)
@@ -91,6 +98,12 @@ def compare(
     if whole.accepted:
         return Comparison()
     return _doubted(found, whole, accepted or expected, len(lines))
+
+
+def _is_line_for_line(output: Printed, expected: Sequence[str], grader: Grader) -> bool:
+    """The commonest output, which needs no cutting: a bare line for each case."""
+    is_bare = grader.style == Style() and not (grader.checker or grader.rules.tokens)
+    return is_bare and len(output.lines) == len(expected) and are_single_lines(expected)
 
 
 def _judge_pieces(

@@ -36,14 +36,13 @@ def slowest_by_halving(runner: RangeRunner, span: range, nanoseconds: int) -> li
     """
     if len(span) <= _FIRST_BLOCKS:
         return list(span)
-    seen = [run.nanoseconds for _, run in runner.seen_alone() if not run.detail.error]
-    smallest = min(span, key=lambda index: len(runner.cases.case(index)))
-    start_up = min(seen) if seen else runner.alone(smallest).nanoseconds
+    if len(runner.seen_alone()) < 2:
+        # Two, since one of them may be slow itself.
+        runner.all_alone(heapq.nsmallest(2, span, key=lambda index: len(runner.cases.case(index))))
+    seen = (run.nanoseconds for _, run in runner.seen_alone() if not run.detail.error)
+    start_up = min(seen, default=nanoseconds)
     if nanoseconds - start_up < max(4 * _NOTABLE_NANOSECONDS, start_up / 4):
-        # The case that was timed may itself have been the slow one.
-        start_up = min(start_up, runner.alone(span[len(span) // 2]).nanoseconds)
-        if nanoseconds - start_up < max(4 * _NOTABLE_NANOSECONDS, start_up / 4):
-            return []
+        return []
 
     def timed(spans: list[range]) -> list[tuple[range, int]]:
         runs = each(runner.plain, spans, runner.slots)
