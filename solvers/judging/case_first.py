@@ -103,14 +103,12 @@ class CaseFirst:
         return sheet
 
     def _excuse_reference_failures(self) -> None:
-        """A reference that hangs or crashes inside a worker takes the case down with it."""
+        """A reference that crashes its worker, or prints nothing, is no fault of the program."""
         sheet, runner = self._sheet, self._setting.runner
         assert runner is not None
         for index, finding in list(sheet.bad.items()):
             detail = sheet.detail(index)
             if detail.expected is None and finding.verdict is not Verdict.JUDGE_ERROR:
-                if finding.verdict is Verdict.TIME_LIMIT:
-                    detail = runner.limits.out_of_time()
                 sheet.fail(index, runner.failure(detail))
         judged = (i for i in range(len(self._cases)) if self._expected(i) is not None)
         first = next(judged, None)

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, compress, count
+from operator import ne
 
 from db import jobs
 from db.attachments import Attachment
@@ -112,13 +113,11 @@ def _conclude(job: JobContext, lease: Lease) -> StageResult:
 
 
 def _differences(before: Results, after: Results) -> list[int]:
-    return [
-        index
-        for index, answer in enumerate(after.answers)
-        if answer != before.answers[index]
-        or after.nanoseconds[index] != before.nanoseconds[index]
-        or after.details.get(index) != before.details.get(index)
-    ]
+    answers = compress(count(), map(ne, before.answers, after.answers))
+    times = compress(count(), map(ne, before.nanoseconds, after.nanoseconds))
+    detailed = before.details.keys() | after.details.keys()
+    details = (index for index in detailed if before.details.get(index) != after.details.get(index))
+    return sorted({*answers, *times, *details})
 
 
 def _encoded(job: JobContext, report: CheckRecord, remarks: Sequence[str] = ()) -> bytes:

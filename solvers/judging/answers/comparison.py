@@ -76,9 +76,10 @@ def compare(
     if whole and whole.accepted:
         return Comparison()
     if _is_line_for_line(output, expected, grader):
-        differing = compress(count(), map(ne, expected, output.lines))
-        findings = ((i, grader.judge(bytes, i + 1, expected[i], output.lines[i])) for i in differing)
-        return Comparison({index: finding for index, finding in findings if not finding.accepted})
+        got = output.lines
+        differing = compress(count(), map(ne, expected, got))
+        judged = ((i, grader.judge(bytes, i + 1, expected[i], got[i])) for i in differing)
+        return Comparison({index: finding for index, finding in judged if not finding.accepted})
     span, lacking = grader.between_ends(output.lines)
     lines = output.lines[span.start : span.stop]
     cut = cut_like(lines, accepted or expected, grader).moved(span.start)

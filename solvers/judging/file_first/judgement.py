@@ -2,31 +2,27 @@
 
 from __future__ import annotations
 
-import time
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from solvers.batch import Batch, Detail, Results, Timing
 from solvers.execution.run import Run
 from solvers.formats.style_encoding import joint_answers
-from solvers.judging.answers.text import Printed, to_stored, trimmed
+from solvers.judging.answers.text import Printed, to_stored
 from solvers.judging.expectation import expectation_of, whole_difference
 from solvers.judging.file_first.placing import Placement, Placer
 from solvers.judging.file_first.ranges import RangeRunner
+from solvers.judging.file_first.reruns import Reruns
 from solvers.judging.file_first.slowest import slowest_by_halving, slowest_paced
 from solvers.judging.file_first.survey import Survey, survey
 from solvers.judging.reference import own_files
-from solvers.judging.runs.leftovers import as_leftover, failure_in_company, least
-from solvers.judging.runs.trial import allowance, output_room
+from solvers.judging.runs.leftovers import failure_in_company
+from solvers.judging.runs.trial import output_room
 from solvers.judging.scoresheet import Scoresheet
 from solvers.judging.setting import CheckSetting
 from solvers.judging.verdict import Finding, Verdict
 
-# Wrong cases run alone, to tell leftover state: so many at a time, for about so long.
-_ALONE_AT_ONCE = 20
-_ALONE_SECONDS = 3
 # A file that passes its time limit runs on for a while, to show which cases are slow.
 _OVERTIME_SECONDS = 30
 _NOT_IN_PARTS = "the program does not work on a part of this file, so the cases may be cut wrongly"
@@ -44,6 +40,7 @@ class FileFirst:
         zeros = array("q", [0]) * len(cases)
         results = Results([""] * len(cases), zeros, timing=Timing.AT_MOST)
         self._sheet = Scoresheet(setting, cases, results)
+        self._reruns = Reruns(self._sheet, self._runner, self._grader)
 
     def judge(self) -> Scoresheet:
         sheet, limit = self._sheet, self._setting.file_seconds
@@ -97,11 +94,16 @@ class FileFirst:
             placement = Placement(list(self._expectation.marked or file.by_lines() or ()))
         for index in self._expectation.failures:
             placement.bad.pop(index, None)
+        if whole and whole.verdict is Verdict.WRONG_ANSWER:
+            # The checker has judged this file, so where it fails on a part, the part is at fault.
+            for index, finding in placement.bad.items():
+                if finding.verdict is Verdict.JUDGE_ERROR:
+                    placement.bad[index] = replace(finding, verdict=Verdict.UNKNOWN, refusal=None)
         self._store_answers(placement.expected, outputs)
         sheet.mark_all(self._without_doubtful(placement.bad, list(outputs)))
         if not placement.sure and not file.by_lines():
             sheet.doubt_lengths()
-        self._tell_leftovers(list(outputs))
+        self._reruns.tell_leftovers(list(outputs))
         self._mark_failures(found, placement.expected)
 
         verdict, remark = replace(placement.rest, bad=placement.bad).verdict, None
@@ -152,69 +154,6 @@ class FileFirst:
         remark = "it ran without the earlier cases, and may depend on them"
         return bad | dict.fromkeys(wrong, Finding(Verdict.UNKNOWN, remark=remark))
 
-    def _tell_leftovers(self, blocks: Sequence[range]) -> None:
-        """Run wrong cases alone. One that is right then was upset by the others."""
-        sheet, runner, started = self._sheet, self._runner, time.monotonic()
-        kinds = (Verdict.WRONG_ANSWER, Verdict.MISSING)
-        wrong = sorted(index for index, finding in sheet.bad.items() if finding.verdict in kinds)
-        if len(runner.all) == 1:
-            return
-        for at in range(0, len(wrong), _ALONE_AT_ONCE):
-            if at and time.monotonic() - started > _ALONE_SECONDS:
-                sheet.notes.append(f"only the first {at:,} wrong cases were also run alone")
-                return
-            for index, run in runner.all_alone(wrong[at : at + _ALONE_AT_ONCE]):
-                finding = sheet.bad[index]
-                if sheet.results.timing_of(index) is Timing.AT_MOST and not run.detail.error:
-                    self._take_alone(index, run)
-                elif not run.detail.error:
-                    # Its paced time stays, or the start-up would make it one of the slowest.
-                    sheet.results.details[index] = replace(
-                        sheet.detail(index),
-                        memory_mb=run.detail.memory_mb,
-                        stderr=run.detail.stderr,
-                    )
-                if self._is_right_alone(index, finding, run):
-                    sheet.mark(index, as_leftover(finding))
-                    block = next(block for block in blocks if index in block)
-                    self._show(block, index, partial(self._ends_wrong, last=index))
-
-    def _is_right_alone(self, index: int, finding: Finding, run: Run) -> bool:
-        if run.detail.error or finding.expected is None:
-            return False
-        case = self._runner.cases.case(index)
-        return self._grader.judge_alone(case, finding.expected, run.output).accepted
-
-    def _ends_wrong(self, run: Run, last: int) -> bool:
-        """Whether the output of a range does not end as that of its last case alone does."""
-        alone = trimmed(self._grader.answer_in(self._runner.alone(last).output))
-        printed = trimmed(self._grader.answer_in(run.output))
-        before = printed.removesuffix(alone)
-        return (
-            bool(run.detail.error)
-            or before == printed
-            or before[-1:].isalnum()
-            or before[-1:] == "-"
-        )
-
-    def _show(self, block: range, last: int, shows: Callable[[Run], bool]) -> None:
-        """Find a short range that ends with this case and shows its fault, unless one is known."""
-        sheet, runner = self._sheet, self._runner
-        if sheet.shown_by is not None and sheet.shown_by[1] < last:
-            return
-        if last == block.start:
-            sheet.shown_by = (block.start, block[-1])
-            return
-
-        def is_shown_by(length: int) -> bool:
-            span = range(last + 1 - length, last + 1)
-            apart = sum(sheet.results.nanoseconds[span.start : last]) / 1e9
-            if sheet.results.timing is Timing.AT_MOST:
-                apart = min(apart, max(sheet.results.nanoseconds) / 1e9)
-            return length > 1 and shows(runner.plain(span, allowance(runner.limits, apart)))
-
-        sheet.shown_by = (last + 1 - least(last + 1 - block.start, is_shown_by), last)
-
     def _mark_failures(self, found: Survey, expected: Sequence[str | None]) -> None:
         sheet, covered = self._sheet, {index for span in found.blocks for index in span}
         for index, run in found.failures.items():
@@ -230,12 +169,11 @@ class FileFirst:
                     index,
                     replace(run.detail, expected=wanted and to_stored(wanted), timing=Timing.ALONE),
                 )
-        for index, (span, error) in sorted(found.in_company.items()):
+        in_company = found.in_company if found.complete is None else {}
+        for index, (span, error) in sorted(in_company.items()):
             sheet.mark(index, failure_in_company(error, expected[index] if expected else None))
-            self._show(span, index, lambda run: bool(run.detail.error))
-        reason = (
-            "the file took too long" if found.whole.out_of_total_time else "so many cases failed"
-        )
+            self._reruns.show(span, index, lambda run: bool(run.detail.error))
+        reason = "so many cases failed" if found.failures else "the file took too long"
         unreached = Finding(Verdict.UNKNOWN, remark=f"not judged, since {reason}; see --isolate")
         for index in self._runner.all:
             if index not in covered and index not in sheet.bad:
