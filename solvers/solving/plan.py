@@ -143,7 +143,7 @@ class _Planner:
     def _probe(self, file: SplitFile, doubt: str | None, limits: Limits, *, share: bool) -> Plan:
         patience = _LESS_PATIENCE if doubt else _PATIENCE
         with closing(Probes(self.program, self.path, file, limits, self.slots, patience)) as probes:
-            format, cost, groups, crash = SplitTrial(probes, doubt).findings(share=share)
+            format, cost, groups, crash = SplitTrial(probes, doubt, share=share).findings()
         known = _known(IsolatedSolver(self.program, format), probes.runs, groups)
         said = [remarks.found(self.name, len(file), format)]
         if crash:

@@ -81,6 +81,11 @@ class Probes:
             self.runs[index] = run
         return run
 
+    def all_alone(self, indexes: Sequence[int], seconds: float) -> None:
+        self.start_alone(indexes, seconds)
+        for index in indexes:
+            self.alone(index)
+
     def start_together(
         self, indexes: tuple[int, ...] | range, seconds: float | None = None
     ) -> Future[PacedRun]:

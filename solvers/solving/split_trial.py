@@ -5,25 +5,15 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from solvers.batch import Results
-from solvers.execution.program import PacedRun
 from solvers.formats.text_format import TextFormat
 from solvers.solver import Cost
 from solvers.solving.evidence import Evidence
 from solvers.solving.probes import Probes, UnsplittableError
-from solvers.solving.timings import cost_of, cost_of_pair
+from solvers.solving.quick_run import QuickRun, usual_cost
+from solvers.solving.timings import seconds_of
 
-#: A file that should take this long, or this many start-ups, is simply run whole.
-_QUICK_SECONDS = 1.5
-_QUICK_START_UPS = 3
-#: That run is given up after this many times as long.
-_QUICK_OVERRUN = 2
-_QUICK_BYTES = 128 << 20
-#: Two cases that are quicker than this say little of the rest, since the program is still cold.
-_COLD_SECONDS = 0.005
-#: The opening cases, which give a better estimate, may take this long.
-_OPENING_SECONDS = 0.25
-#: Cases that are run alone beside a whole run may take this long.
-_WITNESS_SECONDS = 0.06
+#: Cases that take longer than this in all are run for real, and their results kept.
+_SPARE_SECONDS = 0.25
 #: The share of a job's time that goes into testing its cases in other orders.
 _TESTING_SHARE = 0.02
 _MOST_TESTED = 64
@@ -49,24 +39,31 @@ class Findings(NamedTuple):
 class SplitTrial:
     """Every step raises UnsplittableError if the program's runs speak against the split."""
 
-    def __init__(self, probes: Probes, doubt: str | None) -> None:
-        """`doubt` says why the format is unsure, if it is."""
+    def __init__(self, probes: Probes, doubt: str | None, *, share: bool) -> None:
+        """`doubt` says why the format is unsure, if it is.
+
+        With `share`, results may come from processes that ran many cases.
+        """
         self._probes = probes
         self._file = probes.file
         self._total = len(probes.file)
         self._doubt = doubt
+        self._share = share
+        self._quick = QuickRun(probes)
+        if share:
+            self._quick.start_early()
         pair = self._passing_pair()
         together = probes.together(pair)
         if error := together.run.detail.error:
             raise UnsplittableError(f"the solver {error} on two cases that each pass alone")
         self._evidence = Evidence(self._file.format, probes.runs, pair, together.run)
-        self._cost = cost_of_pair(together, [probes.runs[index].nanoseconds for index in pair])
+        self._cost = usual_cost(probes, pair, together)
         self._pair = pair
-        self._outvote_odd_case()
 
-    def findings(self, *, share: bool) -> Findings:
-        """With `share`, results may come from processes that ran many cases."""
-        whole = self._quick_run() if share else None
+    def findings(self) -> Findings:
+        whole = None
+        if self._share:
+            whole, self._cost = self._quick.finish(self._cost)
         if whole and not whole.run.detail.error:
             try:
                 results = self._evidence.results(range(self._total), whole, self._probes.limits)
@@ -81,7 +78,7 @@ class SplitTrial:
         self._require_confirmed()
         crashed = whole and whole.run.detail.verdict == "runtime-error"
         crash = whole.run.detail.error if whole and crashed else None
-        return Findings(self._evidence.format, self._cost, groups if share else {}, crash)
+        return Findings(self._evidence.format, self._cost, groups if self._share else {}, crash)
 
     def _passing_pair(self) -> tuple[int, int]:
         """The first case and the last, or others in place of one that fails or prints nothing."""
@@ -106,48 +103,10 @@ class SplitTrial:
         kind = NoCasePassesError if passed_limit else UnsplittableError
         raise kind(f"on a single case the solver {failures[0].error}")
 
-    def _outvote_odd_case(self) -> None:
-        """Where one of the two cases is far slower than the other, two more tell which is usual."""
-        probes, start_up = self._probes, self._cost.start_up
-        quicker, slower = sorted(probes.runs[index].nanoseconds / 1e9 for index in self._pair)
-        if slower < 2 * quicker + _COLD_SECONDS * 4 or self._total < 6:
-            return
-        self._run_alone([self._total // 3, self._total * 2 // 3], 2 + 2 * slower)
-        times = sorted(run.nanoseconds / 1e9 for run in probes.runs.values())
-        usual = times[(len(times) - 1) // 2]
-        self._cost = Cost(start_up, max(usual - start_up, 0))
-
-    def _quick_run(self) -> PacedRun | None:
-        """The plain run, paced, if the file may be quick enough for it."""
-        probes, (start_up, per_case) = self._probes, self._cost
-        quick = max(_QUICK_SECONDS, _QUICK_START_UPS * start_up)
-        is_unclear = self._seconds > quick and per_case <= max(_COLD_SECONDS, start_up / 5)
-        cases = min(self._total // 2, max(16, int(_OPENING_SECONDS / max(per_case, 1e-4))))
-        opening = range(self._file.stop_within(0, cases, 4 << 20))
-        if is_unclear := is_unclear and len(opening) > 2:
-            probes.start_together(opening, quick)
-        whole = None
-        if self._file.size <= _QUICK_BYTES and (is_unclear or self._seconds <= quick):
-            whole = probes.start_whole(quick * _QUICK_OVERRUN)
-        if is_unclear and not (paced := probes.together(opening)).run.detail.error:
-            self._cost = cost_of(paced, len(opening), start_up)
-            if self._seconds > quick * _QUICK_OVERRUN and not (whole and whole.done()):
-                probes.stop_whole()
-                return None
-        if whole is None:
-            return None
-        witnesses = self._file.sample(min(10, int(_WITNESS_SECONDS / sum(self._cost))))
-        self._run_alone(witnesses, quick)
-        paced = whole.result()
-        if paced.out_of_total_time:
-            seconds = paced.run.nanoseconds / 1e9 - start_up
-            self._cost = Cost(start_up, max(self._cost.per_case, seconds / max(paced.reached, 1)))
-        return paced
-
     def _test_other_orders(self) -> None:
         """Run more cases, large before small, and again alone or small before large."""
         probes, file, (start_up, per_case) = self._probes, self._file, self._cost
-        seconds = max(_TESTING_SHARE * self._seconds, 0.1)
+        seconds = max(_TESTING_SHARE * seconds_of(self._cost, self._total), 0.1)
         least = 3 if self._doubt else 2
         count = max(least, min(_MOST_TESTED, int(seconds / 2 / max(per_case, 1e-6))))
         sample = file.sample(count)
@@ -157,7 +116,7 @@ class SplitTrial:
         orders = [falling] if len(apart) == len(sample) else [falling, falling[::-1]]
         for order in orders:
             probes.start_together(order, allowed)
-        self._run_alone(apart, allowed)
+        probes.all_alone(apart, allowed)
         runs = {order: probes.together(order) for order in orders}
         if any(paced.run.detail.error for paced in runs.values()):
             passed = [index for index, run in probes.runs.items() if not run.detail.error]
@@ -186,7 +145,7 @@ class SplitTrial:
         probes = self._probes
         groups: dict[int, Results] = {}
         while count := self._evidence.open_label_number(self._total):
-            is_slow = count * self._cost.per_case > _OPENING_SECONDS
+            is_slow = count * self._cost.per_case > _SPARE_SECONDS
             starts = range(0, self._total - count + 1, count)[: probes.slots if is_slow else 1]
             blocks = [range(start, start + count) for start in starts]
             allowed = 2 + 4 * (self._cost.start_up + self._cost.per_case * count)
@@ -215,17 +174,7 @@ class SplitTrial:
         if self._doubt and self._evidence.has_silent_case():
             raise UnsplittableError(self._doubt)
 
-    def _run_alone(self, indexes: list[int], seconds: float) -> None:
-        self._probes.start_alone(indexes, seconds)
-        for index in indexes:
-            self._probes.alone(index)
-
     def _large_first(self, indexes: list[int]) -> tuple[int, ...]:
         return tuple(
             sorted(set(indexes), key=lambda at: (self._file.size_of(at), at), reverse=True)
         )
-
-    @property
-    def _seconds(self) -> float:
-        """How long the plain run should take."""
-        return self._cost.start_up + self._cost.per_case * self._total

@@ -18,6 +18,11 @@ _SLOW_START_UPS = 30
 _NOISE = 10_000_000
 
 
+def seconds_of(cost: Cost, cases: int) -> float:
+    """How long one process should take for so many cases."""
+    return cost.start_up + cost.per_case * cases
+
+
 def is_slow(cost: Cost) -> bool:
     """True if start-ups are no real part of the job, so that each case can have a process."""
     return cost.per_case > _SLOW_START_UPS * cost.start_up

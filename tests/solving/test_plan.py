@@ -5,7 +5,7 @@ import pytest
 from solvers.batch import Timing
 from solvers.formats.style import Style
 from solvers.limits import NO_LIMITS, Limits
-from solvers.solving import plan, split_trial
+from solvers.solving import plan, quick_run
 from solvers.solving.verification import verify
 from tests.solving.jobs import for_each_list, lists, plain_output, python, run_job
 
@@ -14,9 +14,9 @@ from tests.solving.jobs import for_each_list, lists, plain_output, python, run_j
 def route(request, monkeypatch):
     """A file is run whole if it is quick, which a test's files always are."""
     if request.param == "split":
-        monkeypatch.setattr(split_trial, "_QUICK_BYTES", 0)
+        monkeypatch.setattr(quick_run, "_QUICK_BYTES", 0)
     else:
-        monkeypatch.setattr(split_trial, "_QUICK_SECONDS", 100)
+        monkeypatch.setattr(quick_run, "_QUICK_SECONDS", 100)
     return request.param
 
 
@@ -125,7 +125,7 @@ def test_a_limit_that_no_case_keeps_fails_each_on_its_own(tmp_path):
 
 
 def test_a_plain_run_that_would_crash_does_not_end_in_silence(tmp_path, monkeypatch):
-    monkeypatch.setattr(split_trial, "_QUICK_SECONDS", 100)
+    monkeypatch.setattr(quick_run, "_QUICK_SECONDS", 100)
     program = for_each_list(tmp_path, "t > 90 and os._exit(4); print(a[0])")
     assert "exited with code 4" in run_job(program, lists(100), per_task=50).remarks
 
