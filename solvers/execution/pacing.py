@@ -149,7 +149,8 @@ class Pacing:
         # All was read before any answer showed, so the last case's time may be that of them all.
         # The first case is no measure, since it pays for a runtime's warming up.
         others = times[2:reached]
-        usual = max(1.5 * max(others, default=0), _NEGLIGIBLE_NS + sum(others) / 50)
+        # What a long start-up built takes a while to free, before the output is flushed.
+        usual = max(1.5 * max(others, default=0), _NEGLIGIBLE_NS + sum(others) / 50, times[0] / 20)
         return not failed and times[reached] <= usual
 
     def _works_by_the_block(self) -> bool:
