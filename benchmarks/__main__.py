@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import alone, execution, fleet, formats, own, scaling, testsets
+from benchmarks import alone, execution, fleet, formats, own, remote, scaling, testsets
 from benchmarks.bench import HERE, Bench
 from benchmarks.report import HEADER, Row, chart
 from tests.support.servers import MissingServerError
@@ -17,6 +17,7 @@ PARTS = {
         *(own.own, own.own_slow),
         *(testsets.judge, testsets.files),
         execution.execution,
+        remote.remote,
         formats.split,
     )
 }

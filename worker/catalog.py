@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from db import bundles
@@ -87,7 +88,7 @@ class Catalog:
         bundle, sandbox = self._stored(ref)
         with _of_a_live_job():
             held = bundle_folder(self._database, bundle)
-        pack = Pack(held.path, sandbox, bundle)
+        pack = Pack(held.path, sandbox, bundle, _loose_answers(held.path))
         # The folder stays in the cache for as long as the pack lives.
         weakref.finalize(pack, lambda: held.release())
         return pack
@@ -102,6 +103,19 @@ class Catalog:
         if code.digest != ref.digest:
             raise BuildError(printable(f"the stored copy of {ref.name} is damaged; send it again"))
         return code.build(sandbox)
+
+
+def _loose_answers(folder: Path) -> list[Path]:
+    """The answer files of a pack whose tests lie among its own files."""
+    from solvers.file_tree import FileTree
+    from solvers.packs.manifest import read_manifest
+    from solvers.testsets.pairs import find_pairs
+
+    manifest = read_manifest(folder, confined=True)
+    if manifest.tests != manifest.folder:
+        return []
+    answers = find_pairs(FileTree.of_folder(manifest.folder)).answers.values()
+    return [manifest.folder / answer for answer in answers if answer]
 
 
 def _code_of(ref: CodeRef, files: dict[str, bytes]) -> Code:

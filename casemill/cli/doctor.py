@@ -1,5 +1,7 @@
 """`doctor`: what works, and how to mend what does not."""
 
+from dataclasses import replace
+
 import click
 
 from casemill.cli import flags
@@ -10,13 +12,14 @@ from solvers.errors import printable
 
 
 @click.command()
+@click.option("--allow-code", is_flag=True, help="Also test the sandbox, and each language in it.")
 @flags.as_json
-def doctor(as_json: bool) -> ExitCode:
+def doctor(allow_code: bool, as_json: bool) -> ExitCode:
     """Check the solvers, database, schema, broker and workers, and say how to mend each."""
     from casemill.service.doctor import findings
 
     found = []
-    for finding in findings(Settings.from_env()):
+    for finding in findings(_settings(allow_code)):
         found.append(finding)
         if not as_json:
             first, *more = [*finding.detail.split("\n"), *filter(None, [finding.remedy])]
@@ -27,3 +30,8 @@ def doctor(as_json: bool) -> ExitCode:
         print_json_array(finding.record() for finding in found)
     # The first failure is the likeliest cause of the others.
     return next((finding.exit_code for finding in found if finding.exit_code), ExitCode.OK)
+
+
+def _settings(allow_code: bool) -> Settings:
+    settings = Settings.from_env()
+    return replace(settings, allow_code=allow_code or settings.allow_code)

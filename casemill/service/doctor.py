@@ -54,6 +54,8 @@ def findings(settings: Settings) -> Iterator[Diagnosis]:
     yield (kernels := _kernels())
     if not kernels.exit_code:
         yield from _packs(settings)
+    if settings.allow_code and sys.platform.startswith("linux"):
+        yield _sandbox()
     yield from _server(settings) if settings.server_url else _installation(settings)
 
 
@@ -78,6 +80,25 @@ def _packs(settings: Settings) -> Iterator[Diagnosis]:
         yield Diagnosis("problems", str(error), "Mend or remove it; until then it is skipped.")
     if added := [problem.name for problem in problems if problem.name not in builtin_names()]:
         yield Diagnosis("problems", f"packs and plug-ins: {', '.join(added)}")
+
+
+def _sandbox() -> Diagnosis:
+    from solvers.execution.bubblewrap import Bubblewrap, Ceilings
+    from solvers.execution.languages import languages
+    from solvers.execution.sandbox_test import self_test
+
+    try:
+        with closing(Bubblewrap(Ceilings.from_env())) as sandbox:
+            report = self_test(sandbox)
+    except SolversError as error:
+        return Diagnosis("sandbox", str(error), "Correct that setting.", ExitCode.BAD_USAGE)
+    if report.trouble:
+        remedy = "Install bubblewrap 0.8 or later, and allow user namespaces."
+        return Diagnosis("sandbox", report.trouble, remedy, ExitCode.INTERNAL)
+    detail = f"runs uploaded code in: {', '.join(report.languages) or 'nothing'}"
+    broken = [f"{n}: {why}" for n, why in report.unusable.items() if languages()[n].installed]
+    advice = f"Installed, but not working inside it: {'; '.join(broken)}" if broken else None
+    return Diagnosis("sandbox", detail, advice)
 
 
 def _server(settings: Settings) -> Iterator[Diagnosis]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -28,15 +28,22 @@ class Pack(ComposedProblem):
     """Raises ProblemError for a bad problem.toml. Nothing is built or run until it is needed.
 
     An uploaded pack is given a `sandbox` that isolates, and `digest` may then be its bundle's.
+    Its programs see neither its folder of tests nor `answers`, which are for tests outside one.
     """
 
-    def __init__(self, folder: Path, sandbox: Sandbox = TRUSTED, digest: str | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        sandbox: Sandbox = TRUSTED,
+        digest: str | None = None,
+        answers: Collection[Path] = (),
+    ) -> None:
         self.manifest = manifest = read_manifest(Path(folder), confined=sandbox.isolates)
         self.name = manifest.name
         self.title = manifest.title
         self.version = manifest.version
         self.can_solve = bool(manifest.source or manifest.command or manifest.python)
-        self._programs = PackPrograms(manifest, sandbox, digest)
+        self._programs = PackPrograms(manifest, sandbox, digest, answers)
         solver = partial(PackSolver, manifest, self._programs, uploaded=sandbox.isolates)
         self._solver = solver(share=manifest.share)
         self._isolated = solver(share=False) if manifest.share else self._solver

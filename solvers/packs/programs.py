@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 from solvers.bundles import Bundle
 from solvers.execution.builds import build_copy
@@ -22,10 +24,17 @@ class PackPrograms:
     `digest` is that of an uploaded pack's bundle, if the caller has it. All raise BuildError.
     """
 
-    def __init__(self, manifest: Manifest, sandbox: Sandbox, digest: str | None = None) -> None:
+    def __init__(
+        self,
+        manifest: Manifest,
+        sandbox: Sandbox,
+        digest: str | None = None,
+        answers: Collection[Path] = (),
+    ) -> None:
         self._manifest = manifest
         self._sandbox = sandbox
         self._digest = digest
+        self._answers = answers
 
     def built(self) -> Program:
         """A program without words, in the folder where `build` has run."""
@@ -61,7 +70,9 @@ class PackPrograms:
         digest = self._digest or Bundle.from_folder(manifest.folder).digest
         build = manifest.build.words if manifest.build else ()
         hidden = [manifest.tests] if manifest.tests and manifest.tests != manifest.folder else []
-        held = build_copy(manifest.name, digest, manifest.folder, build, sandbox, hidden)
+        held = build_copy(
+            manifest.name, digest, manifest.folder, build, sandbox, {*hidden, *self._answers}
+        )
         return Program((), held.path, sandbox, held)
 
     def _compiled(self, source: SourceCode, built: Program) -> Program:

@@ -19,8 +19,8 @@ from tests.support.needs import program
 from tests.support.servers import free_port
 
 
-def compose_config(**env):
-    files = ("--file", ROOT / "docker-compose.yml", "--env-file", os.devnull)
+def compose_config(*more, **env):
+    files = ("--file", ROOT / "docker-compose.yml", *more, "--env-file", os.devnull)
     command = [program("docker-compose"), *files, "config", "--format", "json"]
     env = {"PATH": os.environ["PATH"], **env}
     return subprocess.run(command, env=env, capture_output=True, text=True)
@@ -49,6 +49,19 @@ def test_only_the_api_is_published_and_workers_can_be_scaled(services):
     assert "CASEMILL_TOKEN" not in worker["environment"]
     grace = worker["command"][worker["command"].index("--grace") + 1]
     assert int(grace) + 5 < int(worker["stop_grace_period"].removesuffix("s"))
+
+
+def test_only_the_second_file_allows_code_and_it_loosens_only_the_workers(services):
+    assert "ALLOW_CODE" not in json.dumps(services)
+    run = compose_config("--file", ROOT / "docker-compose.code.yml", CASEMILL_TOKEN=TOKEN)
+    assert (run.returncode, run.stderr) == (0, "")
+    api, worker = map(json.loads(run.stdout)["services"].get, ("api", "worker"))
+    assert [each["environment"]["CASEMILL_ALLOW_CODE"] for each in (api, worker)] == ["1", "1"]
+    assert api["security_opt"] == services["api"]["security_opt"]
+    assert {"no-new-privileges:true", "seccomp=unconfined"} <= set(worker["security_opt"])
+    assert (worker["cap_drop"], worker.get("privileged")) == (["ALL"], None)
+    stage = (ROOT / "Dockerfile").read_text().partition(f" AS {worker['build']['target']}\n")[2]
+    assert "bubblewrap" in stage
 
 
 def test_the_image_gets_every_package_and_does_not_run_as_root():

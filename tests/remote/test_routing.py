@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from casemill.options import JobOptions
+from casemill.service.doctor import findings
 from casemill.service.jobs import Service
 from casemill.service.sandboxes import worker_sandbox
 from casemill.service.submission import JobFiles
@@ -20,6 +21,8 @@ from solvers.packs.manifest import read_manifest
 from solvers.packs.needs import languages_needed
 from solvers.registry import load_pack
 from solvers.source import Source
+from tests.remote.installation import FEW_LANGUAGES
+from tests.support import needs
 from tests.support.scene import PROBE
 from tests.support.trees import make_folder
 from worker.catalog import Catalog
@@ -83,6 +86,20 @@ def test_a_row_cannot_pass_other_files_off_as_code_that_the_user_gave(service, d
     assert Catalog(database, [], [PYTHON], None).program(forged).run().output == b"1\n"
     with pytest.raises(BuildError, match="is damaged"):
         Catalog(database, [], [], sandbox("python")).program(forged)
+
+
+def test_doctor_tests_the_sandbox_where_code_is_allowed(monkeypatch, tmp_path):
+    def sandbox_check():
+        return next(each for each in findings(Settings.from_env()) if each.check == "sandbox")
+
+    needs.program("bwrap")
+    (tmp_path / "languages.toml").write_text(FEW_LANGUAGES + '[cpp]\ntest = ""\n')
+    monkeypatch.setenv("CASEMILL_LANGUAGES", str(tmp_path / "languages.toml"))
+    monkeypatch.setenv("CASEMILL_ALLOW_CODE", "1")
+    assert sandbox_check().detail == "runs uploaded code in: python"
+    monkeypatch.setenv("PATH", str(tmp_path))
+    found = sandbox_check()
+    assert (found.state, "bubblewrap is not installed" in found.detail) == ("failed", True)
 
 
 def test_a_worker_with_no_sandbox_says_what_is_missing(monkeypatch, tmp_path, caplog):
