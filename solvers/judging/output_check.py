@@ -5,7 +5,7 @@ from __future__ import annotations
 from array import array
 from collections.abc import Sequence
 
-from solvers.batch import Batch, Results, Timing
+from solvers.batch import Batch, Results
 from solvers.errors import InputError
 from solvers.formats.style_encoding import MARK, joint_answers
 from solvers.judging.answers.answer_file import AnswerFile
@@ -25,7 +25,7 @@ def check_output(setting: CheckSetting, cases: Batch, results: Results | None) -
     expectation = expectation_of(setting, cases, results)
     if results is None or expectation.file is not None:
         zeros = array("q", [0]) * len(cases)
-        results = Results([""] * len(cases), zeros, timing=Timing.AT_MOST)
+        results = Results([""] * len(cases), zeros)
     sheet = Scoresheet(setting, cases, results)
     for index, detail in expectation.failures.items():
         sheet.fail(index, detail)
