@@ -152,6 +152,12 @@ def test_a_width_that_changes_past_the_sample_leaves_a_candidate_that_fits(infer
     assert len(lines_of(spare, text)) == 3000
 
 
+@pytest.mark.usefixtures("small_samples")
+def test_a_pattern_in_a_large_file_is_not_taken_for_its_layout(inferred):
+    text = "6000\n" + "12 34\n56 7\n" * 3000
+    assert len(lines_of(inferred(text).candidates[0], text)) == 6000
+
+
 def test_every_candidate_for_random_text_fits_it_and_can_be_a_pack(inferred):
     rng, tried = random.Random(1), 0
     pieces = ["0", "1", "2", "2", "3", "-1", "x", "#", "a:b", "END", "1.5", "\xe9", "9" * 10, "*"]

@@ -46,6 +46,8 @@ class _Ranked(NamedTuple):
     bits: float
     reading: Reading
     survey: Survey
+    #: By how many doublings the count and the cases that were seen miss the size of the file.
+    size_error: float = 0
 
     @property
     def total(self) -> int:
@@ -87,7 +89,23 @@ def _ranking(sample: FileSample, most_lines: int, counts: AnswerCounts) -> list[
     ranking.sort(key=_bits)
     # Readings may cut the file in the same places, in two surveys or with stray text in one.
     firsts = {entry.reading.boundaries: entry for entry in reversed(ranking)}
-    return [entry for entry in ranking if firsts[entry.reading.boundaries] is entry]
+    return _by_size([entry for entry in ranking if firsts[entry.reading.boundaries] is entry])
+
+
+def _by_size(ranking: list[_Ranked]) -> list[_Ranked]:
+    """Puts a plainer reading level with the best, if only it agrees with the file's size.
+
+    Lines that repeat in a pattern reward a layout for the pattern, and the count that would refute
+    it is met only at the end of the file.
+    """
+    if not ranking or (best := ranking[0]).size_error < 0.5:
+        return ranking
+    for entry in ranking:
+        plainer = entry.reading.layout_bits < best.reading.layout_bits
+        if plainer and entry.total and entry.reading.meets_count and entry.size_error < 0.1:
+            others = [other for other in ranking if other is not entry]
+            return [entry._replace(bits=best.bits), *others]
+    return ranking
 
 
 def _ranked(survey: Survey, sample: FileSample, counts: AnswerCounts) -> list[_Ranked]:
@@ -95,8 +113,9 @@ def _ranked(survey: Survey, sample: FileSample, counts: AnswerCounts) -> list[_R
     for reading in survey.readings():
         entry = _Ranked(reading.bits, reading, survey)
         bits = reading.bits + _BLANKS_AS_DATA_BITS * survey.blanks_are_data
-        bits += _size_bits(entry, sample) - counts.support(entry.total)
-        ranking.append(entry._replace(bits=bits))
+        size_error = _size_error(entry, sample)
+        bits += size_error - counts.support(entry.total)
+        ranking.append(entry._replace(bits=bits, size_error=size_error))
     return ranking
 
 
@@ -104,8 +123,7 @@ def _bits(entry: _Ranked) -> float:
     return entry.bits
 
 
-def _size_bits(entry: _Ranked, sample: FileSample) -> float:
-    """How badly the file's size agrees with its count of cases, judging by those in the sample."""
+def _size_error(entry: _Ranked, sample: FileSample) -> float:
     if entry.reading.ending is not Ending.UNSEEN or not entry.total:
         return 0
     expected = entry.survey.extent.size * entry.total / (entry.reading.cases + 0.5)
