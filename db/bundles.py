@@ -14,6 +14,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Row,
+    bindparam,
     case,
     delete,
     exists,
@@ -43,6 +44,21 @@ _ADD_PART = text(
     "INSERT INTO bundle_files (bundle, path, part, executable, data)"
     " VALUES (:bundle, :path, :part, :executable, :data) ON CONFLICT DO NOTHING"
 )
+_THIS = update(bundles).where(bundles.c.digest == bindparam("this"))
+_TAKE_HOLD = _THIS.values(
+    holds=case((bundles.c.due_at > NOW, bundles.c.holds + 1), else_=1), due_at=NOW + _HOLD_SECONDS
+).returning(bundles.c.complete)
+_END_HOLD = (
+    _THIS.where(bundles.c.holds > 0)
+    .values(
+        holds=bundles.c.holds - 1, due_at=case((bundles.c.holds > 1, bundles.c.due_at), else_=0)
+    )
+    .returning(bundles.c.due_at)
+)
+_KEEP_IF_USED = _THIS.where(
+    exists().where(job_bundles.c.bundle == bindparam("this"))
+    | exists().where(problems.c.bundle == bindparam("this"))
+).values(due_at=None, holds=0)
 _PART_KEY = bundle_files.c.path, bundle_files.c.part
 
 Item = TypeVar("Item")
@@ -166,11 +182,9 @@ def sweep(database: Database) -> bool:
 @contextmanager
 def _hold(database: Database, digest: str, size: int | None) -> Iterator[bool]:
     """Gives whether the bundle is complete. With a `size`, a missing one is begun."""
-    row = update(bundles).where(bundles.c.digest == digest)
-    holds = case((bundles.c.due_at > NOW, bundles.c.holds + 1), else_=1)
-    take = row.values(holds=holds, due_at=NOW + _HOLD_SECONDS).returning(bundles.c.complete)
+    this = {"this": digest}
     with database.writing() as connection:
-        while (complete := connection.scalar(take)) is None:
+        while (complete := connection.scalar(_TAKE_HOLD, this)) is None:
             if size is None:
                 raise BundleGoneError
             connection.execute(_ADD_BUNDLE, {"digest": digest, "size": size})
@@ -179,11 +193,12 @@ def _hold(database: Database, digest: str, size: int | None) -> Iterator[bool]:
     finally:
         # The work inside has succeeded or failed by now, and the hold runs out by itself.
         with suppress(StoreError):
-            due = case((bundles.c.holds > 1, bundles.c.due_at), else_=0)
-            release = row.where(bundles.c.holds > 0).values(holds=bundles.c.holds - 1, due_at=due)
             with database.writing() as connection:
-                connection.execute(release)
-            remove_unused(database, [digest])
+                # The first statement locks the row, so the second sees all of its users.
+                is_due = connection.scalar(_END_HOLD, this) == 0
+                is_unused = is_due and not connection.execute(_KEEP_IF_USED, this).rowcount
+            if is_unused:
+                remove_unused(database, [digest])
 
 
 def _fill(database: Database, bundle: Storable) -> None:
@@ -212,16 +227,12 @@ def _parts(bundle: Storable) -> Iterator[FilePart]:
 def _removal_step(database: Database, digest: str) -> bool:
     """Remove some of a bundle that nothing holds or uses. True if more is left."""
     this, parts = bundles.c.digest == digest, bundle_files.c.bundle == digest
-    used = exists().where(job_bundles.c.bundle == digest) | exists().where(
-        problems.c.bundle == digest
-    )
     with database.writing() as connection:
         # The lock comes first, so that the next statement sees all that a holder has committed.
         unheld = select(bundles.c.digest).where(this, bundles.c.due_at < NOW).with_for_update()
         if connection.scalar(unheld) is None:
             return False
-        if connection.scalar(select(used)):
-            connection.execute(update(bundles).where(this).values(due_at=None, holds=0))
+        if connection.execute(_KEEP_IF_USED, {"this": digest}).rowcount:
             return False
         connection.execute(update(bundles).where(this).values(complete=False))
         sizes = _part_sizes(connection, [parts], _PARTS_PER_STEP)

@@ -143,21 +143,22 @@ class Publisher:
         sent = 0
         while job and length + sent < goal and sent < self._slots * self._per_slot(job):
             count = self._slots * self._per_slot(job)
-            ids = self._publish(queue, job, count, has_rivals=len(turns) > 1)
+            ids = self._publish(queue, job, count, jobs=len(turns))
             turns.served(job, has_more=len(ids) == count)
             sent, job = sent + len(ids), turns.peek()
         if job and length + sent < low_mark:
             self.wake()
 
-    def _publish(self, queue: str, job: Demand, count: int, *, has_rivals: bool) -> list[int]:
+    def _publish(self, queue: str, job: Demand, count: int, *, jobs: int) -> list[int]:
+        """The `jobs` that wait share the slots, so among many a small one stays in one task."""
         sizing = partial(
             cases_per_task,
-            slots=self._fleet_slots(job),
+            slots=self._fleet_slots(job) / jobs,
             case_seconds=job.case_seconds,
             start_up=job.start_up_seconds,
         )
         ids = publishing.mark_published(
-            self._database, job.key, count, None if job.fixed_tasks else sizing, turn=has_rivals
+            self._database, job.key, count, None if job.fixed_tasks else sizing, turn=jobs > 1
         )
         try:
             self._broker.send(queue, ids)

@@ -23,8 +23,8 @@ def budget_seconds(start_up: float) -> float:
     return max(BUDGET_SECONDS, _MOST_START_UPS * start_up * BUDGET_SECONDS / _LONGEST_SECONDS)
 
 
-def cases_per_task(left: float, slots: int, case_seconds: float | None, start_up: float) -> int:
-    """`left` cases are waiting for a fleet of `slots`. `case_seconds` is None until measured."""
+def cases_per_task(left: float, slots: float, case_seconds: float | None, start_up: float) -> int:
+    """`left` cases are waiting for `slots` of the fleet. `case_seconds` is None until measured."""
     if case_seconds is None:
         tasks = slots * (1 if start_up else _TASKS_PER_SLOT_AT_FIRST)
         return math.ceil(min(left / tasks, 2**30))

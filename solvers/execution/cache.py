@@ -99,10 +99,10 @@ def _allowed_bytes() -> int:
 def _evict(root: Path, allowed: int) -> None:
     """Remove the folders that were used longest ago, until the rest fit.
 
-    That looks at every entry, so it is done once per 200 entries' worth of builds.
+    That looks at every entry, so it is done once per 25 entries' worth of builds.
     """
     paths = [path for path in root.iterdir() if path.suffix != ".size"]
-    if int.from_bytes(os.urandom(4)) % (1 + len(paths) // 200):
+    if int.from_bytes(os.urandom(4)) % (1 + len(paths) // 25):
         return
     used = {}
     for path in paths:
