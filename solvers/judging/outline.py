@@ -52,7 +52,8 @@ class CheckOutline(TypedDict):
 
 def outline_of(record: CheckRecord) -> CheckOutline:
     bad, groups = record["bad"], _listed(_grouped(record["bad"]))
-    own_faults = [case for case in bad if case["verdict"] != Verdict.LEFTOVER_STATE]
+    not_alone = (Verdict.LEFTOVER_STATE, Verdict.UNKNOWN)
+    own_faults = [case for case in bad if case["verdict"] not in not_alone]
     judged = (case for case in own_faults if case["verdict"] not in _UNJUDGED)
     start_with = next(judged, own_faults[0] if own_faults else None)
     first, last = record["leftover_range"] or (0, 0)
