@@ -57,9 +57,7 @@ def run_paced(
         if not same:
             history.needs_a_file = True
             return PacedRun.unpaced(second, cases)
-    if not reply.paced:
-        return PacedRun.unpaced(result, cases)
-    return PacedRun(
+    timed = PacedRun(
         result,
         reply.start_up_nanoseconds,
         array("q", reply.case_nanoseconds),
@@ -68,6 +66,9 @@ def run_paced(
         array("q", reply.printed),
         out_of_total_time=reply.stop == Stop.TIME,
     )
+    if reply.paced:
+        return timed
+    return replace(PacedRun.unpaced(result, cases), doubted=timed if timed.nanoseconds else None)
 
 
 def _may_be_due_to_pacing(response: Response, history: PacingHistory) -> bool:

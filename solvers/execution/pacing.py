@@ -101,7 +101,7 @@ class Pacing:
             self._times[reached] = max(
                 self._times[reached], int(self._order.case_seconds * 1e9) + 1
             )
-        if reply.paced:
+        if reply.paced or (self._believed and not failed and self._earlier_cases_believable()):
             reply.start_up_nanoseconds = self._times[0]
             reply.case_nanoseconds = self._times[1 : reached + 1].tobytes()
             reply.case_cpu_nanoseconds = self._cpu_times[1 : reached + 1].tobytes()
@@ -136,13 +136,10 @@ class Pacing:
 
     def _is_believable(self, failed: bool) -> bool:
         """False if the program may have read later cases before it solved earlier ones."""
-        feeder, times = self.feeder, self._times
-        reached = feeder.reached
+        times, reached = self._times, self.feeder.reached
         if self._cases == 1 or reached == 0:
             return True
-        if feeder.appended > max(1, reached // 4) and not feeder.printed_while_appending:
-            return False
-        if self._works_by_the_block():
+        if not self._earlier_cases_believable():
             return False
         if reached < self._cases or self._printed[reached - 1] > self._printed[0]:
             return True
@@ -152,6 +149,12 @@ class Pacing:
         # What a long start-up built takes a while to free, before the output is flushed.
         usual = max(1.5 * max(others, default=0), _NEGLIGIBLE_NS + sum(others) / 50, times[0] / 20)
         return not failed and times[reached] <= usual
+
+    def _earlier_cases_believable(self) -> bool:
+        feeder = self.feeder
+        if feeder.appended > max(1, feeder.reached // 4) and not feeder.printed_while_appending:
+            return False
+        return not self._works_by_the_block()
 
     def _works_by_the_block(self) -> bool:
         """Whether most of the time falls on the few cases in which a block of input fills up."""

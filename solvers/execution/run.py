@@ -81,6 +81,9 @@ class PacedRun:
     printed: array[int]
     #: Whether the limit on the whole run stopped it, which is no one case's fault.
     out_of_total_time: bool = False
+    #: The run with its times, where they were withheld only because the last case was slow. They
+    #: are right if that case is as slow alone.
+    doubted: PacedRun | None = None
 
     @classmethod
     def unpaced(cls, run: Run, cases: int) -> PacedRun:

@@ -27,14 +27,16 @@ _MOST_WITNESSES = 10
 
 
 def usual_cost(probes: Probes, pair: Sequence[int], together: PacedRun) -> Cost:
-    """By two cases. Where one is far slower than the other, two more tell which is usual."""
+    """By two cases. Where either is slow, two more tell whether that is usual."""
     quicker, slower = sorted(probes.runs[index].nanoseconds for index in pair)
     cost, total = cost_of_pair(together, [quicker, slower]), len(probes.file)
-    if (slower - 2 * quicker) / 1e9 < 4 * _COLD_SECONDS or total < 6:
+    # A slow first case looks like a long start-up in the pair's run.
+    if slower / 1e9 < 1.5 * min(cost.start_up, quicker / 1e9) + 4 * _COLD_SECONDS or total < 6:
         return cost
     probes.all_alone([total // 3, total * 2 // 3], 2 + 2 * slower / 1e9)
     times = sorted(run.nanoseconds / 1e9 for run in probes.runs.values())
-    return cost._replace(per_case=max(times[(len(times) - 1) // 2] - cost.start_up, 0))
+    start_up = min(cost.start_up, times[0])
+    return Cost(start_up, max(times[(len(times) - 1) // 2] - start_up, 0))
 
 
 class QuickRun:

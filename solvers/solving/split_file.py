@@ -93,7 +93,7 @@ class SplitFile:
         largest = max(spread, key=self.size_of)
         smallest = min(reversed(spread), key=self.size_of)
         others = random.Random(len(self)).sample(inner, min(count, len(inner)))
-        telling = [largest, smallest, inner[len(inner) // 2], inner[0], inner[-1]]
+        telling = [largest, smallest, inner[len(inner) * 3 // 7], inner[0], inner[-1]]
         return list(dict.fromkeys([*telling, *others]))[:count]
 
     def _find_head(self, first: Batch) -> None:

@@ -146,7 +146,8 @@ class SplitTrial:
         groups: dict[int, Results] = {}
         while count := self._evidence.open_label_number(self._total):
             is_slow = count * self._cost.per_case > _SPARE_SECONDS
-            starts = range(0, self._total - count + 1, count)[: probes.slots if is_slow else 1]
+            room = self._total - count
+            starts = range(min(2, room), room + 1, count)[: probes.slots if is_slow else 1]
             blocks = [range(start, start + count) for start in starts]
             allowed = 2 + 4 * (self._cost.start_up + self._cost.per_case * count)
             for block in blocks:

@@ -29,23 +29,22 @@ def is_slow(cost: Cost) -> bool:
 
 
 def last_case_stands_out(paced: PacedRun) -> bool:
-    """True if the last case took most of the time.
+    """True if the last case took most of the time, or its time is doubted.
 
     It is slow, or else the program reads every case before it solves one. Its time alone tells.
     """
-    times = paced.nanoseconds
-    if not times:
+    times = (paced.doubted or paced).nanoseconds
+    if not times or times[-1] <= _NOISE:
         return False
-    return times[-1] > _NOISE and times[-1] * 3 > sum(times) * 2
+    return paced.doubted is not None or times[-1] * 3 > sum(times) * 2
 
 
 def times_are_each_cases(paced: PacedRun, alone: Mapping[int, int]) -> bool:
     """`alone` has the nanoseconds of some cases in a process of their own, by index."""
-    if (times := paced.nanoseconds) is None:
-        return False
-    if not last_case_stands_out(paced):
-        return True
-    own = {index: taken - paced.start_up_nanoseconds for index, taken in alone.items()}
+    timed = paced.doubted or paced
+    if (times := timed.nanoseconds) is None or not last_case_stands_out(paced):
+        return paced.nanoseconds is not None
+    own = {index: taken - timed.start_up_nanoseconds for index, taken in alone.items()}
     last_is_slow = own.pop(len(times) - 1, 0) * 3 > times[-1] * 2
     # Work that follows the last read, such as a sieve, makes every case slow when it is alone.
     return last_is_slow and all((own[index] - times[index]) * 2 < times[-1] for index in own)
@@ -55,10 +54,10 @@ def shared_results(
     paced: PacedRun, answers: Sequence[str], limits: Limits, alone: Mapping[int, int]
 ) -> Results | None:
     """None if some case is not yet known to be within the time limit."""
-    run = paced.run
-    if paced.nanoseconds is not None and times_are_each_cases(paced, alone):
-        results = Results(list(answers), paced.nanoseconds, timing=Timing.PACED)
-        results.cpu_nanoseconds = paced.cpu_nanoseconds or array("q")
+    run, timed = paced.run, paced.doubted or paced
+    if timed.nanoseconds is not None and times_are_each_cases(paced, alone):
+        results = Results(list(answers), timed.nanoseconds, timing=Timing.PACED)
+        results.cpu_nanoseconds = timed.cpu_nanoseconds or array("q")
     else:
         bound = array("q", [run.nanoseconds]) * len(answers)
         results = Results(list(answers), bound, timing=Timing.AT_MOST)

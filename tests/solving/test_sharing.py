@@ -36,6 +36,14 @@ def test_one_process_solves_many_cases_and_the_slow_ones_are_the_slowest(tmp_pat
     assert len((tmp_path / "starts").read_text()) <= 3
 
 
+def test_a_slow_last_case_keeps_its_own_time_where_all_is_printed_at_the_end(tmp_path):
+    body = "a[0] == 40 and time.sleep(0.3); out += a[:1]"
+    solver, cases = shared(for_each_list(tmp_path, body, "out = []", "print(*out, sep='\\n')"), 40)
+    results = solver.solve_batch(cases)
+    assert results.timing is Timing.PACED
+    assert max(results.nanoseconds) == results.nanoseconds[-1]
+
+
 def test_a_bound_above_the_limit_fails_no_case(tmp_path):
     solver, cases = shared(python(tmp_path, READ_FIRST.format(sleep=0.1)), 12)
     results = solver.solve_batch(cases, Limits(seconds=1))
