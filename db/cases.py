@@ -164,12 +164,13 @@ def answers(database: Database, job: int, first: int, last: int) -> list[str | N
     return found
 
 
-def of_range(database: Database, job: int, first: int, last: int) -> list[Case]:
-    """The ended cases in this range, whatever their size, without their tasks' fields."""
+def of_range(
+    database: Database, job: int, first: int, last: int
+) -> tuple[list[Case], list[CaseBlock]]:
+    """The rows in this range, whatever their size, and the blocks that reach into it."""
     with database.reading() as connection:
-        found = _of_rows(connection, job, cases.c.number.between(first, last), None)
-        found += _in_blocks(connection, job, first, last)
-    return sorted(found, key=lambda case: case.number)
+        rows = _of_rows(connection, job, cases.c.number.between(first, last), None)
+        return sorted(rows), list(case_blocks.from_case(connection, job, first, last))
 
 
 def ended_numbers(database: Database, job: int, first: int, last: int) -> list[int]:

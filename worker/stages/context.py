@@ -14,6 +14,7 @@ from typing import IO, TYPE_CHECKING, cast
 
 from db import attachments, cases
 from db.attachments import Attachment
+from db.case_blocks import CaseBlock
 from db.database import Database
 from db.errors import BundleGoneError, JobGoneError
 from db.schema import TIMINGS
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from solvers.formats.format import Format
     from solvers.solver import Solver
 
-_CASES_PER_READ = 5000
+_CASES_PER_READ = 50_000
 
 
 @dataclass
@@ -135,11 +136,15 @@ class JobContext:
 
     def results(self, first: int = 1, last: int | None = None) -> Results:
         """The stored results of cases that have all ended."""
-        results, last = Results(), self.terms.total if last is None else last
+        last = self.terms.total if last is None else last
+        parts: list[Results] = []
         for start in range(first, last + 1, _CASES_PER_READ):
             stop = min(start + _CASES_PER_READ - 1, last)
-            for case in cases.of_range(self.database, self.key, start, stop):
-                results.add(case.answer, case.nanoseconds or 0, _detail(case))
+            rows, blocks = cases.of_range(self.database, self.key, start, stop)
+            pieces = [(max(block.first, start), _of_block(block, start, stop)) for block in blocks]
+            pieces += _of_rows(rows)
+            parts += (piece for _, piece in sorted(pieces, key=lambda each: each[0]))
+        results = Results.merged(parts)
         if len(results) != last + 1 - first:
             raise JobGoneError
         return results
@@ -150,6 +155,26 @@ def _spooled(pieces: Iterable[bytes]) -> IO[bytes]:
     spool.writelines(pieces)
     spool.flush()
     return spool
+
+
+def _of_block(block: CaseBlock, first: int, last: int) -> Results:
+    part = slice(max(first - block.first, 0), last + 1 - block.first)
+    return Results(
+        list(block.answers[part]),
+        array("q", block.nanoseconds[part]),
+        timing=Timing(TIMINGS[block.timing or 0]),
+        cpu_nanoseconds=array("q", block.cpu_nanoseconds[part]),
+    )
+
+
+def _of_rows(rows: list[cases.Case]) -> list[tuple[int, Results]]:
+    """Each run of neighbouring cases, with the number of its first."""
+    runs: list[tuple[int, Results]] = []
+    for case in rows:
+        if not runs or runs[-1][0] + len(runs[-1][1]) != case.number:
+            runs.append((case.number, Results()))
+        runs[-1][1].add(case.answer, case.nanoseconds or 0, _detail(case))
+    return runs
 
 
 def _detail(case: cases.Case) -> Detail | None:
