@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shlex
 import shutil
 import subprocess
 import sys
@@ -50,9 +51,10 @@ def judge(bench: Bench) -> Iterator[Row]:
                 words = [CASEMILL, "judge", tests, folder / source, "--concurrency", 2]
                 return bench.time(words, env=env | home | database)
 
-        commands = {"C++": ("sum.cpp", folder / "sum"), "Python": ("sum.py", "python3")}
-        for language, (source, command) in commands.items():
-            command = f"{command} {folder / source}" if language == "Python" else command
+        for language, source, command in (
+            ("C++", "sum.cpp", shlex.join([str(folder / "sum")])),
+            ("Python", "sum.py", shlex.join(["python3", str(folder / "sum.py")])),
+        ):
             words = [OJ, "test", "-j", 2, "-d", tests, "-c", command]
             theirs = partial(bench.time, words, env=env)
             ours(source)
