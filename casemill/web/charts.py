@@ -14,7 +14,7 @@ _MOST_TICKS = 5
 _MOST_LANES = 8
 
 
-class Bar(NamedTuple):
+class ChartBar(NamedTuple):
     left: float
     width: float
     height: float
@@ -27,7 +27,7 @@ class Tick(NamedTuple):
 
 
 class Histogram(NamedTuple):
-    bars: list[Bar]
+    bars: list[ChartBar]
     ticks: list[Tick]
     tallest: int
 
@@ -35,7 +35,7 @@ class Histogram(NamedTuple):
 class Lane(NamedTuple):
     worker: str
     cases: int
-    bars: list[Bar]
+    bars: list[ChartBar]
 
 
 class Timeline(NamedTuple):
@@ -56,7 +56,7 @@ def histogram(counts: Sequence[tuple[float, float, int]]) -> Histogram | None:
 
     tallest = max(cases for _, _, cases in counts)
     bars = [
-        Bar(
+        ChartBar(
             place(start),
             place(stop) - place(start),
             _height(cases, tallest),
@@ -83,9 +83,9 @@ def timeline(seconds: float, periods: int, activity: Sequence[Activity]) -> Time
         lanes[f"{len(rest)} other workers"] = sum(map(lanes.pop, rest), Counter())
     tallest, width = max(max(lane.values()) for lane in lanes.values()), 100 / periods
 
-    def bar(period: int, cases: int) -> Bar:
+    def bar(period: int, cases: int) -> ChartBar:
         label = f"{counted(cases, 'case')} by {duration((period + 1) * seconds)}"
-        return Bar(period * width, width, _height(cases, tallest), label)
+        return ChartBar(period * width, width, _height(cases, tallest), label)
 
     end = seconds * periods
     return Timeline(

@@ -1,35 +1,27 @@
 """The pages. They only read: every change goes through the API."""
 
-from collections.abc import Iterator
-from typing import Annotated, Literal, NamedTuple, get_args
+from typing import Annotated, get_args
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from casemill.http.context import Server
-from casemill.records import CaseFilter, JobRecord, JobState
+from casemill.options import PROGRAM_SECONDS
+from casemill.records import JobState
 from casemill.service.jobs import Service
-from casemill.web import charts, drawing
+from casemill.web import case_views, drawing, job_view
+from casemill.web.contrasts import IN_A_BLOCK, marked_sentence
 from casemill.web.rendering import page
 from solvers.builtin import builtin, builtin_names
-
-View = Literal["all", "slowest", "failed", "pending"]
+from solvers.execution.languages import languages
+from solvers.judging.answers.rules import Rules
 
 _JOBS_PER_PAGE = 20
-_CASES_PER_PAGE = 25
-_SINGLED_OUT = 5
-_PERIODS = 48
-_PREVIEW_BYTES = 24 << 10
-_FILTER_OF: dict[View, CaseFilter] = {"failed": "bad", "pending": "pending"}
+_INPUT_BYTES = 24 << 10
 
 router = APIRouter()
 _one_picture_at_a_time = CapacityLimiter(1)
-
-
-class _Preview(NamedTuple):
-    text: str
-    whole: bool
 
 
 @router.get("/")
@@ -42,42 +34,21 @@ def jobs_page(
         request,
         "jobs.html",
         jobs=jobs,
-        refused={job["id"]: sum(service.refusals(job).values()) for job in jobs["items"]},
+        refusals={job["id"]: service.refusals(job) for job in jobs["items"]},
+        retriable=service.retriable([job["id"] for job in jobs["items"]]),
         state=state,
         states=get_args(JobState),
         cursor=cursor,
-        problems=[problem for problem in service.problems() if problem["can_solve"]],
-        samples={name: builtin(name).sample().decode() for name in builtin_names()},
-        max_bytes=service.settings.max_bytes,
+        form=_form(service),
     )
 
 
 @router.get("/jobs/{ref}")
 def job_page(
-    server: Server, request: Request, ref: str, view: View = "all", cursor: str | None = None
+    server: Server, request: Request, ref: str, query: Annotated[job_view.JobQuery, Query()]
 ) -> Response:
-    service = server.service
-    job = service.job(ref)
-    ref, slowest = job["id"], view == "slowest"
-    seconds, activity = service.activity(ref, _PERIODS)
-    cases = service.cases_page(ref, _FILTER_OF.get(view), slowest, cursor, _CASES_PER_PAGE)
-    may_be_bad = job["cases"]["failed"] or job["kind"] == "check"
-    in_full = view == "all" and cursor
-    return page(
-        request,
-        "job.html",
-        job=job,
-        histogram=charts.histogram(service.solve_times(ref)),
-        timeline=charts.timeline(seconds, _PERIODS, activity),
-        slowest=service.cases_page(ref, None, True, None, _SINGLED_OUT)["items"],
-        bad=service.cases_page(ref, "bad", False, None, _SINGLED_OUT) if may_be_bad else None,
-        verdicts=_verdicts(service, job),
-        cases=cases,
-        view=view,
-        cursor=cursor,
-        previous=max(0, int(cursor or 0) - _CASES_PER_PAGE) if in_full else 0,
-        last=((job["cases"]["total"] or 0) - 1) // _CASES_PER_PAGE * _CASES_PER_PAGE,
-    )
+    values = job_view.values(server.service, server.service.job(ref), query)
+    return page(request, "job.html", 200, **values)
 
 
 @router.get("/jobs/{ref}/cases")
@@ -87,14 +58,21 @@ def go_to_case(server: Server, ref: str, number: Annotated[int, Query(alias="n")
 
 @router.get("/jobs/{ref}/cases/{number}")
 def case_page(server: Server, request: Request, ref: str, number: int) -> Response:
-    job = server.service.job(ref)
+    service = server.service
+    job = service.job(ref)
+    ref, spec = job["id"], service.spec(job["id"])
+    case, rules = service.case(ref, number), Rules.from_data(spec.rules)
+    outline = service.outline(ref) if job["kind"] == "check" and job["verdict"] else None
     return page(
         request,
         "case.html",
         job=job,
-        case=server.service.case(job["id"], number),
-        input=_preview(server.service.case_input(job["id"], number, number)),
-        has_picture=drawing.has_pictures(job["problem"]),
+        case=case,
+        error=marked_sentence((case["error"] or "")[: case_views.MOST_TEXT], rules),
+        contrast=case_views.contrast_of(case, rules, IN_A_BLOCK),
+        outline=outline,
+        input=case_views.preview(service.case_input(ref, number, number), _INPUT_BYTES),
+        has_picture=spec.problem is not None and drawing.has_pictures(job["problem"]),
     )
 
 
@@ -119,19 +97,17 @@ def workers_page(server: Server, request: Request) -> Response:
     )
 
 
-def _verdicts(service: Service, job: JobRecord) -> dict[str, int]:
-    if job["kind"] != "check":
-        return {}
-    refusals = service.refusals(job)
-    accepted = job["cases"]["done"] + job["cases"]["failed"] - sum(refusals.values())
-    return {"accepted": max(accepted, 0), **dict(sorted(refusals.items()))}
-
-
-def _preview(pieces: Iterator[bytes]) -> _Preview:
-    head = bytearray()
-    for piece in pieces:
-        head += piece
-        if len(head) > _PREVIEW_BYTES:
-            cut = head.rfind(b"\n", _PREVIEW_BYTES // 2, _PREVIEW_BYTES)
-            return _Preview(head[: max(cut, 0) or _PREVIEW_BYTES].decode(errors="replace"), False)
-    return _Preview(head.decode(errors="replace"), True)
+def _form(service: Service) -> dict[str, object]:
+    """What the form offers. With no worker to ask, it offers every language."""
+    known, allows_code = languages().values(), service.settings.allow_code
+    live = service.languages() if allows_code else []
+    return {
+        "allows_code": allows_code,
+        "has_sandbox": bool(live),
+        "languages": live or list(known),
+        "endings": sorted({ending for language in known for ending in language.endings}),
+        "problems": service.problems(),
+        "samples": {name: builtin(name).sample().decode() for name in builtin_names()},
+        "max_bytes": service.settings.max_bytes,
+        "program_seconds": PROGRAM_SECONDS,
+    }

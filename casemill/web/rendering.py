@@ -3,7 +3,7 @@
 import hashlib
 from datetime import UTC, datetime
 from http import HTTPStatus
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
@@ -13,7 +13,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from casemill import __version__
 from casemill.errors import CasemillError, NotFoundError
 from casemill.http import failures
-from casemill.records import ENDED_STATES, JobRecord
+from casemill.options import MOST_MEMORY_MB, MOST_SECONDS
+from casemill.records import ENDED_STATES
 from casemill.service.callers import STRANGER
 from casemill.units import duration, rate
 from solvers.errors import printable
@@ -26,15 +27,17 @@ _STATIC = {
     if path.suffix in _MEDIA_TYPES
 }
 _STATIC_VERSION = hashlib.sha256(b"".join(_STATIC.values())).hexdigest()[:10]
+_NAME_LENGTH = 100
 
 router = APIRouter()
 
 
 @router.get("/static/{name}")
-async def static_file(name: str) -> Response:
+async def static_file(name: str, v: str = "") -> Response:
+    """Cached only under its version, which a script that imports another cannot name."""
     if name not in _STATIC:
         raise NotFoundError("there is nothing at this address")
-    cached = {"Cache-Control": "max-age=31536000, immutable"}
+    cached = {"Cache-Control": "max-age=31536000, immutable"} if v == _STATIC_VERSION else {}
     return Response(_STATIC[name], headers=cached, media_type=_MEDIA_TYPES[Path(name).suffix])
 
 
@@ -66,11 +69,10 @@ def _ago(moment: str) -> str:
     return "just now"
 
 
-def _took(job: JobRecord) -> float | None:
-    if job["finished_at"] is None:
-        return None
-    start, end = map(datetime.fromisoformat, (job["created_at"], job["finished_at"]))
-    return max(0, (end - start).total_seconds())
+def _download_name(file: str, suffix: str) -> str:
+    """`big-7.in` for the suffix `-7.in` and an input called `tests/big.in.gz`."""
+    name = PurePosixPath(file.removesuffix(".gz")).stem.strip("<>. ")
+    return (name[:_NAME_LENGTH] or "input") + suffix
 
 
 def _shown(text: str, most: int = 20_000) -> str:
@@ -93,10 +95,19 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.globals.update(
-    version=__version__, static=lambda name: f"/static/{name}?v={_STATIC_VERSION}", link=_link
+    version=__version__,
+    static=lambda name: f"/static/{name}?v={_STATIC_VERSION}",
+    link=_link,
+    most_seconds=MOST_SECONDS,
+    most_memory=MOST_MEMORY_MB,
 )
 _templates.filters.update(
-    ago=_ago, took=_took, shown=_shown, duration=duration, rate=rate, counted=counted
+    ago=_ago,
+    download_name=_download_name,
+    shown=_shown,
+    duration=duration,
+    rate=rate,
+    counted=counted,
 )
 _templates.filters["number"] = "{:,}".format
 _templates.tests["ended"] = lambda job: job["state"] in ENDED_STATES

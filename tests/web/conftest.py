@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.api.serving import shared_server
+from tests.remote.installation import FEW_LANGUAGES
 from tests.support.needs import program
 
 _QUIET = ("--disable-gpu", "--disable-quic", "--no-proxy-server")
@@ -11,7 +12,12 @@ _PATIENCE_MILLISECONDS = 60_000
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    with shared_server(tmp_path_factory) as running:
+    for tool in ("bwrap", "g++"):
+        program(tool)
+    languages = tmp_path_factory.mktemp("languages") / "languages.toml"
+    languages.write_text(FEW_LANGUAGES)
+    settings = {"CASEMILL_LANGUAGES": str(languages)}
+    with shared_server(tmp_path_factory, "--allow-code", **settings) as running:
         yield running
 
 

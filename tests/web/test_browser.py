@@ -10,18 +10,13 @@ from solvers.builtin import builtin
 from tests.api.serving import INPUTS, SAMPLE, SAMPLE_OUTPUT, TOKEN, Server
 from tests.support.commands import CASES
 from tests.support.scene import QUICK
+from tests.web.actions import button, download, drop
 
 HOSTILE = '<img src=x onerror="document.title=1">'
 
 
 def downloaded(page, name):
-    with page.expect_download() as download:
-        page.get_by_role("link", name=name).click()
-    return download.value.path().read_text()
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
+    return download(page, name)[1]
 
 
 def test_upload_watch_open_a_case_and_download(page):
@@ -76,12 +71,7 @@ def test_a_sample_and_its_picture_work_by_keyboard(page):
 
 def test_a_dropped_file_is_solved_and_its_notes_are_shown(page):
     page.goto("/")
-    drop = """text => {
-        const dataTransfer = new DataTransfer();
-        dataTransfer.items.add(new File([text], "dropped.in"));
-        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-    }"""
-    page.evaluate(drop, (INPUTS / "no-final-zero.in").read_text())
+    drop(page, {"dropped.in": (INPUTS / "no-final-zero.in").read_text()})
     button(page, "Solve").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("dropped.in")
     expect(page.locator("main > .banner")).to_contain_text("dropped.in")

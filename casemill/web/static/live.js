@@ -1,5 +1,9 @@
 // Keeps the regions marked data-live up to date, and sends the buttons' actions to the API.
 
+// After an action, other buttons move under the pointer, so clicks count again only after this.
+const SETTLE_MILLISECONDS = 500;
+
+const signInForm = document.getElementById("sign-in");
 let timer;
 let latest = 0;
 
@@ -16,8 +20,9 @@ async function refresh() {
   let fresh;
   try {
     const response = await fetch(location.href, { signal: AbortSignal.timeout(30_000) });
-    // Signed out, or deleted elsewhere: the server has a page that says so.
-    if ([401, 404].includes(response.status)) return location.reload();
+    if (response.status === 401) return askToSignIn();
+    // Deleted elsewhere: the server has a page that says so.
+    if (response.status === 404) return location.reload();
     if (!response.ok) throw new Error(response.statusText);
     fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   } catch {
@@ -26,6 +31,7 @@ async function refresh() {
   }
   if (turn !== latest) return;
   offline.hidden = true;
+  if (signInForm) signInForm.hidden = true;
   document.title = fresh.title;
   for (const region of document.querySelectorAll("[data-live]")) {
     morph(region, fresh.getElementById(region.id));
@@ -61,41 +67,82 @@ function morph(node, model) {
   }
 }
 
-async function act(method, path) {
-  const trouble = document.getElementById("trouble");
-  trouble.hidden = true;
-  try {
-    const response = await fetch(`/v1/jobs/${path}`, { method });
-    if (response.ok) return true;
-    trouble.textContent = (await response.json()).detail;
-  } catch {
-    trouble.textContent = "The server did not answer. Try again.";
-  }
-  trouble.hidden = false;
-  setTimeout(() => (trouble.hidden = true), 10_000);
-  return false;
+// A page with the form asks in place, so that nothing in the form is lost.
+function askToSignIn() {
+  if (!signInForm) return location.reload();
+  clearTimeout(timer);
+  signInForm.hidden = false;
+  document.getElementById("jobs").replaceChildren();
 }
 
-document.addEventListener("click", async (event) => {
-  const { action, job, name } = event.target.closest("[data-action]")?.dataset ?? {};
-  if (!action) return;
-  if (action !== "delete") {
-    await act("POST", `${job}/${action}`);
-  } else if (confirm(`Delete ${name}, with its inputs and answers?`)) {
-    clearTimeout(timer);
-    const ownPage = document.querySelector("[data-page-of]");
-    if ((await act("DELETE", job)) && ownPage) return location.replace("/");
-  }
+async function signIn() {
+  const body = new URLSearchParams(new FormData(signInForm));
+  const response = await fetch("/login", { method: "POST", body }).catch(() => null);
+  signInForm.querySelector("[role=alert]").hidden = response?.status !== 401;
+  if (response?.ok) signInForm.reset();
+  else if (response?.status !== 401) report("Signing in failed. Try again.");
   refresh();
+}
+
+function report(words) {
+  const trouble = document.getElementById("trouble");
+  trouble.textContent = words;
+  trouble.hidden = false;
+  setTimeout(() => (trouble.hidden = true), 10_000);
+}
+
+async function succeeds(method, path) {
+  document.getElementById("trouble").hidden = true;
+  try {
+    const response = await fetch(`/v1/jobs/${path}`, { method });
+    // The refresh that follows asks for the token.
+    if (!response.ok && response.status !== 401) report((await response.json()).detail);
+    return response.ok;
+  } catch {
+    report("The server did not answer. Try again.");
+    return false;
+  }
+}
+
+async function act(action, job) {
+  const state = document.body.classList;
+  const limits = action === "retry" && document.getElementById("limits");
+  if (state.contains("acting") || (limits && !limits.reportValidity())) return;
+  state.add("acting");
+  clearTimeout(timer);
+  if (action !== "delete") {
+    await succeeds("POST", `${job}/${action}?${new URLSearchParams(limits ? new FormData(limits) : {})}`);
+  } else if ((await succeeds("DELETE", job)) && document.querySelector("[data-page-of]")) {
+    return location.replace("/");
+  }
+  await refresh();
+  setTimeout(() => state.remove("acting"), SETTLE_MILLISECONDS);
+}
+
+document.addEventListener("click", (event) => {
+  const { action, job, name } = event.target.closest("[data-action]")?.dataset ?? {};
+  if (!action || event.detail > 1) return;
+  if (action !== "delete" || confirm(`Delete ${name}, with its inputs and answers?`)) act(action, job);
 });
 
-document.addEventListener("submit", async (event) => {
+document.addEventListener("submit", (event) => {
   const job = event.target.dataset.retry;
-  if (!job) return;
+  if (!job && event.target !== signInForm) return;
   event.preventDefault();
-  await act("POST", `${job}/retry?${new URLSearchParams(new FormData(event.target))}`);
+  if (job) act("retry", job);
+  else signIn();
+});
+
+// The list's tabs and pages change only the list, so that the form keeps its files and its upload.
+document.getElementById("jobs")?.addEventListener("click", (event) => {
+  const link = event.target.closest("nav a");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  history.pushState(null, "", link.href);
   refresh();
 });
+addEventListener("popstate", () => document.getElementById("jobs") && refresh());
+document.addEventListener("signed-out", askToSignIn);
 
 // What the reader mended is told only in the answer to the upload, which submit.js passes on.
 function showNotes() {

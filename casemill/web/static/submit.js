@@ -1,166 +1,182 @@
-// The form that uploads a file, and shows a refused line among its neighbours.
+// The form that makes a job of a solution, an input and expected answers.
 
-const CONTEXT_LINES = 3;
-const LONGEST_LINE = 300;
+import { plan } from "./plan.js";
+import { refuse } from "./refusal.js";
+import { Slot, size } from "./slots.js";
+import { upload } from "./upload.js";
+
+const ANSWERS_NAME = /\.(ans|out|a|exp)(\.|$)|^(out|ans|expect)/i;
+const NO_CODE = "This server does not allow code.\nTo allow it, start it with casemill serve --allow-code.";
+const BROKEN_OFF = "The upload broke off.\nTry again. If a file has changed, choose it anew.";
+const VERBS = { solve: "Solve", check: "Check", judge: "Judge" };
 
 const $ = (id) => document.getElementById(id);
 const form = $("submit");
-const prompts = [$("file-name").textContent, $("file-size").textContent];
-let request = null;
-let refusals = 0;
+const fields = form.elements;
+const [solution, input, expected] = ["solution", "input", "expected"].map(
+  (name) => $(`${name}-slot`) && new Slot($(`${name}-slot`)),
+);
+const slots = [solution, input, expected].filter(Boolean);
+let isBusy = false;
 
-function size(bytes) {
-  const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
-  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["bytes", "kB", "MB", "GB"][power]}`;
+function chosenProblem() {
+  const { value, dataset } = fields.problem.selectedOptions[0];
+  if (value === "auto") return null;
+  const takesInput = !["tests", "package"].includes(dataset.kind);
+  return { name: value, tests: Number(dataset.tests), canSolve: "canSolve" in dataset, takesInput };
 }
 
-// There is one input at a time: a file replaces the text, and typing replaces the file.
-function showChoice() {
-  const [file] = $("file").files;
-  $("drop").classList.toggle("chosen", Boolean(file));
-  $("file-name").textContent = file ? file.name : prompts[0];
-  $("file-size").textContent = file ? size(file.size) : prompts[1];
-  if (file) $("text").value = "";
+function currentPlan() {
+  const ending = $("language")?.selectedOptions[0].dataset.ending ?? "";
+  return plan({
+    solution: solution?.content(`pasted${ending}`),
+    input: input.content("pasted.in"),
+    expected: expected?.content("pasted.ans"),
+    reference: $("reference-file")?.files[0],
+    checker: $("checker-file")?.files[0],
+    problem: chosenProblem(),
+  });
 }
 
-function upload(file, options) {
-  if (request) return;
-  $("refusal").hidden = true;
-  const most = Number(form.dataset.maxBytes);
-  if (file.size > most) {
-    return refuse({ detail: `${file.name} has ${size(file.size)}; the limit is ${size(most)}.` });
+// Says what the button will do, and greys out what has no part in that.
+function showPlan() {
+  for (const slot of slots) slot.element.disabled = slot !== solution && chosenProblem()?.takesInput === false;
+  const { kind, words, options } = currentPlan();
+  const taken = [...options, kind !== "solve" && "checker-file", kind !== "judge" && "reference-file"];
+  for (const field of form.querySelectorAll("#more :is(input, select)")) {
+    field.closest("label").classList.toggle("unused", !taken.includes(field.name || field.id));
   }
-  const [bar, words] = $("sending").children;
-  bar.value = 0;
-  words.textContent = "Uploading…";
-  $("sending").hidden = false;
-  // Only XMLHttpRequest reports an upload's progress.
-  const sent = (request = new XMLHttpRequest());
-  sent.open("POST", `/v1/jobs?${new URLSearchParams({ ...options, filename: file.name })}`);
-  sent.setRequestHeader("Content-Type", "application/octet-stream");
-  sent.responseType = "json";
-  sent.upload.onprogress = ({ loaded }) => {
-    bar.value = loaded / (file.size || 1);
-    words.textContent = loaded < file.size ? `${size(loaded)} of ${size(file.size)}` : "Checking…";
-  };
-  sent.onloadend = () => {
-    request = null;
-    $("sending").hidden = true;
-  };
-  sent.onerror = () =>
-    refuse({ detail: "The upload broke off.\nTry again. If the file has changed, choose it anew." });
-  sent.onload = () => {
-    const answer = sent.response ?? { detail: `The server answered ${sent.status}.` };
-    if (sent.status !== 202) return refuse(answer, file);
+  expected?.element.classList.toggle("unused", kind === "judge");
+  $("solve").lastElementChild.textContent = VERBS[kind];
+  $("plan").textContent = words ?? "";
+  const byDefault = kind === "check" ? form.dataset.programSeconds : "The default";
+  fields.time_limit.placeholder = kind === "solve" ? "No limit" : byDefault;
+}
+
+function chosen(names) {
+  const values = new FormData(form);
+  const all = ["time_limit", "memory_limit", ...names].map((name) => [name, values.get(name)]);
+  return Object.fromEntries(all.filter(([, value]) => value));
+}
+
+function submit() {
+  const { kind, files, options, lacking } = currentPlan();
+  if (lacking) return refuse({ detail: !solution && kind === "judge" ? NO_CODE : lacking });
+  const query = chosen(options);
+  const codeField = ["program", "solver"].find((field) => files[field]);
+  if (chosenProblem() || !codeField) query.problem = fields.problem.value;
+  if (!files.checker) delete query.checker_style;
+  if (codeField && $("language").value) query[`${codeField}_language`] = $("language").value;
+  else if (codeField && solution.isPasted) {
+    refuse({ detail: "Choose the language of the pasted solution." });
+    return $("language").focus();
+  }
+  send(files, query);
+}
+
+async function send(files, query) {
+  if (isBusy) return;
+  const given = Object.entries(files).filter(([, file]) => file);
+  const sent = given.map(([, file]) => file);
+  const [bytes, most] = [sent.reduce((sum, file) => sum + file.size, 0), Number(form.dataset.maxBytes)];
+  if (bytes > most) {
+    const what = sent.length > 1 ? "The files have" : `${sent[0].name} has`;
+    return refuse({ detail: `${what} ${size(bytes)}; the limit is ${size(most)}.` });
+  }
+  const body = new FormData();
+  for (const [field, file] of given) body.append(field, file);
+  $("refusal").hidden = true;
+  isBusy = true;
+  const filename = (files.file ?? files.tests)?.name;
+  const outcome = await upload(sent.length > 1 || !files.file ? body : files.file, {
+    ...query,
+    ...(filename && { filename }),
+  });
+  // After a success it stays busy, since the form can be clicked until the next page has loaded.
+  isBusy = outcome?.status === 202;
+  if (outcome) conclude(outcome, sent);
+}
+
+function conclude({ status, answer }, sent) {
+  if (status === 202) {
     if (answer.notes.length) sessionStorage.setItem(`notes-${answer.id}`, JSON.stringify(answer.notes));
     location.assign(`/jobs/${answer.id}`);
-  };
-  sent.send(file);
-}
-
-async function refuse({ detail, line }, file) {
-  const turn = ++refusals;
-  const [reason, ...more] = detail.split("\n").map((text) => text.trim());
-  const excerpt = more[0]?.startsWith("|") ? more.shift().slice(2) : null;
-  $("reason").textContent = reason;
-  $("hint").textContent = more.join(" ");
-  $("hint").hidden = !more.length;
-  showLines(excerpt && line ? [[line, excerpt]] : [], line);
-  $("refusal").hidden = false;
-  $("refusal").focus();
-  if (!line) return;
-  // The server keeps nothing of a refused file, so the neighbours are read here.
-  const lines = await linesAround(file, line).catch(() => []);
-  const found = lines.find(([number]) => number === line);
-  if (turn !== refusals || !found) return;
-  // The server's excerpt spells out invisible characters, and finds the place in a long line.
-  if (excerpt && (found[1].length >= LONGEST_LINE || /[^\t -~]/.test(found[1]))) found[1] = excerpt;
-  showLines(lines, line);
-}
-
-function showLines(lines, marked) {
-  const width = String(lines.at(-1)?.[0]).length;
-  const rows = lines.map(([number, text]) => {
-    const row = document.createElement(number === marked ? "mark" : "div");
-    row.textContent = `${number === marked ? ">" : " "} ${String(number).padStart(width)} │ ${text}`;
-    return row;
-  });
-  $("context").replaceChildren(...rows);
-  $("context").hidden = !rows.length;
-}
-
-async function linesAround(file, wanted) {
-  const lines = [];
-  let number = 1;
-  let held = "";
-  let afterReturn = false;
-  for await (let text of textOf(file)) {
-    if (afterReturn && text.startsWith("\n")) text = text.slice(1);
-    afterReturn = text.endsWith("\r");
-    const ended = (held + text).split(/\r\n|\r|\n/);
-    held = ended.pop().slice(0, LONGEST_LINE);
-    for (const line of ended) {
-      if (number >= wanted - CONTEXT_LINES) lines.push([number, line.slice(0, LONGEST_LINE)]);
-      if (number++ >= wanted + CONTEXT_LINES) return lines;
-    }
-  }
-  return held || number === wanted ? [...lines, [number, held]] : lines;
-}
-
-async function* textOf(file) {
-  const [first, second] = new Uint8Array(await file.slice(0, 2).arrayBuffer());
-  let stream = file.stream();
-  if (first === 0x1f && second === 0x8b) stream = stream.pipeThrough(new DecompressionStream("gzip"));
-  const reader = stream.getReader();
-  let decoder;
-  for (let { value } = await reader.read(); value; { value } = await reader.read()) {
-    decoder ??= new TextDecoder(encodingOf(value));
-    yield decoder.decode(value, { stream: true });
+  } else if (status === 401) {
+    document.dispatchEvent(new Event("signed-out"));
+    $("sign-in")?.elements.token.focus();
+  } else if (!answer?.detail) {
+    refuse({ detail: status ? `The server answered ${status}.` : BROKEN_OFF });
+  } else {
+    refuse({ ...answer, detail: inFormWords(answer) }, sent);
   }
 }
 
-function encodingOf([first, second]) {
-  if (first === 0xff || second === 0) return "utf-16le";
-  return first === 0xfe || first === 0 ? "utf-16be" : "utf-8";
+// The API names parameters and fields, where the form has labels.
+function inFormWords({ code, detail }) {
+  const label = (name) => fields.namedItem(name)?.labels?.[0]?.textContent.trim().split("\n")[0];
+  if (code === "code-not-allowed") return NO_CODE;
+  if (code !== "bad-request") return detail;
+  return detail
+    .replace(/(?<=^|; )\w+(?=: )/g, (name) => label(name) ?? name)
+    .replace(/Give the file a name with its ending, or the parameter `language`/, "Choose its language");
 }
 
-const chosenOptions = () => Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
+// Files go where they are dropped or, if that does not tell, where their names suggest.
+function takeDropped(files, target) {
+  const aimedAt = files.length === 1 && slots.find(({ element }) => element.contains(target));
+  const isSource = (name) => form.dataset.endings.split(" ").some((ending) => name.endsWith(ending));
+  const byName = ({ name }) => (isSource(name) ? solution : (ANSWERS_NAME.test(name) && expected) || input);
+  const places = files.map((file) => aimedAt || byName(file));
+  if (places.includes(null)) return refuse({ detail: NO_CODE });
+  if (new Set(places).size < places.length) {
+    const advice = solution ? "Drop each on its own place, or give many tests as one zip." : "Drop one at a time.";
+    return refuse({ detail: `Several of these files are of one kind.\n${advice}` });
+  }
+  places.forEach((slot, index) => slot.hold(files[index]));
+  $("refusal").hidden = true;
+  $("solve").focus();
+}
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  const text = $("text").value;
-  const file = $("file").files[0] ?? (text.trim() && new File([text], "pasted.in"));
-  if (file) upload(file, chosenOptions());
-  else refuse({ detail: "Choose a file, or paste some input." });
+  submit();
 });
-
 form.addEventListener("click", ({ target }) => {
   const { sample, problem } = target.dataset;
-  if (sample) upload(new File([sample], `${problem}-sample.in`), { ...chosenOptions(), problem });
+  if (sample) send({ file: new File([sample], `${problem}-sample.in`) }, { ...chosen([]), problem });
 });
-
-$("sending").querySelector("button").addEventListener("click", () => request?.abort());
-$("file").addEventListener("change", showChoice);
-$("text").addEventListener("input", () => {
-  $("file").value = "";
-  showChoice();
-});
-$("text").addEventListener("keydown", (event) => {
+form.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
 });
+// A language that was chosen for pasted code must not pass to a file that names another.
+solution?.element.addEventListener("change", ({ target }) => {
+  const name = target === solution.element && !solution.isPasted && solution.content()?.name;
+  if (name && !name.endsWith($("language").selectedOptions[0].dataset.ending)) $("language").value = "";
+});
+form.addEventListener("input", showPlan);
+form.addEventListener("change", showPlan);
+// A field that is wrong cannot be pointed at while it is folded away.
+form.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
 
 // A file may be dropped anywhere: otherwise a near miss would make the browser open it.
 for (const name of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(name, (event) => {
-    if (!event.dataTransfer.types.includes("Files")) return;
+    if (!event.dataTransfer.types.includes("Files") || event.target.closest?.("#more input")) return;
     event.preventDefault();
-    $("drop").classList.toggle("hovered", name === "dragover");
-    if (name !== "drop") return;
-    if (event.dataTransfer.files.length > 1) return refuse({ detail: "Drop one file at a time." });
-    $("file").files = event.dataTransfer.files;
-    showChoice();
-    $("solve").focus();
+    for (const { element } of slots) {
+      element.classList.toggle("hovered", name === "dragover" && element.contains(event.target));
+    }
+    if (name === "drop") takeDropped([...event.dataTransfer.files], event.target);
   });
 }
 
-showChoice();
+// After Back, the browser has put back what the form held.
+addEventListener("pageshow", () =>
+  setTimeout(() => {
+    isBusy = false;
+    for (const slot of slots) slot.takePicked();
+    if ($("reference-file")?.value || $("checker-file")?.value) $("more").open = true;
+    showPlan();
+  }),
+);
+showPlan();

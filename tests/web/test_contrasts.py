@@ -1,0 +1,40 @@
+import pytest
+
+from casemill.web.contrasts import IN_A_CELL, contrast, marked_sentence
+from solvers.judging.answers.differences import difference
+from solvers.judging.answers.rules import Rules
+
+LONG = "a" * 9000
+
+
+@pytest.mark.parametrize(
+    ("expected", "got", "rules", "marks", "line"),
+    [
+        ("1 2 3", "1 20 3", Rules(), ("2", "20"), 1),
+        ("1 2", "1  2", Rules(), ("␣", "␣␣"), 1),
+        ("1 2", "1\t2", Rules(), ("␣", "→"), 1),
+        ("1 2", "1\n2", Rules(), ("␣", "↵"), 1),
+        ("1\n2", "1  \n3", Rules(), ("2", "3"), 2),
+        ("1", "1 2", Rules(), ("", "␣"), 1),
+        (f"{LONG}b{LONG}", f"{LONG}c{LONG}", Rules(), ("b", "c"), 1),
+        ("1 2 3", "1\n2  4", Rules(tokens=True), ("3", "4"), 1),
+        ("1.00 2.0", "1.001 2.5", Rules(tolerance=0.01), ("2.0", "2.5"), 1),
+        ("YES 1", "yes 2", Rules(ignore_case=True), ("1", "2"), 1),
+    ],
+    ids=range(10),
+)
+def test_the_first_difference_that_the_rules_see_is_marked(expected, got, rules, marks, line):
+    found = contrast(expected, got, rules, IN_A_CELL)
+    assert (found.expected.marked, found.got.marked, found.line) == (*marks, line)
+    assert len("".join(found.expected)) < 80
+
+
+def test_answers_that_the_rules_accept_have_no_contrast():
+    assert contrast("1 2\n", "1\n2", Rules(tokens=True), IN_A_CELL) is None
+
+
+def test_a_reason_from_a_report_keeps_its_words_around_the_marks():
+    place, found, hint = marked_sentence(difference("0\nit's 2", "0\nit's  2", Rules()), Rules())
+    assert place == "on line 2 of the answer, "
+    assert (found.expected, found.got) == (("it's", "␣", "2"), ("it's", "␣␣", "2"))
+    assert "only white space" in hint
