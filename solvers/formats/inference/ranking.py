@@ -12,7 +12,7 @@ from solvers.formats.inference.answers import AnswerCounts
 from solvers.formats.inference.line_table import LineTable
 from solvers.formats.inference.sample import FileSample
 from solvers.formats.inference.steps import Ending, Reading
-from solvers.formats.inference.survey import Survey
+from solvers.formats.inference.survey import LayoutSurvey
 from solvers.formats.text_format import TextFormat
 from solvers.plurals import counted
 
@@ -45,7 +45,7 @@ class Inference:
 class _Ranked(NamedTuple):
     bits: float
     reading: Reading
-    survey: Survey
+    survey: LayoutSurvey
     #: By how many doublings the count and the cases that were seen miss the size of the file.
     size_error: float = 0
 
@@ -80,12 +80,14 @@ def _ranking(sample: FileSample, most_lines: int, counts: AnswerCounts) -> list[
     if not extent.lines:
         return []
     probed = table.probes(**_PROBES)
-    ranking = _ranked(Survey(sample, table, probed, blanks_are_data=False), sample, counts)
+    ranking = _ranked(LayoutSurvey(sample, table, probed, blanks_are_data=False), sample, counts)
     has_blanks = extent.has_gaps or sample.text.count(b"\n", len(sample.text.rstrip())) > 1
     settled = bool(ranking) and min(ranking, key=_bits).reading.meets_count
     if has_blanks and not settled and extent.lines < _MOST_LINES_WITH_BLANKS:
         table = LineTable(sample.text, most_lines, with_blanks=True)
-        ranking += _ranked(Survey(sample, table, probed, blanks_are_data=True), sample, counts)
+        ranking += _ranked(
+            LayoutSurvey(sample, table, probed, blanks_are_data=True), sample, counts
+        )
     ranking.sort(key=_bits)
     # Readings may cut the file in the same places, in two surveys or with stray text in one.
     firsts = {entry.reading.boundaries: entry for entry in reversed(ranking)}
@@ -108,7 +110,7 @@ def _by_size(ranking: list[_Ranked]) -> list[_Ranked]:
     return ranking
 
 
-def _ranked(survey: Survey, sample: FileSample, counts: AnswerCounts) -> list[_Ranked]:
+def _ranked(survey: LayoutSurvey, sample: FileSample, counts: AnswerCounts) -> list[_Ranked]:
     ranking = []
     for reading in survey.readings():
         entry = _Ranked(reading.bits, reading, survey)

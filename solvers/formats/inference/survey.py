@@ -28,7 +28,7 @@ _MOST_WORK_UNEXPLAINED = 7_000_000
 _CHECKED_BYTES = 2 << 20
 
 
-class Survey:
+class LayoutSurvey:
     """`probed` are the numbers of the lines to score. With `blanks_are_data`, a blank line is a
     line like any other; otherwise it is passed over.
     """
