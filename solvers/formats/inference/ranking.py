@@ -40,6 +40,9 @@ class Inference:
     candidates: list[TextFormat]
     sure: bool
     reason: str
+    #: A line like a sentinel stands among the cases. A program may stop there, which a sample of
+    #: cases would not show.
+    may_end_early: bool = False
 
 
 class _Ranked(NamedTuple):
@@ -157,6 +160,12 @@ def _conclusion(ranking: list[_Ranked], counts: AnswerCounts) -> Inference:
             return Inference([], False, f"text follows the sentinel on line {line}")
     if not kept:
         return Inference([], False, "no layout fits the file")
+    best, reading = kept[0], kept[0].reading
+    ends_open = reading.promised is None and reading.ending is not Ending.SENTINEL
+    if ends_open and reading.first_mark is not None and not counts.confirm(best.total):
+        line = best.survey.table.number(reading.first_mark)
+        reason = f"line {line} looks like a sentinel, and text follows it"
+        return Inference(candidates, False, reason, may_end_early=True)
     doubt = _doubt(kept, counts)
     return Inference(candidates, doubt is None, doubt or _grounds(kept[0], counts))
 
@@ -176,10 +185,6 @@ def _doubt(kept: list[_Ranked], counts: AnswerCounts) -> str | None:
     if counts.labels > 1 and best.total and best.total != counts.labels:
         answers = f"the answers are numbered up to {counts.labels:,}"
         return f"the file seems to hold {counted(best.total, 'case')}, but {answers}"
-    ends_open = reading.promised is None and reading.ending is not Ending.SENTINEL
-    if ends_open and reading.first_mark is not None and not counts.confirm(best.total):
-        line = best.survey.table.number(reading.first_mark)
-        return f"line {line} looks like a sentinel, and text follows it"
     for rival in kept[1:]:
         if rival.bits - best.bits >= _SURE_BITS:
             break
