@@ -15,7 +15,7 @@ from casemill.cli.text import note
 from casemill.client.connection import Connection
 from casemill.client.forms import JobForm
 from casemill.client.routes import Routes
-from casemill.errors import CasemillError
+from casemill.errors import CasemillError, CodeNotAllowedError
 from casemill.options import JobOptions
 from casemill.records import JobRecord
 from casemill.settings import Settings
@@ -107,6 +107,9 @@ def _with_notes(send: Callable[[], tuple[JobRecord, list[str]]]) -> JobRecord:
         job, notes = send()
     except CasemillError as error:
         notes = getattr(error, "__notes__", [])
+        if isinstance(error, CodeNotAllowedError):
+            here = "For a file of your own, `run` and `judge` also take --local"
+            raise CodeNotAllowedError(f"{error}.\n  {here}") from error
         raise
     finally:
         for text in notes:
