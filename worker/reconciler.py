@@ -98,7 +98,10 @@ class Reconciler:
         gathered = [self._results[at] for at in range(min(len(self._results), _MOST_AT_ONCE))]
         for job in dict.fromkeys(result.lease.job for result in gathered):
             of_job = [result for result in gathered if result.lease.job == job]
-            self._on_change(results.store(self._database, of_job))
+            self._on_change(stored := results.store(self._database, of_job))
+            for lease in stored.lost:
+                where = {"case": lease.first_case}
+                log.warning("the lease was lost, so this result is dropped", extra=where)
         # After a failure above, those that were stored come again, and count as lost.
         for _ in gathered:
             self._results.popleft()

@@ -8,6 +8,8 @@ import math
 
 #: A worker starts no case later than this into a task, whatever its size.
 BUDGET_SECONDS = 1.0
+#: A case this slow is worth a task of its own, and ends one that it turns up in.
+SLOW_SECONDS = 0.25
 # Below the budget, so that a task which is a little slower than expected still ends whole.
 _LONGEST_SECONDS = 0.75
 _SHORTEST_SECONDS = 0.08
@@ -28,6 +30,8 @@ def cases_per_task(left: float, slots: float, case_seconds: float | None, start_
     if case_seconds is None:
         tasks = slots * (1 if start_up else _TASKS_PER_SLOT_AT_FIRST)
         return math.ceil(min(left / tasks, 2**30))
+    if case_seconds >= SLOW_SECONDS and not start_up:
+        return 1
     case_seconds = max(case_seconds, 1e-9)
     shortest = max(_SHORTEST_SECONDS, _LEAST_START_UPS * start_up)
     longest = max(_LONGEST_SECONDS, _MOST_START_UPS * start_up)

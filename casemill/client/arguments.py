@@ -13,7 +13,6 @@ from typing import IO, TYPE_CHECKING, Any, TypeAlias, TypedDict
 from casemill.client.forms import JobForm
 from casemill.errors import BadInputError, UsageError
 from casemill.options import CheckOptions, JobOptions
-from solvers.errors import InputError, SolversError
 
 if TYPE_CHECKING:
     from solvers.bundles import Bundle
@@ -101,6 +100,8 @@ def folder_bundle(folder: str | os.PathLike[str]) -> Bundle:
 @contextmanager
 def _public_errors() -> Iterator[None]:
     """As casemill.error_mapping does, which would load the server's side."""
+    from solvers.errors import InputError, SolversError
+
     try:
         yield
     except InputError as error:

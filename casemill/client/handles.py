@@ -26,7 +26,6 @@ from casemill.records import (
     ProblemRecord,
     WorkerRecord,
 )
-from solvers.atomic_files import replacing
 
 _DEFAULT_URL = "http://127.0.0.1:8640"
 # Below the minute after which many proxies drop a silent request.
@@ -287,6 +286,8 @@ class Job:
 
     def download(self, path: str | os.PathLike[str], *, partial: bool = False) -> None:
         """Stream the judge output into a file, which appears whole or not at all."""
+        from solvers.atomic_files import replacing
+
         with replacing(path) as stream:
             stream.writelines(self._routes.output(self.id, partial))
 

@@ -15,7 +15,7 @@ from worker.logs import log, place
 from worker.stages import of_kind
 from worker.stages.context import JobContext
 from worker.stages.results import task_result
-from worker.task_sizes import budget_seconds
+from worker.task_sizes import SLOW_SECONDS, budget_seconds
 
 # After this long a task asks whether its job is still to run. That bounds how long a cancel takes.
 SLICE_SECONDS = 0.24
@@ -104,7 +104,8 @@ def _solve(job: JobContext, solver: Solver, runs: list[Batch]) -> Iterator[tuple
             batch, now = batch.part(len(found), len(batch)), time.monotonic()
             if not batch and len(runs) == 1:
                 return
-            if (start_up and batch) or allowance.is_spent_after(*found.answers):
+            is_slow = not start_up and sum(found.nanoseconds[-1:]) >= SLOW_SECONDS * 1e9
+            if (start_up and batch) or is_slow or allowance.is_spent_after(*found.answers):
                 return
             if now >= confirmed_until:
                 if not tasks.still_to_run(job.database, [job.key]):
