@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Engine
 from db.errors import StoreError
 
 
-class Backend(Protocol):
+class DatabaseBackend(Protocol):
     """What SQLite and PostgreSQL do differently."""
 
     engine: Engine

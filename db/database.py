@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import Connection, exc, make_url
 
-from db.backend import Backend
+from db.backend import DatabaseBackend
 from db.errors import BadUrlError, DiskFullError, UnreachableError
 from db.sqlite import Sqlite
 from db.upgrade import ensure_schema
@@ -114,7 +114,7 @@ class Database:
         self.backend.engine.dispose(close=False)
 
 
-def _backend(address: str, lease_seconds: float, for_worker: bool) -> Backend:
+def _backend(address: str, lease_seconds: float, for_worker: bool) -> DatabaseBackend:
     if address.partition("://")[0].partition("+")[0] in ("postgresql", "postgres"):
         from db.postgres import Postgres
 

@@ -11,7 +11,7 @@ from sqlalchemy import select, update
 
 from db.database import Database
 from db.expressions import NOW, columns, is_in
-from db.jobs import Job
+from db.jobs import JobRow
 from db.schema import VISIBLE, events, jobs
 
 # Far below the number of bound variables that both databases take.
@@ -46,7 +46,9 @@ def due(database: Database, limit: int, but_not: Collection[str]) -> list[tuple[
         return [(event, url) for event, url in connection.execute(query)]
 
 
-def claim(database: Database, ids: Collection[int], seconds: float) -> list[tuple[JobEvent, Job]]:
+def claim(
+    database: Database, ids: Collection[int], seconds: float
+) -> list[tuple[JobEvent, JobRow]]:
     """Count a try of those that are still due, and keep them from other workers for `seconds`.
 
     Each comes with its job as it was when it ended, though it may have been retried since.
@@ -59,9 +61,9 @@ def claim(database: Database, ids: Collection[int], seconds: float) -> list[tupl
     )
     with database.writing() as connection:
         rows = connection.execute(statement).all()
-        query = select(*columns(jobs, Job._fields[:-1]), NOW)
+        query = select(*columns(jobs, JobRow._fields[:-1]), NOW)
         found = connection.execute(query.where(jobs.c.key.in_([row.job for row in rows])))
-        by_key = {job.key: job for job in map(Job._make, found)}
+        by_key = {job.key: job for job in map(JobRow._make, found)}
     return [(JobEvent._make(row[1:]), by_key[row.job]._replace(**row.ending)) for row in rows]
 
 

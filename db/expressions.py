@@ -24,18 +24,18 @@ def _postgres_now(*_: object, **__: object) -> str:
     return "date_part('epoch', statement_timestamp())"
 
 
-class _Length(FunctionElement[int]):
+class _ByteLength(FunctionElement[int]):
     type = Integer()
     inherit_cache = True
 
 
-@compiles(_Length, "sqlite")
-def _sqlite_length(element: _Length, compiler: SQLCompiler, **options: Any) -> str:
+@compiles(_ByteLength, "sqlite")
+def _sqlite_length(element: _ByteLength, compiler: SQLCompiler, **options: Any) -> str:
     return f"length(CAST({compiler.process(element.clauses, **options)} AS BLOB))"
 
 
-@compiles(_Length, "postgresql")
-def _postgres_length(element: _Length, compiler: SQLCompiler, **options: Any) -> str:
+@compiles(_ByteLength, "postgresql")
+def _postgres_length(element: _ByteLength, compiler: SQLCompiler, **options: Any) -> str:
     return f"octet_length({compiler.process(element.clauses, **options)})"
 
 
@@ -56,5 +56,5 @@ def columns(table: FromClause, names: Iterable[str]) -> list[ColumnElement[Any]]
 
 def length_of(first: ColumnElement[Any], *more: ColumnElement[Any]) -> ColumnElement[int]:
     """The bytes of these texts together. NULL has none."""
-    length = func.coalesce(_Length(first), 0)
+    length = func.coalesce(_ByteLength(first), 0)
     return length + length_of(*more) if more else length

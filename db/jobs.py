@@ -15,7 +15,7 @@ from db.histogram import Histogram
 from db.schema import ACTIVE, VISIBLE, JobState, Stage, job_bundles, jobs
 
 
-class Job(NamedTuple):
+class JobRow(NamedTuple):
     key: int
     id: str
     kind: str
@@ -65,10 +65,12 @@ _IDS_PER_QUERY = 1000
 # NOT IN, because SQLite would answer IN from the index of states, and so read every job.
 _HIDDEN = is_in(jobs.c.state, *(state for state in JobState if state not in VISIBLE))
 _ACTIVE_QUEUES = select(jobs.c.queue).where(is_in(jobs.c.state, *ACTIVE)).distinct()
-_VISIBLE = select(*columns(jobs, Job._fields[:-1]), NOW).where(~_HIDDEN)
+_VISIBLE = select(*columns(jobs, JobRow._fields[:-1]), NOW).where(~_HIDDEN)
 
 
-def starting_with(database: Database, prefix: str, owner: str | None, limit: int = 5) -> list[Job]:
+def starting_with(
+    database: Database, prefix: str, owner: str | None, limit: int = 5
+) -> list[JobRow]:
     # A range instead of LIKE: it uses the index, and no character of the prefix is special.
     in_range = jobs.c.id >= prefix, jobs.c.id <= prefix + "f" * 32
     found = _fetch(database, _visible(owner).where(*in_range).order_by(jobs.c.id).limit(limit))
@@ -79,7 +81,7 @@ def is_visible(database: Database, job: int) -> bool:
     return bool(_fetch(database, _VISIBLE.where(jobs.c.key == job)))
 
 
-def with_ids(database: Database, ids: Collection[str], owner: str | None = None) -> list[Job]:
+def with_ids(database: Database, ids: Collection[str], owner: str | None = None) -> list[JobRow]:
     listed = list(ids)
     groups = (listed[at : at + _IDS_PER_QUERY] for at in range(0, len(listed), _IDS_PER_QUERY))
     return [
@@ -89,7 +91,7 @@ def with_ids(database: Database, ids: Collection[str], owner: str | None = None)
     ]
 
 
-def with_idempotency_key(database: Database, key: str) -> Job | None:
+def with_idempotency_key(database: Database, key: str) -> JobRow | None:
     return next(iter(_fetch(database, _VISIBLE.where(jobs.c.idempotency_key == key))), None)
 
 
@@ -100,7 +102,7 @@ def newest(
     limit: int,
     owner: str | None,
     ids: Collection[str] | None = None,
-) -> list[Job]:
+) -> list[JobRow]:
     query = _visible(owner).order_by(jobs.c.key.desc()).limit(limit)
     if state is not None:
         query = query.where(jobs.c.state == state)
@@ -113,7 +115,7 @@ def newest(
 
 def on_tests(
     database: Database, tests: str, before: int | None, limit: int, owner: str | None
-) -> list[Job]:
+) -> list[JobRow]:
     """The judgings whose tests are this bundle, newest first."""
     holders = select(job_bundles.c.job).where(job_bundles.c.bundle == tests)
     query = _visible(owner).where(jobs.c.key.in_(holders), jobs.c.version == tests)
@@ -167,6 +169,6 @@ def _visible(owner: str | None) -> Select[*tuple[object, ...]]:
     return _VISIBLE if owner is None else _VISIBLE.where(jobs.c.owner == owner)
 
 
-def _fetch(database: Database, query: Select[*tuple[object, ...]]) -> list[Job]:
+def _fetch(database: Database, query: Select[*tuple[object, ...]]) -> list[JobRow]:
     with database.reading() as connection:
-        return list(map(Job._make, connection.execute(query)))
+        return list(map(JobRow._make, connection.execute(query)))

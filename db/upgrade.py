@@ -5,7 +5,7 @@ from pathlib import Path
 from sqlalchemy import Column, Connection, MetaData, String, Table, insert, inspect, select
 
 from db import schema
-from db.backend import Backend
+from db.backend import DatabaseBackend
 from db.errors import StoreError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -16,7 +16,7 @@ version_table = Table(
 )
 
 
-def ensure_schema(backend: Backend) -> None:
+def ensure_schema(backend: DatabaseBackend) -> None:
     with backend.engine.begin() as connection:
         if stored_revision(connection) == schema.REVISION:
             return

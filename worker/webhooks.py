@@ -21,7 +21,7 @@ from db import events
 from db.database import Database
 from db.errors import StoreError
 from db.events import JobEvent
-from db.jobs import Job
+from db.jobs import JobRow
 from solvers.errors import printable
 from worker import webhook_hosts
 from worker.logs import Outage, log
@@ -55,7 +55,7 @@ class Courier:
         self,
         hosts: Collection[str],
         secret: str,
-        body_of: Callable[[JobEvent, Job], Mapping[str, object]],
+        body_of: Callable[[JobEvent, JobRow], Mapping[str, object]],
     ) -> None:
         try:
             self._signer = Webhook(secret)
@@ -108,7 +108,7 @@ class Courier:
                     await asyncio.sleep(_POLL_SECONDS)
 
     async def _attempt(
-        self, http: httpx.AsyncClient, database: Database, event: JobEvent, job: Job
+        self, http: httpx.AsyncClient, database: Database, event: JobEvent, job: JobRow
     ) -> None:
         try:
             async with asyncio.timeout(ANSWER_SECONDS):
@@ -122,7 +122,7 @@ class Courier:
         except StoreError as error:
             log.warning("a webhook will be sent again", exc_info=error, extra={"job": job.id})
 
-    async def _post(self, http: httpx.AsyncClient, event: JobEvent, job: Job) -> _Miss | None:
+    async def _post(self, http: httpx.AsyncClient, event: JobEvent, job: JobRow) -> _Miss | None:
         url = job.webhook or ""
         # Again here, since the list may have changed since the job was submitted.
         if refusal := webhook_hosts.refusal(url, self._hosts):
@@ -154,7 +154,7 @@ def pause_after(attempts: int) -> float:
     return min(_FIRST_PAUSE_SECONDS * _PAUSE_GROWTH ** (attempts - 1), _LONGEST_PAUSE_SECONDS)
 
 
-def _claim(database: Database, under_way: Counter[str]) -> list[tuple[JobEvent, Job]]:
+def _claim(database: Database, under_way: Counter[str]) -> list[tuple[JobEvent, JobRow]]:
     room = _MOST_AT_ONCE - under_way.total()
     full = [origin for origin, count in under_way.items() if count >= _MOST_FOR_ONE_ORIGIN]
     chosen = []
@@ -165,7 +165,7 @@ def _claim(database: Database, under_way: Counter[str]) -> list[tuple[JobEvent, 
     return events.claim(database, chosen, _CLAIM_SECONDS) if chosen else []
 
 
-def _record(database: Database, event: JobEvent, job: Job, miss: _Miss | None) -> None:
+def _record(database: Database, event: JobEvent, job: JobRow, miss: _Miss | None) -> None:
     if miss is None:
         events.mark_delivered(database, event)
         log.info("the webhook was delivered", extra={"job": job.id})

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shutil
+import tempfile
 from collections.abc import Iterator
 from itertools import chain
 from typing import BinaryIO
@@ -63,21 +65,9 @@ def _judge_output(problem: Problem, source: Source, isolate: bool) -> Iterator[b
 
 def _write_once_complete(pieces: Iterator[bytes], stream: BinaryIO) -> None:
     """A fault on the last line must leave no output, so it is held: on disk, if it is large."""
-    held: list[bytes] = []
-    size = 0
-    for piece in pieces:
-        held.append(piece)
-        size += len(piece)
-        if size > _HELD_IN_MEMORY:
-            break
-    else:
-        stream.writelines(held)
-        return
-    import shutil
-    import tempfile
-
-    with tempfile.TemporaryFile() as rest:
-        rest.writelines(pieces)
-        rest.seek(0)
-        stream.writelines(held)
-        shutil.copyfileobj(rest, stream)
+    with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY) as held:
+        # Not `writelines`, which looks at the size only once it has taken everything.
+        for piece in pieces:
+            held.write(piece)
+        held.seek(0)
+        shutil.copyfileobj(held, stream)

@@ -41,7 +41,7 @@ from casemill.service.visibility import VisibleJobs
 from casemill.settings import Settings
 from db import cases, events, histogram, jobs, problems, removal, retries, totals, workers
 from db.database import Database
-from db.jobs import Backlog, Job
+from db.jobs import Backlog, JobRow
 from db.verdicts import count as count_verdicts
 from db.workers import Activity
 from solvers.batch import Batch
@@ -378,10 +378,10 @@ class Service:
         seconds = (max((job.finished_at or job.now) - job.started_at, 0) + 0.002) / periods
         return seconds, workers.activity(self._database, job.key, job.started_at, seconds)
 
-    def _find(self, ref: str) -> Job:
+    def _find(self, ref: str) -> JobRow:
         return self._jobs.find(ref)
 
-    def _records(self, found: list[Job]) -> list[JobRecord]:
+    def _records(self, found: list[JobRow]) -> list[JobRecord]:
         moving = any(job.state not in ENDED_STATES for job in found)
         alive = workers.alive(self._database) if moving else []
         told = events.latest(self._database, [job.key for job in found if job.webhook])

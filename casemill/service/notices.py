@@ -3,13 +3,13 @@
 import shlex
 from collections.abc import Sequence
 
-from db.jobs import Job
+from db.jobs import JobRow
 from db.workers import Worker
 from worker.queues import CodeNeeds, code_needs
 from worker.spec import Spec
 
 
-def notice(job: Job, alive: Sequence[Worker]) -> str | None:
+def notice(job: JobRow, alive: Sequence[Worker]) -> str | None:
     needs = code_needs(job.queue) if job.queue else None
     if able := [worker for worker in alive if _can_take(worker, job, needs)]:
         if all(worker.trouble for worker in able):
@@ -35,13 +35,13 @@ def notice(job: Job, alive: Sequence[Worker]) -> str | None:
     return "no worker is alive to take this job; start one with `casemill worker`"
 
 
-def _can_take(worker: Worker, job: Job, needs: CodeNeeds | None) -> bool:
+def _can_take(worker: Worker, job: JobRow, needs: CodeNeeds | None) -> bool:
     if job.queue in worker.serves or job.id in worker.serves:
         return True
     return bool(needs and worker.sandbox and needs.are_met_by(worker.serves, worker.languages))
 
 
-def _no_sandbox(job: Job, spec: Spec, needs: CodeNeeds, sandboxed: Sequence[Worker]) -> str:
+def _no_sandbox(job: JobRow, spec: Spec, needs: CodeNeeds, sandboxed: Sequence[Worker]) -> str:
     if not sandboxed:
         lack = "runs uploaded code"
     elif spec.problem and not any(needs.base in worker.serves for worker in sandboxed):
@@ -54,5 +54,5 @@ def _no_sandbox(job: Job, spec: Spec, needs: CodeNeeds, sandboxed: Sequence[Work
     return text
 
 
-def _resume(job: Job) -> str:
+def _resume(job: JobRow) -> str:
     return f"casemill resume {job.id} --pack {shlex.quote(job.problem)}"

@@ -10,7 +10,7 @@ from casemill.service.serializers import job_record, spec_of
 from db import attachments, bundles
 from db.attachments import Attachment
 from db.database import Database
-from db.jobs import Job
+from db.jobs import JobRow
 from solvers.batch import Batch
 from solvers.formats.format import Format
 from solvers.parts import parts_of
@@ -19,7 +19,7 @@ from solvers.testsets.entries import Entry
 from worker import output
 
 
-def judge_output(database: Database, job: Job, *, partial: bool) -> Iterator[bytes]:
+def judge_output(database: Database, job: JobRow, *, partial: bool) -> Iterator[bytes]:
     """Refuses at once, not at the first piece."""
     if job.kind == "judge":
         raise errors.ConflictError(f"job {job.id} judges a program, and keeps no output of it")
@@ -30,7 +30,7 @@ def judge_output(database: Database, job: Job, *, partial: bool) -> Iterator[byt
     return output.output(database, job.key, job.total, _format_of(job), partial=partial)
 
 
-def batches(database: Database, job: Job, first: int, last: int) -> Iterator[Batch]:
+def batches(database: Database, job: JobRow, first: int, last: int) -> Iterator[Batch]:
     if not 1 <= first <= last <= job.total:
         asked = f"case {first}" if first == last else f"cases {first} to {last}"
         held = f"its cases are 1 to {job.total}" if job.total else "it has no cases"
@@ -39,7 +39,7 @@ def batches(database: Database, job: Job, first: int, last: int) -> Iterator[Bat
     return output.batches(database, job.key, first, last)
 
 
-def case_input(database: Database, job: Job, first: int, last: int) -> Iterator[bytes]:
+def case_input(database: Database, job: JobRow, first: int, last: int) -> Iterator[bytes]:
     """Those cases as an input file of their own."""
     found = batches(database, job, first, last)
     if job.kind == "judge":
@@ -49,7 +49,7 @@ def case_input(database: Database, job: Job, first: int, last: int) -> Iterator[
     return _format_of(job).write(each, last - first + 1, preamble)
 
 
-def test_files(database: Database, job: Job, numbers: Sequence[int]) -> dict[int, str]:
+def test_files(database: Database, job: JobRow, numbers: Sequence[int]) -> dict[int, str]:
     """The file of each of these cases, if the job is a judging."""
     if job.kind != "judge" or not numbers:
         return {}
@@ -58,7 +58,7 @@ def test_files(database: Database, job: Job, numbers: Sequence[int]) -> dict[int
     return {number: Entry.from_bytes(cases[number]).file for number in numbers}
 
 
-def report(database: Database, job: Job) -> dict[str, Any]:
+def report(database: Database, job: JobRow) -> dict[str, Any]:
     if job.kind == "solve":
         raise errors.ConflictError(f"job {job.id} only solves a file, so it has no report")
     if job.state not in ENDED_STATES:
@@ -74,16 +74,16 @@ def report(database: Database, job: Job) -> dict[str, Any]:
     return _stored(database, job, Attachment.REPORT)
 
 
-def outline(database: Database, job: Job) -> dict[str, Any] | None:
+def outline(database: Database, job: JobRow) -> dict[str, Any] | None:
     return None if job.verdict is None else _stored(database, job, Attachment.OUTLINE)
 
 
-def _stored(database: Database, job: Job, name: Attachment) -> dict[str, Any]:
+def _stored(database: Database, job: JobRow, name: Attachment) -> dict[str, Any]:
     return cast("dict[str, Any]", json.loads(b"".join(attachments.read(database, job.key, name))))
 
 
 def _test_input(
-    database: Database, job: Job, found: Iterator[Batch], count: int
+    database: Database, job: JobRow, found: Iterator[Batch], count: int
 ) -> Iterator[bytes]:
     if count > 1:
         raise errors.UsageError(f"each case of job {job.id} is a file of its own; ask for one")
@@ -93,5 +93,5 @@ def _test_input(
     return (part.data for part in parts)
 
 
-def _format_of(job: Job) -> Format:
+def _format_of(job: JobRow) -> Format:
     return spec_of(job).text_format() or parts_of(get_problem(job.problem)).format

@@ -22,7 +22,7 @@ from casemill.service import notices
 from db import histogram
 from db.cases import Case
 from db.events import JobEvent
-from db.jobs import Job
+from db.jobs import JobRow
 from db.schema import TIMINGS
 from db.tokens import StoredToken
 from db.workers import Worker
@@ -30,7 +30,7 @@ from solvers.formats.style import shown
 from worker.spec import Spec, is_current
 
 
-def job_record(job: Job, alive: Sequence[Worker], event: JobEvent | None = None) -> JobRecord:
+def job_record(job: JobRow, alive: Sequence[Worker], event: JobEvent | None = None) -> JobRecord:
     ended = job.state in ENDED_STATES
     rate = _rate(job)
     notice = None if ended else notices.notice(job, alive)
@@ -65,11 +65,11 @@ def job_record(job: Job, alive: Sequence[Worker], event: JobEvent | None = None)
     }
 
 
-def spec_of(job: Job) -> Spec:
+def spec_of(job: JobRow) -> Spec:
     return Spec.from_data(job.spec, job.kind, job.problem, job.version)
 
 
-def verdicts_are_final(job: Job) -> bool:
+def verdicts_are_final(job: JobRow) -> bool:
     """Until then, a case that nothing was found wrong with may yet fail among the others.
 
     A check from schema 0001 has no verdict of its own, and reads as it did then.
@@ -77,7 +77,7 @@ def verdicts_are_final(job: Job) -> bool:
     return job.verdict is not None or (job.kind == "check" and not is_current(job.spec))
 
 
-def case_record(case: Case, job: Job, file: str | None = None) -> CaseRecord:
+def case_record(case: Case, job: JobRow, file: str | None = None) -> CaseRecord:
     pending, cpu = case.nanoseconds is None, case.cpu_nanoseconds
     verdict = None if job.kind == "solve" else case.verdict
     if verdict is None and not pending and verdicts_are_final(job):
@@ -139,7 +139,7 @@ def token_record(token: StoredToken) -> TokenRecord:
     return {"name": token.name, "admin": token.admin, "created_at": _rfc3339(token.created_at)}
 
 
-def event_record(event: JobEvent, job: Job) -> dict[str, object]:
+def event_record(event: JobEvent, job: JobRow) -> dict[str, object]:
     """The body of a webhook. It leaves out the tries, so that every try sends the same."""
     data = job_record(job, [], event._replace(attempts=0, due_at=event.created_at, last_error=None))
     return {"type": event.type, "timestamp": _rfc3339(event.created_at), "data": data}
@@ -158,7 +158,7 @@ def _webhook(url: str, event: JobEvent | None) -> WebhookRecord:
     }
 
 
-def _rate(job: Job) -> float | None:
+def _rate(job: JobRow) -> float | None:
     """Recent while the job runs, so that a new worker shows; over the whole job afterwards."""
     ended = job.done + job.failed
     if job.finished_at is not None and job.started_at is not None:
@@ -170,7 +170,7 @@ def _rate(job: Job) -> float | None:
     return cases / max(seconds, 1e-3) if cases > 0 else None
 
 
-def _timings(job: Job) -> Timings:
+def _timings(job: JobRow) -> Timings:
     slowest = None if job.slowest_nanoseconds is None else job.slowest_nanoseconds / 1e9
 
     def percentile(share: float) -> float | None:

@@ -11,7 +11,7 @@ from casemill.errors import BadProblemError, NotFoundError, UsageError
 from casemill.service import publishing
 from casemill.service.published_packs import pack_ref
 from db.database import Database
-from db.jobs import Job
+from db.jobs import JobRow
 from solvers.bundles import Bundle
 from solvers.errors import printable
 from solvers.execution.code import Code, SourceCode
@@ -88,7 +88,7 @@ def of_name(database: Database, name: str, *, has_checker: bool) -> Testbed:
     return _uploaded(tree, found.bundle, found.details, has_checker)
 
 
-def of_job(database: Database, job: Job, spec: Spec, *, has_checker: bool) -> Testbed:
+def of_job(database: Database, job: JobRow, spec: Spec, *, has_checker: bool) -> Testbed:
     """The tests and rules of an earlier judging, which need not be sent again."""
     if spec.tests is None or (spec.problem and not spec.problem.bundle):
         raise UsageError(f"job {job.id} is no judging whose tests and rules are all stored")

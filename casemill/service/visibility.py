@@ -11,7 +11,7 @@ from casemill.records import WorkerRecord
 from casemill.service.callers import Caller
 from db import jobs
 from db.database import Database
-from db.jobs import Backlog, Job
+from db.jobs import Backlog, JobRow
 from solvers.errors import printable
 
 _ID_PREFIX = re.compile(r"[0-9a-f]{1,32}")
@@ -24,7 +24,7 @@ class VisibleJobs:
         self._caller = caller
         self._owner = caller.sees_only
 
-    def find(self, ref: str) -> Job:
+    def find(self, ref: str) -> JobRow:
         """The job with this id, or with a unique prefix of it."""
         found = self._starting_with(ref.lower())
         if not found:
@@ -34,16 +34,16 @@ class VisibleJobs:
             raise NotFoundError(f"'{ref}' is the start of several jobs' ids: {some}")
         return found[0]
 
-    def with_ids(self, ids: Collection[str]) -> list[Job]:
+    def with_ids(self, ids: Collection[str]) -> list[JobRow]:
         return jobs.with_ids(self._database, ids, self._owner)
 
     def newest(
         self, state: str | None, before: int | None, limit: int, refs: Collection[str] | None
-    ) -> list[Job]:
+    ) -> list[JobRow]:
         ids = None if refs is None else [each for ref in refs for each in self._ids(ref.lower())]
         return jobs.newest(self._database, state, before, limit, self._owner, ids)
 
-    def on_tests(self, tests: str, before: int | None, limit: int) -> list[Job]:
+    def on_tests(self, tests: str, before: int | None, limit: int) -> list[JobRow]:
         return jobs.on_tests(self._database, tests, before, limit, self._owner)
 
     def knows_key(self, idempotency_key: str) -> bool:
@@ -64,7 +64,7 @@ class VisibleJobs:
             for worker in workers
         ]
 
-    def _starting_with(self, prefix: str) -> list[Job]:
+    def _starting_with(self, prefix: str) -> list[JobRow]:
         if not _ID_PREFIX.fullmatch(prefix):
             return []
         return jobs.starting_with(self._database, prefix, self._owner)

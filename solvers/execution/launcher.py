@@ -11,7 +11,7 @@ import os
 import resource
 import sys
 
-from solvers.execution.messages import Enclosure, Order, Reply, Stop, receive, send
+from solvers.execution.messages import Enclosure, Launch, Reply, Stop, receive, send
 from solvers.execution.native import adopt_orphans
 from solvers.execution.supervision import Station, supervise
 
@@ -19,7 +19,7 @@ STACK_BYTES = 512 << 20
 
 
 def serve() -> None:
-    """Standard input is a socket. It brings an Enclosure or nothing, and then one Order a run.
+    """Standard input is a socket. It brings an Enclosure or nothing, and then one Launch a run.
 
     An order's files are its input and its output; in the sandbox, two archives follow.
     """
@@ -54,7 +54,7 @@ def serve() -> None:
         except OSError as error:
             reply = Reply(stop=Stop.START, code=error.errno or 0)
         else:
-            reply = supervise(Order(**fields), stdin, output, station)
+            reply = supervise(Launch(**fields), stdin, output, station)
         send(caller, vars(reply), folders)
         for fd in (*files, *folders):
             os.close(fd)

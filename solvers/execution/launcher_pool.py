@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from solvers.errors import BuildError, printable
-from solvers.execution.messages import Enclosure, Order, Reply, Stop, receive, send
+from solvers.execution.messages import Enclosure, Launch, Reply, Stop, receive, send
 
 # The two packages get empty stand-ins, since solvers/__init__.py imports much.
 _BOOT = """
@@ -74,7 +74,7 @@ class _Launcher:
             raise LauncherError(printable(trouble))
 
     def ask(
-        self, order: Order, files: Sequence[int], stop: threading.Event | None
+        self, order: Launch, files: Sequence[int], stop: threading.Event | None
     ) -> tuple[Reply, list[int]]:
         try:
             send(self.socket, vars(order), files)
@@ -109,7 +109,7 @@ class LauncherPool:
     @contextmanager
     def run(
         self,
-        order: Order,
+        order: Launch,
         stdin: IO[bytes],
         stop: threading.Event | None,
         archives: Sequence[IO[bytes]] = (),

@@ -43,7 +43,7 @@ class Stop:
     LOST = "lost"
 
 
-class Order:
+class Launch:
     """One run, as the launcher needs it. It arrives with open files for input and output.
 
     `seconds` leaves out waiting for a core and `wall_seconds` does not. `bounds` makes the run a

@@ -7,7 +7,7 @@ import _socket
 import os
 import select
 
-from solvers.execution.messages import Order, Reply, Stop
+from solvers.execution.messages import Launch, Reply, Stop
 from solvers.execution.native import Feeder
 from solvers.execution.processes import Family
 from solvers.execution.stopwatch import Stopwatch
@@ -24,7 +24,7 @@ _BLOCK_BYTES = 4096
 class Pacing:
     """One paced run. The program reads `read_end`, and sends its listener to `listener_socket`."""
 
-    def __init__(self, order: Order, stdin: int, own_schedstat: int) -> None:
+    def __init__(self, order: Launch, stdin: int, own_schedstat: int) -> None:
         self._order = order
         self._bounds = memoryview(order.bounds).cast("q")
         self._cases = len(self._bounds) - 1

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from solvers.execution.messages import Order, Reply
+from solvers.execution.messages import Launch, Reply
 from solvers.execution.text import MAX_ANSWER_BYTES
 from solvers.limits import NO_LIMITS, Limits
 
@@ -56,13 +56,13 @@ class Request:
         files_folder: Path,
         environment: list[bytes],
         wall_seconds: float = math.inf,
-    ) -> Order:
+    ) -> Launch:
         """The launcher's form of this request, given where the program will find its files."""
         paths = (self._argument(files_folder, name) for name in self.files)
         words = (*self.words, *paths, *self.arguments)
         if any("\0" in word for word in words):
             raise ValueError("a word of the command holds a NUL character")
-        return Order(
+        return Launch(
             words=[os.fsencode(word) for word in words],
             folder=os.fsencode(folder),
             environment=environment,

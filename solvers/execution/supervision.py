@@ -3,7 +3,7 @@
 import os
 import time
 
-from solvers.execution.messages import Order, Reply, Stop
+from solvers.execution.messages import Launch, Reply, Stop
 from solvers.execution.native import PacingRefusedError, Relay, spawn
 from solvers.execution.pacing import Pacing
 from solvers.execution.processes import (
@@ -46,7 +46,7 @@ class Station:
         return ThreadTimes(os.pread(self.schedstat, 80, 0))
 
 
-def supervise(order: Order, stdin: int, output: int, station: Station) -> Reply:
+def supervise(order: Launch, stdin: int, output: int, station: Station) -> Reply:
     """Run a program to its end, and leave no process behind."""
     stdout, stderr = os.pipe(), os.pipe()
     pacing = Pacing(order, stdin, station.schedstat) if order.bounds else None
@@ -88,7 +88,7 @@ class Supervision:
 
     def __init__(
         self,
-        order: Order,
+        order: Launch,
         station: Station,
         pid: int,
         started: int,
@@ -228,7 +228,7 @@ class Supervision:
         return len(piece)
 
 
-def _paths(order: Order) -> list[bytes]:
+def _paths(order: Launch) -> list[bytes]:
     """Where the executable may be, by the program's own PATH."""
     name = order.words[0]
     if b"/" in name:

@@ -59,7 +59,7 @@ def parse_expression(text: str, variable: Callable[[str], Hashable] = str) -> Ex
         raise ValueError("a count is missing")
     if len(pieces) > _MOST_PIECES or len(text) > 10 * _MOST_PIECES:
         raise ValueError("the count is too long")
-    parser = _Parser(text, pieces)
+    parser = _ExpressionParser(text, pieces)
     parser.sum()
     if parser.pieces:
         raise parser.unexpected("one of + - * /")
@@ -68,7 +68,7 @@ def parse_expression(text: str, variable: Callable[[str], Hashable] = str) -> Ex
     return Expression(text, tuple(variables.values()), postfix, _evaluator(postfix))
 
 
-class _Parser:
+class _ExpressionParser:
     def __init__(self, text: str, pieces: list[str]) -> None:
         self.text = text
         self.pieces = pieces

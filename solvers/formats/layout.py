@@ -83,7 +83,7 @@ _Scope = dict[str, Token | Tokens]
 
 def parse_layout(text: str, preamble: Block = ()) -> Block:
     """The names of `preamble` are known in the layout. Raises LayoutError."""
-    parser = _Parser(text)
+    parser = _LayoutParser(text)
     if not parser.rows:
         raise LayoutError("the layout is empty", 0)
     return parser.block(names_in(preamble), outer_indent=-1, depth=0)
@@ -118,7 +118,7 @@ def ends_at_blank_line(block: Block) -> bool:
     return False
 
 
-class _Parser:
+class _LayoutParser:
     def __init__(self, text: str) -> None:
         lines = (line.expandtabs() for line in text.split("\n"))
         self.rows = [

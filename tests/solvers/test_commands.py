@@ -75,7 +75,7 @@ def test_solve_of_a_built_in_problem_starts_without_click(cli, tmp_path, file):
     assert done.stdout == (CASES / f"{ROBOT.name}.sample.ans").read_text()
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "solvers.grid.scanner" in loaded
-    assert not loaded & {"click", "json", "subprocess", "tempfile"}
+    assert not loaded & {"click", "json", "subprocess"}
 
 
 def test_solve_of_a_built_in_problem_still_takes_options_and_reports_mistakes(cli):

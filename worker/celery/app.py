@@ -213,6 +213,6 @@ def _carry_on(*_: object, **__: object) -> None:
 def _cause(error: BaseException) -> str:
     error = getattr(error, "exc", error)
     if isinstance(error, WorkerLostError):
-        how = str(error).partition("prematurely: ")[2].partition(" Job:")[0].rstrip(".")
+        how = str(error).partition("prematurely: ")[2].partition(" JobRow:")[0].rstrip(".")
         return f"died with {how.replace('exitcode', 'exit code')}" if how else "died"
     return f"raised {printable(f'{type(error).__name__}: {error}', 300)}"
