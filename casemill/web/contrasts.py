@@ -16,6 +16,7 @@ _QUOTED_PAIR = re.compile(r"expected '(.*?)', got '(.*?)'(?=$| \(|;|\n)")
 _SPACE_SIGNS = str.maketrans({" ": "␣", "\t": "→", "\n": "↵\n"})
 _SHORT_TOKEN = 12
 _LONGEST_MARK = 24
+_LINES_ABOVE = 3
 _CHUNK = 4096
 
 
@@ -113,7 +114,7 @@ def _around(text: str, start: int, stop: int, window: Window) -> MarkedText:
         before = before.rpartition("\n")[2]
         after = "" if marked.endswith("\n") else after.partition("\n")[0]
         marked = marked.rstrip("\n")
-    elif first:
-        before = "\n" + before.partition("\n")[2] if "\n" in before else before
-    is_cut = len(before) < start or first > 0
+    elif before.count("\n") > _LINES_ABOVE:
+        before = "\n".join(["", *before.split("\n")[-1 - _LINES_ABOVE :]])
+    is_cut = len(before) < start
     return MarkedText("…" * is_cut + before, marked, after + "…" * (stop + len(after) < len(text)))

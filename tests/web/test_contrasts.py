@@ -1,6 +1,6 @@
 import pytest
 
-from casemill.web.contrasts import IN_A_CELL, contrast, marked_sentence
+from casemill.web.contrasts import IN_A_BLOCK, IN_A_CELL, contrast, marked_sentence
 from solvers.judging.answers.differences import difference
 from solvers.judging.answers.rules import Rules
 
@@ -27,6 +27,12 @@ def test_the_first_difference_that_the_rules_see_is_marked(expected, got, rules,
     found = contrast(expected, got, rules, IN_A_CELL)
     assert (found.expected.marked, found.got.marked, found.line) == (*marks, line)
     assert len("".join(found.expected)) < 80
+
+
+def test_a_block_starts_a_few_lines_above_the_difference():
+    above = "".join(f"{number}\n" for number in range(50))
+    found = contrast(f"{above}a\nend", f"{above}b\nend", Rules(), IN_A_BLOCK)
+    assert found.got == ("…\n47\n48\n49\n", "b", "\nend")
 
 
 def test_answers_that_the_rules_accept_have_no_contrast():
