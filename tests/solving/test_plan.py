@@ -96,6 +96,16 @@ def test_the_program_confirms_a_format_that_the_file_alone_leaves_unsure(tmp_pat
     assert job.shown == [str(n**2) for n in range(100, 130)]
 
 
+def test_a_sentinel_that_no_sample_holds_still_ends_the_input(tmp_path, route):
+    code = "for line in iter(input, '0 0'): print(sum(map(int, line.split())))"
+    program = python(tmp_path, f"try:\n {code}\nexcept EOFError: pass")
+    rows = [b"%d %d\n" % (n % 9 + 1, n % 7 + 1) for n in range(5000)]
+    data = b"".join([*rows, b"0 0\n", *rows[:2]])
+    job = run_job(program, data)
+    assert (job.plan.total, job.output) == (1, plain_output(program, data))
+    assert "looks like a sentinel" in job.remarks
+
+
 def test_a_probe_that_never_ends_loses_to_the_plain_run(tmp_path, monkeypatch):
     monkeypatch.setattr(plan, "_PATIENCE", 0.1)
     monkeypatch.setattr(plan, "_LESS_PATIENCE", 0.1)
