@@ -24,7 +24,6 @@ from solvers.solving.split_file import SplitFile
 from solvers.solving.split_trial import NoCasePassesError, SplitTrial
 
 _MOST_FORMATS = 3
-_STRAY_SENTINEL = "looks like a sentinel"
 #: No further format is tried once this long has gone into others.
 _TRYING_SECONDS = 3
 #: How long a probe may take before the plain run races it, for a sure format and an unsure one.
@@ -106,10 +105,6 @@ class _Planner:
         refusals: list[UnsplittableError] = []
         deadline = time.monotonic() + _TRYING_SECONDS
         for rank, format in enumerate(inference.candidates[:_MOST_FORMATS]):
-            if _STRAY_SENTINEL in inference.reason and format.framing.kind in ("eof", "until"):
-                # The program may stop at that line, which a sample of the cases would miss.
-                refusals.append(UnsplittableError(unsure))
-                continue
             is_sure = inference.sure and rank == 0
             try:
                 return self._try(self._split(format), None if is_sure else unsure)

@@ -13,6 +13,8 @@ from solvers.formats.text_format import TextFormat, describe
 CANNOT_SPLIT = ", so the file cannot be split"
 DEPENDS = f"prints one thing alone and another among others{CANNOT_SPLIT}"
 
+#: Stays with the job, where a retry would let that case pass alone and so hide its error.
+SOME_CASE_DEPENDS = "note: the cases seem to depend on each other"
 FAILS_IN_COMPANY = (
     "note: the solver {error} when cases shared a process, but each of them passes alone. "
     "A plain run would fail too; look for state that is left over between cases"
@@ -34,10 +36,10 @@ def one_case(name: str, reason: str) -> str:
     return printable(f"{name}: run as one case, because {reason}")
 
 
-def run_whole_after_all(name: str, case: int, error: str) -> str:
+def run_whole_after_all(name: str, doubt: str) -> str:
     return printable(
-        f"{name}: note: case {case:,} {error.removesuffix(CANNOT_SPLIT)}, so the file was run "
-        "whole after all. Its cases have no answers or times of their own"
+        f"{name}: note: {doubt}, so the file was run whole after all. "
+        "Its cases have no answers or times of their own"
     )
 
 

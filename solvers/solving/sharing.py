@@ -28,7 +28,7 @@ from solvers.solving.timings import (
 _OVERRUN = 3
 #: After slow cases, a group may be this many times as large as the one before.
 _GROWTH = 16
-#: The share of a run's time that may go into running one of its cases alone, as a witness.
+#: The share of the runs' time that may go into running some of their cases alone, as witnesses.
 _WITNESS_SHARE = 0.05
 #: How many later runs of a pack are confirmed too, whatever that costs.
 _PACK_WITNESSES = 1
@@ -62,6 +62,8 @@ class SharedSolver:
         self._largest = math.inf if format.raw else 2
         self._witnessed = witnessed
         self._witnesses_due = 0 if format.raw else _PACK_WITNESSES
+        #: The time that witnesses have earned and not yet spent.
+        self._witness_seconds = 0.0
         self._line_counts = {format.style.lines} if format.raw else set()
         self._depends = False
 
@@ -151,6 +153,7 @@ class SharedSolver:
         if results and dependent is not None:
             results.answers[dependent] = None
             results.details[dependent] = Detail(remarks.DEPENDS, "runtime-error")
+            results.remarks.append(remarks.SOME_CASE_DEPENDS)
         return results or paced
 
     def _to_run_alone(self, cases: Batch, paced: PacedRun) -> list[int]:
@@ -158,12 +161,14 @@ class SharedSolver:
         count = len(cases)
         if not self._is_measured or last_case_stands_out(paced):
             return [0, count - 1]
-        middle = range(count // 2, min(count // 2 + 200, max(count - 1, 2)))
-        index = min(middle, key=lambda at: cases.offsets[at + 1] - cases.offsets[at])
+        late = range(max(count // 2, count - 200), max(count - 1, 2))
+        index = min(reversed(late), key=lambda at: cases.offsets[at + 1] - cases.offsets[at])
         seconds = paced.nanoseconds[index] / 1e9 if paced.nanoseconds else self._cost.per_case
-        is_cheap = self._cost.start_up + seconds <= _WITNESS_SHARE * paced.run.nanoseconds / 1e9
-        if not self._witnessed or not (is_cheap or self._witnesses_due):
+        cost = self._cost.start_up + seconds
+        self._witness_seconds += _WITNESS_SHARE * paced.run.nanoseconds / 1e9
+        if not self._witnessed or not (cost <= self._witness_seconds or self._witnesses_due):
             return []
+        self._witness_seconds = max(0, self._witness_seconds - cost)
         self._witnesses_due = max(0, self._witnesses_due - 1)
         return [index]
 

@@ -87,3 +87,22 @@ def test_an_installed_name_wins_over_a_file_or_a_folder(tmp_path, monkeypatch):
         choose_problem("sol.py", settings)
     with pytest.raises(BadProblemError, match=r"sol\.cpp: there is no such file"):
         choose_problem("sol.cpp", settings)
+
+
+def test_a_retry_does_not_hide_that_cases_depend_on_each_other(cli):
+    # Only the later cases depend on others, and the plain run crashes until the gate is there.
+    (cli.folder / "sol.py").write_text(
+        "import os, sys, time\n"
+        "count, seen = int(input()), 0\n"
+        "for _ in range(count):\n"
+        "    a = int(input()); time.sleep(0.003); seen += 1\n"
+        "    print(a + (seen > 80 and 10 < a < 1990))\n"
+        "sys.exit(count == 2000 and not os.path.exists('gate'))\n"
+    )
+    text = "2000\n" + "".join(f"{n}\n" for n in range(1, 2001))
+    (cli.folder / "big.in").write_text(text)
+    assert cli("run", "sol.py", "big.in", code=1).stdout == ""
+    (cli.folder / "gate").touch()
+    cli("retry", "last", "--pack", "sol.py")
+    plain = "".join(f"{n + (80 < n < 1990)}\n" for n in range(1, 2001))
+    assert cli("result", "last").stdout == plain

@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from itertools import chain, compress, count
+from itertools import compress, count
 from operator import ne
 
-from db import jobs
 from db.attachments import Attachment
 from db.schema import Stage
 from db.stage_results import StageResult
@@ -122,8 +121,7 @@ def _differences(before: Results, after: Results) -> list[int]:
 
 def _encoded(job: JobContext, report: CheckRecord, remarks: Sequence[str] = ()) -> bytes:
     """With the remarks of earlier stages, so that the record alone tells all."""
-    earlier = (each.remarks or () for each in jobs.with_ids(job.database, [job.terms.id]))
-    notes = list(dict.fromkeys(chain(*earlier, remarks)))
+    notes = list(dict.fromkeys([*job.remarks(), *remarks]))
     record = {**report, "job": job.terms.id, "file": job.terms.name, "notes": notes}
     return json.dumps(record).encode()
 

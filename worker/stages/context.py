@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, cast
 
-from db import attachments, cases
+from db import attachments, cases, jobs
 from db.attachments import Attachment
 from db.case_blocks import CaseBlock
 from db.database import Database
@@ -83,6 +83,11 @@ class JobContext:
             return self.catalog.program(self.spec.solver)
         assert self.parts and self.parts.program
         return self.parts.program()
+
+    def remarks(self) -> list[str]:
+        """What the job's tasks have found out so far."""
+        found = jobs.with_ids(self.database, [self.terms.id])
+        return [remark for job in found for remark in job.remarks or ()]
 
     def has_failed_cases(self) -> bool:
         return bool(cases.in_order(self.database, self.key, "failed", 0, 1))

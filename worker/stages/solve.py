@@ -72,31 +72,34 @@ def _run_whole_after_all(job: JobContext, lease: Lease) -> StageResult | None:
     assert format
     run = plain_run(job.reference_program(), job.whole_input(), job.limits, total)
     if run.detail.error:
-        message = f"case {doubt[0]:,} {doubt[1]}; on the whole file the solver {run.failure()}"
+        message = f"{doubt}; on the whole file the solver {run.failure()}"
         return StageResult(error=job_error("outputs-differ", message))
     return StageResult(
-        remarks=[remarks.run_whole_after_all(job.terms.name, *doubt)],
+        remarks=[remarks.run_whole_after_all(job.terms.name, doubt)],
         spec=replace(job.spec, format=replace(format, style=Style()).to_data()).to_data(),
         revised=(stage_result_of(lease, job.cases(), plain_results(run, total)), range(total)),
     )
 
 
-def _doubt(job: JobContext) -> tuple[int, str] | None:
-    """A case that failed only because the file was split, and what it does."""
+def _doubt(job: JobContext) -> str | None:
+    """What speaks against the split: mostly a case that failed only because of it."""
+    from solvers.solving.remarks import CANNOT_SPLIT, DEPENDS, SOME_CASE_DEPENDS
+
     failed = cases.in_order(job.database, job.key, "failed", 0, _FAILURES_EXAMINED)
+    for case in failed:
+        if case.error and case.error.endswith(CANNOT_SPLIT):
+            return f"case {case.number:,} {case.error.removesuffix(CANNOT_SPLIT)}"
+    if SOME_CASE_DEPENDS in job.remarks():
+        return f"a case {DEPENDS.removesuffix(CANNOT_SPLIT)}"
     if not failed:
         return None
     from solvers.solving.fallback import needs_earlier_case
-    from solvers.solving.remarks import CANNOT_SPLIT
 
-    for case in failed:
-        if case.error and case.error.endswith(CANNOT_SPLIT):
-            return case.number, case.error
     first, format = failed[0], job.spec.text_format()
     if first.verdict == "runtime-error" and first.number > 1 and format and not job.spec.isolate:
         pair = job.cases(first.number - 1, first.number)
         if needs_earlier_case(job.reference_program(), format, pair, job.limits):
-            return first.number, "fails alone, but not among others"
+            return f"case {first.number:,} fails alone, but not among others"
     return None
 
 
