@@ -47,14 +47,15 @@ class PostgresSessions:
     ) -> bool:
         """Run a statement that is outside any transaction, if it goes through a pooler.
 
-        A pipeline is one transaction and one round trip. False leaves the statement to SQLAlchemy.
+        One query string is one transaction and one round trip. So is a pipeline, but psycopg ends
+        that with a Flush message, for which PgBouncer may lend a connection that it never gets
+        back. False leaves the statement to SQLAlchemy.
         """
         driver = cursor.connection
         if not is_pooled(driver) or driver.info.transaction_status != TransactionStatus.IDLE:
             return False
-        with driver.pipeline():
-            driver.execute(self._for_transaction)
-            cursor.execute(statement, parameters)
+        bound = psycopg.ClientCursor(driver).mogrify(statement, parameters)
+        cursor.execute(f"{self._for_transaction}; {bound}").nextset()
         return True
 
 

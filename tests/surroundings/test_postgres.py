@@ -67,9 +67,13 @@ def test_a_lone_statement_through_pgbouncer_is_one_round_trip(
     ):
         wire = connection.connection.driver_connection.pgconn
         wire.trace(trace.fileno())
-        assert connection.exec_driver_sql("SELECT %s", (7,)).scalar() == 7
+        values = (-7, "'; SELECT 1 -- \\ %s é", b"\0'\xff")
+        assert connection.exec_driver_sql("SELECT %s, %s, %s", values).one() == values
         wire.untrace()
-    assert (tmp_path / "trace").read_text().count("ReadyForQuery") == 1
+    trace = (tmp_path / "trace").read_text(errors="replace")
+    assert trace.count("ReadyForQuery") == 1
+    # A message after the end of a transaction would pin a server connection to this client.
+    assert "Flush" not in trace
 
 
 def test_more_slots_than_server_connections_work_through_pgbouncer(
