@@ -89,7 +89,7 @@ def test_more_slots_than_server_connections_work_through_pgbouncer(
             assert diagnosis("schema", url).state == "ok"
             others = "datname = current_database() AND backend_type = 'client backend'"
             assert ask(url, f"SELECT count(*) <= 2 FROM pg_stat_activity WHERE {others}")[0][0]
-    assert "is paused" not in worker.log.read_text()
+            assert "is paused" not in worker.log.read_text()
 
 
 def test_pgbouncer_in_statement_mode_is_named(postgres_server, postgres_url):
