@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from solvers.execution.code import Code
     from solvers.execution.program import Program
     from solvers.execution.sandbox import Sandbox
+    from solvers.solving.head_start import HeadStart
     from worker.options import ReadySandbox
 
 # Each one that is kept holds its folder in the cache.
@@ -44,7 +45,9 @@ class Catalog:
         problems: Iterable[Problem],
         code: Iterable[Code],
         sandbox: ReadySandbox | None,
+        head_start: HeadStart | None = None,
     ) -> None:
+        self.head_start = head_start
         self._database = database
         self._problems = {(problem.name, problem.version): problem for problem in problems}
         self._code = {each.digest: each for each in code}

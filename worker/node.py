@@ -81,7 +81,9 @@ class Node:
         self._reconciler = Reconciler(
             self._database, self._watch, self._describe, self.scope, self._count
         )
-        catalog = Catalog(self._database, options.problems, options.code, options.sandbox)
+        catalog = Catalog(
+            self._database, options.problems, options.code, options.sandbox, options.head_start
+        )
         runner = TaskRunner(self._database, events, self.name, catalog, options.slots)
         self._queues = (SHARED,) if in_memory else queues
         self._celery = CeleryWorker(
@@ -234,6 +236,7 @@ class Node:
                 os.kill(pid, signal.SIGKILL)
                 os.waitpid(pid, 0)
         self._watch.release_all()
+        self._celery.clear_away()
         # In a thread, since the database may be frozen. Leases then expire by themselves.
         farewell = threading.Thread(target=self._hand_back, daemon=True)
         farewell.start()

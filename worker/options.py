@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from solvers.execution.code import Code
     from solvers.execution.sandbox import Sandbox
     from solvers.problem import Problem
+    from solvers.solving.head_start import HeadStart
 
     #: Work beside solving, which runs for ever in a thread of its own.
     Chore = Callable[[Database], None]
@@ -40,4 +41,6 @@ class NodeOptions:
     languages: Sequence[str] = ()
     #: Source files and commands that this user gave on this machine.
     code: Sequence[Code] = ()
+    #: The plan of the command's job, if that is under way already.
+    head_start: HeadStart | None = None
     chores: Sequence[Chore] = ()

@@ -15,8 +15,9 @@ from solvers.errors import printable
 
 
 def main() -> NoReturn:
-    # At the default of 700, a tenth of the start-up goes into collecting what imports create.
-    gc.set_threshold(50_000)
+    # Imports make many objects and no garbage, so the first collection waits until they are over.
+    gc.set_threshold(300_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
     streams.prepare()
     try:
         with public_errors():

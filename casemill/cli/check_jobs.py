@@ -21,6 +21,7 @@ from casemill.records import JobRecord
 from casemill.settings import Settings
 from solvers.judging.report import CheckRecord
 from worker.options import ReadySandbox
+from worker.stages import of_kind
 
 if TYPE_CHECKING:
     from solvers.execution.code import Code
@@ -103,6 +104,8 @@ def _order(words: CheckWords, settings: Settings, options: JobOptions) -> Order:
 def _workers(
     store: Backend, order: Order, concurrency: int | None, *, solves: bool
 ) -> AbstractContextManager[EmbeddedWorkers]:
+    # Loaded before the fork, or else each slot that takes a stage would load it in its turn.
+    of_kind("check")
     needed = runnable(store, order.problem) if order.problem else None
     if isinstance(needed, ReadySandbox):
         return own_workers(store.settings, [], concurrency, order.code, needed)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from casemill.cli.backend import Backend
+from casemill.cli.files import is_zip
 from casemill.cli.text import note
 from casemill.cli.waiting import has_ended, own_workers, wait
 from casemill.error_mapping import public_errors
@@ -21,17 +22,21 @@ from casemill.errors import (
     no_whole_output,
     stage_error,
 )
+from casemill.options import JobOptions
 from casemill.records import JobRecord
 from casemill.settings import Settings
 from casemill.units import duration
-from solvers.errors import ProblemError
+from solvers.errors import ProblemError, printable
+from solvers.limits import Limits
 from solvers.plurals import counted
 from solvers.problem import Problem
 from solvers.registry import all_problems, get_problem, load_pack
+from worker.cores import usable_cores
 from worker.options import ReadySandbox
 
 if TYPE_CHECKING:
     from solvers.execution.code import Code
+    from solvers.solving.head_start import HeadStart
     from worker.spec import Spec
     from worker.supervisor import EmbeddedWorkers
 
@@ -140,6 +145,24 @@ def prepare(solver: Problem | Code) -> None:
         solver.build()
 
 
+@contextmanager
+def head_start(
+    code: Code, file: str, options: JobOptions, concurrency: int | None
+) -> Iterator[HeadStart | None]:
+    """Begin to plan the job, if its file is small and can be read twice."""
+    from solvers.solving.head_start import MOST_BYTES, Brief, HeadStart
+
+    path = Path(file)
+    if file == "-" or not path.is_file() or path.stat().st_size > MOST_BYTES or is_zip(path):
+        yield None
+        return
+    limits = Limits(options.time_limit, options.memory_limit)
+    slots = concurrency or usable_cores()
+    brief = Brief(code.digest, printable(options.name or file), limits, options.isolate, slots)
+    with closing(HeadStart(code.build(), path, brief)) as begun:
+        yield begun
+
+
 def runnable(store: Backend, word: str) -> Problem | ReadySandbox | None:
     """What this command's own workers need for the problem of that name. `auto` needs nothing."""
     from casemill.cli.local import LocalBackend
@@ -155,13 +178,16 @@ def runnable(store: Backend, word: str) -> Problem | ReadySandbox | None:
 
 
 def workers_for(
-    settings: Settings, solver: Problem | Code | ReadySandbox | None, concurrency: int | None
+    settings: Settings,
+    solver: Problem | Code | ReadySandbox | None,
+    concurrency: int | None,
+    head_start: HeadStart | None = None,
 ) -> AbstractContextManager[EmbeddedWorkers]:
     if isinstance(solver, ReadySandbox):
         return own_workers(settings, all_problems(settings.packs_folder), concurrency, (), solver)
     if isinstance(solver, Problem):
         return own_workers(settings, [solver], concurrency)
-    return own_workers(settings, [], concurrency, [solver] if solver else [])
+    return own_workers(settings, [], concurrency, [solver] if solver else [], None, head_start)
 
 
 def finish(

@@ -14,6 +14,7 @@ from casemill.cli.backend import Backend, backend
 from casemill.cli.completion import (
     explain_missing_output,
     finish,
+    head_start,
     prepare,
     resumable,
     runnable,
@@ -79,13 +80,16 @@ def run(
     stays = order.solver is not None and not order.travels
     pack = problem if stays or (order.problem and is_pack_folder(problem)) else None
     with ExitStack() as stack:
+        early = None
+        if stays and order.solver:
+            early = stack.enter_context(head_start(order.solver, file, options, concurrency))
         store = stack.enter_context(backend(settings, local=local or pack is not None))
         workers = None
         if local or stays or starts_workers(store.settings):
             solver = order.solver or runnable(store, problem)
             if solver and not isinstance(solver, ReadySandbox):
                 prepare(solver)
-            workers = stack.enter_context(workers_for(settings, solver, concurrency))
+            workers = stack.enter_context(workers_for(settings, solver, concurrency, early))
         patiently(store.ping)
         jobs = _submit_all(store, order, files, options, settings)
         with resumable(jobs, pack, None if files[0].relative else out):

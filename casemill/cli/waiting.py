@@ -28,6 +28,7 @@ from solvers.problem import Problem
 
 if TYPE_CHECKING:
     from solvers.execution.code import Code
+    from solvers.solving.head_start import HeadStart
     from worker.options import ReadySandbox
     from worker.supervisor import EmbeddedWorkers
 
@@ -54,6 +55,7 @@ def own_workers(
     concurrency: int | None,
     code: Sequence[Code] = (),
     sandbox: ReadySandbox | None = None,
+    head_start: HeadStart | None = None,
 ) -> Iterator[EmbeddedWorkers]:
     """Workers that serve only the jobs given to `wait`, and end with the block.
 
@@ -76,6 +78,7 @@ def own_workers(
         code=code,
         sandbox=sandbox,
         languages=sandbox.languages if sandbox else (),
+        head_start=head_start,
         chores=retention_chores(settings, spare_new=True),
     )
     try:

@@ -131,12 +131,10 @@ class SharedOutput:
     def _answers(self, pieces: list[bytes] | None) -> list[str] | None:
         if pieces is None:
             return None
-        style, numbered = self._style, enumerate(pieces, 1)
-        if not self._format.raw:
-            return [style.tidy_answer(piece.decode(), number) for number, piece in numbered]
-        exact = (style.exact_answer(piece, number) for number, piece in numbered)
-        answers = [answer for answer in exact if answer is not None]
-        return answers if len(answers) == len(pieces) else None
+        if self._format.raw:
+            return self._style.exact_answers(pieces)
+        numbered = enumerate(pieces, 1)
+        return [self._style.tidy_answer(piece.decode(), number) for number, piece in numbered]
 
 
 def _body(format: TextFormat, output: bytes) -> bytes | None:

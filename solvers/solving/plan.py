@@ -44,6 +44,13 @@ class Plan:
     known: list[tuple[int, Results]] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
+    @property
+    def has_solved_all(self) -> bool:
+        """Whether every case has an answer already, on which nothing was remarked."""
+        found = [results for _, results in self.known]
+        is_clean = not any(each.remarks or None in each.answers for each in found)
+        return is_clean and sum(map(len, found)) == self.total
+
     def carry_out(
         self, program: Program, limits: Limits = NO_LIMITS
     ) -> Iterator[tuple[Batch, Results]]:

@@ -95,3 +95,12 @@ def test_an_output_is_cut_exactly_or_not_at_all():
     assert cut_at_separators(b"a\n\nb\n\nc\n", 2, parted) is None
     assert cut_by_lines(b"a\nb\n\nc\nd", 2, 2, parted) == [b"a\nb\n", b"c\nd"]
     assert cut_by_lines(b"a\nb\nc\n", 2, 1, Style()) is None
+
+
+def test_a_whole_output_gives_the_answers_that_its_pieces_give():
+    chance, style = random.Random(2), Style()
+    parts = [b"1", b"1", b"2 ", b"\n", b"\r", b"\0", b"\t", b"\xff"]
+    for _ in range(2000):
+        bodies = [b"".join(chance.choices(parts, k=chance.randrange(3))) for _ in range(2)]
+        pieces = [body + b"\n" * (chance.random() < 0.8) for body in bodies]
+        assert style.exact_answers(pieces) == [style.exact_answer(each, 1) for each in pieces]

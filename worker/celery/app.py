@@ -1,12 +1,14 @@
 """The Celery app, its one task and the worker."""
 
 import os
+import shutil
 import signal
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import billiard
+from billiard.util import get_temp_dir
 from celery import Celery, signals
 from celery.app import trace
 from celery.concurrency import asynpool, prefork
@@ -155,6 +157,10 @@ class CeleryWorker:
     def _consume_now(self, name: str) -> None:
         if self._controller.consumer.task_consumer is not None:
             self._controller.consumer.add_task_queue(name)
+
+    def clear_away(self) -> None:
+        """Remove the pool's temporary folder, which only Celery's own shutdown would."""
+        shutil.rmtree(get_temp_dir(), ignore_errors=True)
 
     def reconnect(self) -> None:
         """From any thread. Running tasks go on."""

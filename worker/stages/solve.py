@@ -46,18 +46,18 @@ def run_stage(job: JobContext, lease: Lease) -> StageResult:
 
 
 def _split(job: JobContext, lease: Lease) -> StageResult:
-    from solvers.solving.plan import plan_file
+    from solvers.solving.head_start import Brief
     from worker.stages.split import store_plan
 
-    plan = plan_file(
-        job.reference_program(),
-        job.file(Attachment.INPUT),
-        job.terms.name,
-        job.limits,
-        isolate=job.spec.isolate,
-        slots=job.slots,
-    )
-    return store_plan(job, lease, plan, with_tasks=True)
+    assert job.spec.solver
+    brief = Brief(job.spec.solver.digest, job.terms.name, job.limits, job.spec.isolate, job.slots)
+    file, early = job.file(Attachment.INPUT), job.catalog.head_start
+    plan = (early and early.plan_for(brief, file)) or brief.plan(job.reference_program(), file)
+    result = store_plan(job, lease, plan, with_tasks=True)
+    if plan.has_solved_all and not job.spec.verify:
+        # No case failed and none is left to, so the whole-file stage would find nothing to do.
+        return replace(result, stages=f"{Stage.SPLIT} {Stage.CASES}")
+    return result
 
 
 def _run_whole_after_all(job: JobContext, lease: Lease) -> StageResult | None:
