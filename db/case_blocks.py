@@ -22,6 +22,7 @@ MOST_CASES = 4096
 #: For the mean of a block's answers, so that a page of cases stays small.
 MOST_ANSWER_BYTES = 256
 _BLOCKS_PER_READ = 8
+_NUMBERS = ("lines", "nanoseconds", "cpu_nanoseconds")
 
 
 class CaseBlock:
@@ -65,9 +66,13 @@ def unpacked(data: bytes) -> Sequence[int]:
     return values
 
 
-def from_case(connection: Connection, job: int, first: int, last: int) -> Iterator[CaseBlock]:
+def from_case(
+    connection: Connection, job: int, first: int, last: int, *, answers_only: bool = False
+) -> Iterator[CaseBlock]:
     """The blocks that hold any of these cases, in order. They are read a few at a time."""
-    query = select(case_blocks).where(case_blocks.c.job == job).order_by(case_blocks.c.last_case)
+    wanted = [each for each in case_blocks.c if not (answers_only and each.name in _NUMBERS)]
+    query = select(*wanted).where(case_blocks.c.job == job).order_by(case_blocks.c.last_case)
+    query = query.execution_options(binary=True)
     # No block is longer than this, so the key bounds the search from both sides.
     query = query.where(
         case_blocks.c.last_case < last + MOST_CASES, case_blocks.c.first_case <= last

@@ -147,7 +147,7 @@ def answers(database: Database, job: int, first: int, last: int) -> list[str | N
     found: list[str | None] = []
     room = PAGE_BYTES
     with database.reading() as connection:
-        blocks = case_blocks.from_case(connection, job, first, last)
+        blocks = case_blocks.from_case(connection, job, first, last, answers_only=True)
         block = next(blocks, None)
         while first <= last and room > 0:
             some: Sequence[str | None]

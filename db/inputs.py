@@ -30,7 +30,7 @@ def query(job: ColumnElement[int], case: ColumnElement[int]) -> Select[*tuple[An
     )
 
 
-_HOLDING = query(bindparam("job"), bindparam("case"))
+_HOLDING = query(bindparam("job"), bindparam("case")).execution_options(binary=True)
 _LINES = _HOLDING.with_only_columns(inputs.c.first_case, inputs.c.lines)
 
 

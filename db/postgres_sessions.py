@@ -12,19 +12,25 @@ import psycopg
 from psycopg import sql
 from psycopg.pq import TransactionStatus
 from sqlalchemy import Connection, Engine, event
+from sqlalchemy.engine.interfaces import ExecutionContext
 
 # Named, because a server's default may be stricter and then fails concurrent workers.
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
+_ISOLATION = {"default_transaction_isolation": "read committed"}
+# The server's default, pglz, would take most of the time of a large upload.
+_QUICK_COMPRESSION = {"default_toast_compression": "lz4"}
+_ABOUT_SERVER = (
+    "SELECT pg_backend_pid(), EXISTS (SELECT FROM pg_settings"
+    " WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals))"
+)
 
 
 class PostgresSessions:
     def __init__(self, engine: Engine, settings: Mapping[str, str]) -> None:
-        self._for_session = _selecting(
-            {**settings, "default_transaction_isolation": "read committed"}, local=False
-        )
-        self._for_transaction = _selecting(settings, local=True)
+        self._settings = settings
+        self._for_transaction = ""
         event.listen(engine, "connect", self._set_up)
-        event.listen(engine, "do_execute", self._execute_alone)
+        event.listen(engine, "do_execute", self._execute)
 
     def begin(self, connection: Connection) -> None:
         """Start a transaction, in one round trip."""
@@ -36,27 +42,42 @@ class PostgresSessions:
             connection.exec_driver_sql("BEGIN")
 
     def _set_up(self, driver: psycopg.Connection[Any], _record: object) -> None:
+        [(process, has_lz4)] = driver.execute(_ABOUT_SERVER).fetchall()
+        settings = {**self._settings, **(_QUICK_COMPRESSION if has_lz4 else {})}
         # A pooler greets each client with a made-up process id, since it has no one server process.
-        if driver.execute("SELECT pg_backend_pid()").fetchone() == (driver.info.backend_pid,):
-            driver.execute(self._for_session)
+        if process == driver.info.backend_pid:
+            driver.execute(_selecting(settings | _ISOLATION, local=False))
         else:
+            self._for_transaction = _selecting(settings, local=True)
             driver.prepare_threshold = None
 
-    def _execute_alone(
-        self, cursor: psycopg.Cursor[Any], statement: str, parameters: Any, _context: object
+    def _execute(
+        self,
+        cursor: psycopg.Cursor[Any],
+        statement: str,
+        parameters: Any,
+        context: ExecutionContext | None,
     ) -> bool:
-        """Run a statement that is outside any transaction, if it goes through a pooler.
+        """False leaves the statement to SQLAlchemy."""
+        driver = cursor.connection
+        if is_pooled(driver) and driver.info.transaction_status == TransactionStatus.IDLE:
+            self._execute_alone(cursor, statement, parameters)
+        elif context and context.execution_options.get("binary"):
+            # For queries of large values, which as text would travel in hexadecimal.
+            cursor.execute(statement, parameters, binary=True)
+        else:
+            return False
+        return True
+
+    def _execute_alone(self, cursor: psycopg.Cursor[Any], statement: str, parameters: Any) -> None:
+        """Through a pooler, outside any transaction.
 
         One query string is one transaction and one round trip. So is a pipeline, but psycopg ends
         that with a Flush message, for which PgBouncer may lend a connection that it never gets
-        back. False leaves the statement to SQLAlchemy.
+        back.
         """
-        driver = cursor.connection
-        if not is_pooled(driver) or driver.info.transaction_status != TransactionStatus.IDLE:
-            return False
-        bound = psycopg.ClientCursor(driver).mogrify(statement, parameters)
+        bound = psycopg.ClientCursor(cursor.connection).mogrify(statement, parameters)
         cursor.execute(f"{self._for_transaction}; {bound}").nextset()
-        return True
 
 
 def is_pooled(driver: Any) -> bool:

@@ -102,8 +102,10 @@ _TERMS_OF_JOB = _TERMS.where(jobs.c.key == bindparam("job"))
 _CLAIMED = _CLAIM_LEASE.cte()
 _ITS_TERMS = _TERMS.where(jobs.c.key == _CLAIMED.c.job).limit(ONE).correlate(_CLAIMED).lateral()
 _ITS_INPUT = inputs.query(_CLAIMED.c.job, _CLAIMED.c.first_case).correlate(_CLAIMED).lateral()
-_CLAIM_WORK = select(_CLAIMED, _ITS_TERMS, _ITS_INPUT).select_from(
-    _CLAIMED.join(_ITS_TERMS, true()).outerjoin(_ITS_INPUT, true())
+_CLAIM_WORK = (
+    select(_CLAIMED, _ITS_TERMS, _ITS_INPUT)
+    .select_from(_CLAIMED.join(_ITS_TERMS, true()).outerjoin(_ITS_INPUT, true()))
+    .execution_options(binary=True)
 )
 
 
