@@ -1,8 +1,10 @@
 """Results of many neighbouring cases in one row, since a row each would be most of their cost.
 
 A block holds done cases that have nothing but a short answer and times. A case is in a block or
-has a row of its own, never both. Numbers are packed as 64 bits, little-endian; answers are UTF-8
-with NUL between them, which no answer holds.
+has a row of its own, never both. Answers are UTF-8 with NUL between them, which no answer holds.
+
+Numbers have 64 bits, of which most are zero. They are stored as a byte that says how many bytes of
+each are kept, then the lowest byte of every number, then the next of every number, and so on.
 """
 
 import heapq
@@ -56,11 +58,19 @@ def packed(numbers: Iterable[int]) -> bytes:
     values = array("q", numbers)
     if sys.byteorder == "big":
         values.byteswap()
-    return values.tobytes()
+    data = values.tobytes()
+    planes = [data[byte::8] for byte in range(8)]
+    while len(planes) > 1 and planes[-1] == bytes(len(values)):
+        planes.pop()
+    return b"".join([bytes([len(planes)]), *planes])
 
 
 def unpacked(data: bytes) -> Sequence[int]:
-    values = array("q", data)
+    count = (len(data) - 1) // data[0]
+    whole = bytearray(8 * count)
+    for byte in range(data[0]):
+        whole[byte::8] = data[1 + byte * count : 1 + (byte + 1) * count]
+    values = array("q", whole)
     if sys.byteorder == "big":
         values.byteswap()
     return values

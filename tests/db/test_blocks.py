@@ -5,7 +5,17 @@ import random
 import pytest
 from sqlalchemy import func, select
 
-from db import cases, publishing, removal, results, retries, schema, stage_results, tasks
+from db import (
+    case_blocks,
+    cases,
+    publishing,
+    removal,
+    results,
+    retries,
+    schema,
+    stage_results,
+    tasks,
+)
 from db.case_rows import TaskResult
 from db.errors import JobGoneError
 from db.schema import Stage
@@ -122,3 +132,12 @@ def test_a_partial_output_that_races_a_deletion_is_an_error(database, monkeypatc
     removal.delete(database, job.key)
     with pytest.raises(JobGoneError):
         list(pages)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "size"),
+    [([], 1), ([0, 0], 3), ([1, 65_535], 5), ([1 << 16, 0], 7), ([-1, 2**63 - 1, -(2**63)], 25)],
+)
+def test_numbers_are_stored_whole_in_as_few_bytes_as_the_largest_needs(numbers, size):
+    data = case_blocks.packed(numbers)
+    assert (list(case_blocks.unpacked(data)), len(data)) == (numbers, size)
