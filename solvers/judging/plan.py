@@ -12,6 +12,7 @@ from solvers.batch import Batch
 from solvers.errors import InputError
 from solvers.execution.program import Program
 from solvers.formats.inference import infer
+from solvers.formats.inference.marks import marked_cases
 from solvers.formats.style import Style
 from solvers.formats.style_inference import guess_style
 from solvers.formats.text_format import TextFormat
@@ -54,19 +55,23 @@ def plan_check(
 def _plan_by_answers(file: NamedFile, expected: NamedFile) -> Plan:
     lines = Printed(expected.read()).lines
     inference = infer(file.path, expected.path)
+    unsure = f"its format is unsure ({inference.reason})"
+    reason = "it seems to hold only one" if inference.sure else unsure
     for rank, format in enumerate(inference.candidates):
         batches = _split(format, file.path)
         if (total := sum(map(len, batches))) < 2:
             continue
         style = guess_style(bytes_of("\n".join([*lines, ""])), total)
-        if (inference.sure and rank == 0) or style or (lines and len(lines) % total == 0):
+        may_stop = format.framing.kind != "count" and marked_cases(batches)
+        if (
+            (inference.sure and rank == 0 and not may_stop)
+            or style
+            or (lines and len(lines) % total == 0)
+        ):
             format = replace(format, style=style or Style())
             return Plan(format, total, batches, remarks=[remarks.found(file.name, total, format)])
-    reason = (
-        "it seems to hold only one"
-        if inference.sure
-        else f"its format is unsure ({inference.reason})"
-    )
+        if may_stop and inference.sure:
+            reason = f"case {may_stop[0] + 1:,} looks like a sentinel, and text follows it"
     return one_case_plan(file.path, file.name, reason)
 
 

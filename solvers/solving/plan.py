@@ -106,8 +106,6 @@ class _Planner:
     def plan(self, answers: Path | None) -> Plan:
         """By the first format that the program confirms. Raises UnsplittableError."""
         inference = infer(self.path, answers)
-        if inference.may_end_early:
-            raise UnsplittableError(inference.reason)
         unsure = f"its format is unsure ({inference.reason})"
         refusals: list[UnsplittableError] = []
         deadline = time.monotonic() + _TRYING_SECONDS

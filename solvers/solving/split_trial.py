@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from solvers.batch import Results
+from solvers.formats.inference.marks import marked_cases
 from solvers.formats.text_format import TextFormat
 from solvers.solver import Cost
 from solvers.solving.evidence import Evidence
@@ -18,6 +20,7 @@ _SPARE_SECONDS = 0.25
 _TESTING_SHARE = 0.02
 _MOST_TESTED = 64
 _MOST_FAILURES = 6
+_MOST_MARKS = 6
 
 
 class NoCasePassesError(UnsplittableError):
@@ -59,6 +62,8 @@ class SplitTrial:
         self._evidence = Evidence(self._file.format, probes.runs, pair, together.run)
         self._cost = usual_cost(probes, pair, together)
         self._pair = pair
+        if self._file.format.framing.kind != "count":
+            self._require_reading_past_marks()
 
     def findings(self) -> Findings:
         whole = None
@@ -102,6 +107,20 @@ class SplitTrial:
         passed_limit = any(detail.verdict != "runtime-error" for detail in failures)
         kind = NoCasePassesError if passed_limit else UnsplittableError
         raise kind(f"on a single case the solver {failures[0].error}")
+
+    def _require_reading_past_marks(self) -> None:
+        """A case that starts like a sentinel must let the program answer the one after it."""
+        probes, file = self._probes, self._file
+        marked = [index for index in marked_cases(file.batches()) if index < self._total - 1]
+        for place, index in enumerate(marked):
+            order = (index, self._pair[0] if index != self._pair[0] else self._pair[1])
+            with suppress(UnsplittableError):
+                if place < _MOST_MARKS and not (paced := probes.together(order)).run.detail.error:
+                    probes.alone(index)
+                    if all(self._evidence.confirm(order, paced)):
+                        continue
+            line = file.line_of(index)
+            raise UnsplittableError(f"line {line:,} looks like a sentinel, and text follows it")
 
     def _test_other_orders(self) -> None:
         """Run more cases, large before small, and again alone or small before large."""

@@ -128,7 +128,6 @@ def test_a_line_of_zeros_among_uncounted_cases_raises_a_doubt(inferred):
     text, starts = shapes.make_file(shapes.array, 20, counted=False)
     found = inferred(f"{text}0\n2\n5 6\n")
     assert not found.sure
-    assert found.may_end_early
     assert f"line {starts[-1] + 2}" in found.reason
 
 

@@ -1,9 +1,13 @@
 import gzip
+import random
 
 import pytest
 
 from solvers.batch import Timing
+from solvers.formats.inference import ranking
 from solvers.formats.style import Style
+from solvers.judging.files import NamedFile
+from solvers.judging.plan import plan_check
 from solvers.limits import NO_LIMITS, Limits
 from solvers.solving import plan, quick_run
 from solvers.solving.verification import verify
@@ -96,14 +100,43 @@ def test_the_program_confirms_a_format_that_the_file_alone_leaves_unsure(tmp_pat
     assert job.shown == [str(n**2) for n in range(100, 130)]
 
 
-def test_a_sentinel_that_no_sample_holds_still_ends_the_input(tmp_path, route):
-    code = "for line in iter(input, '0 0'): print(sum(map(int, line.split())))"
+@pytest.fixture(params=[2 << 20, 4000], ids=["seen", "past the sample"])
+def with_zeros_inside(request, monkeypatch):
+    monkeypatch.setattr(ranking, "_SAMPLES", ((request.param, 200_000),))
+    sizes = enumerate(random.Random(1).choices(range(6), k=4999), 1)
+    cases = [b"%d\n%s%d\n" % (size + 1, b"7 " * size, n) for n, size in sizes]
+    return b"".join([*cases[:4000], b"0\n\n", *cases[4000:]])
+
+
+def test_a_sentinel_that_no_sample_holds_still_ends_the_input(tmp_path, route, with_zeros_inside):
+    code = "for _ in iter(input, '0'): print(input().split()[-1])"
     program = python(tmp_path, f"try:\n {code}\nexcept EOFError: pass")
-    rows = [b"%d %d\n" % (n % 9 + 1, n % 7 + 1) for n in range(5000)]
-    data = b"".join([*rows, b"0 0\n", *rows[:2]])
-    job = run_job(program, data)
-    assert (job.plan.total, job.output) == (1, plain_output(program, data))
+    job = run_job(program, with_zeros_inside)
+    assert (job.plan.total, job.output) == (1, plain_output(program, with_zeros_inside))
     assert "looks like a sentinel" in job.remarks
+
+
+def test_a_line_of_zeros_that_the_program_answers_is_a_case(tmp_path, route, with_zeros_inside):
+    code = "while input(): print(len(input().split()))"
+    program = python(tmp_path, f"try:\n {code}\nexcept EOFError: pass")
+    job = run_job(program, with_zeros_inside)
+    assert (job.plan.total, job.output) == (5000, plain_output(program, with_zeros_inside))
+
+
+def test_a_check_does_not_split_past_a_sentinel_that_its_answers_stop_at(
+    tmp_path, with_zeros_inside
+):
+    (file := tmp_path / "big.in").write_bytes(with_zeros_inside)
+    (answers := tmp_path / "big.ans").write_text("".join(f"{n}\n" for n in range(1, 4001)))
+    found = plan_check(
+        NamedFile("big.in", file),
+        reference=None,
+        expected=NamedFile("big.ans", answers),
+        solver_seconds=None,
+        slots=1,
+    )
+    assert found.total == 1
+    assert "looks like a sentinel" in found.remarks[0]
 
 
 def test_a_probe_that_never_ends_loses_to_the_plain_run(tmp_path, monkeypatch):

@@ -40,9 +40,6 @@ class Inference:
     candidates: list[TextFormat]
     sure: bool
     reason: str
-    #: A line like a sentinel stands among the cases. A program may stop there, which a sample of
-    #: cases would not show.
-    may_end_early: bool = False
 
 
 class _Ranked(NamedTuple):
@@ -165,7 +162,7 @@ def _conclusion(ranking: list[_Ranked], counts: AnswerCounts) -> Inference:
     if ends_open and reading.first_mark is not None and not counts.confirm(best.total):
         line = best.survey.table.number(reading.first_mark)
         reason = f"line {line} looks like a sentinel, and text follows it"
-        return Inference(candidates, False, reason, may_end_early=True)
+        return Inference(candidates, False, reason)
     doubt = _doubt(kept, counts)
     return Inference(candidates, doubt is None, doubt or _grounds(kept[0], counts))
 
