@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from casemill.check_words import comparison_flags, limit_flags
 from casemill.cli.judge_jobs import Judging
 from casemill.cli.matrix import matrix
 from solvers.errors import printable
@@ -65,7 +66,7 @@ def _check_command(judging: Judging, record: JudgeRecord) -> str | None:
     if testbed is None:
         return None
     entry, tree = testbed.suite.entries[failure["test"] - 1], testbed.suite.tree
-    rules = _rule_options(judging, testbed.suite.package, entry.flags)
+    rules = _flags_as_typed(judging, testbed.suite.package, entry.flags)
     if rules is None or entry.answer is None or entry.arguments or testbed.upload:
         return None
     program = (
@@ -76,11 +77,7 @@ def _check_command(judging: Judging, record: JudgeRecord) -> str | None:
     command += [file, "--program", program, "--expect", answer, *rules]
     if judging.options.language:
         command += ["--language", judging.options.language]
-    if record["verdict"] == Verdict.TIME_LIMIT:
-        seconds = f"{record['time_limit']:g}"
-        command += ["--time-limit", seconds, "--file-time-limit", seconds]
-    if record["verdict"] == Verdict.MEMORY_LIMIT and record["memory_limit"]:
-        command += ["--memory-limit", f"{record['memory_limit']:g}"]
+    command += limit_flags(record["verdict"], record["time_limit"], record["memory_limit"])
     if not Path(words.tests).is_file():
         return shlex.join(command)
     folder = f"{words.tests.removesuffix('.zip')}.files"
@@ -89,7 +86,7 @@ def _check_command(judging: Judging, record: JudgeRecord) -> str | None:
     return f"{shlex.join(unzip)} && {shlex.join(moved)}"
 
 
-def _rule_options(
+def _flags_as_typed(
     judging: Judging, package: Package | None, flags: tuple[str, ...]
 ) -> list[str] | None:
     given = judging.options.check
@@ -105,5 +102,4 @@ def _rule_options(
     if package:
         own = DefaultValidator.from_flags(flags).rules.overridden(tolerance, ignore_case)
         tolerance, ignore_case = own.tolerance, own.ignore_case
-    options = ["--tokens", *["--ignore-case"] * ignore_case]
-    return options if tolerance is None else [*options, "--tolerance", f"{tolerance:g}"]
+    return comparison_flags(tolerance, ignore_case=ignore_case)

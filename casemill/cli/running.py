@@ -49,9 +49,7 @@ from worker.options import ReadySandbox
 @click.option(
     "--verify", is_flag=True, help="Also run the solver on the whole file, and compare the outputs."
 )
-@click.option(
-    "--local", is_flag=True, help="Use workers of this command's own, whatever else is set up."
-)
+@flags.local
 @flags.concurrency
 def run(
     problem: str,

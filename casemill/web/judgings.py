@@ -4,11 +4,11 @@ import posixpath
 import shlex
 from typing import NamedTuple
 
+from casemill.check_words import comparison_flags, limit_flags
 from casemill.errors import NotFoundError
 from casemill.records import CaseRecord, JobRecord
 from casemill.service.jobs import Service
 from solvers.judging.answers.rules import Rules
-from solvers.judging.verdict import Verdict
 from solvers.testsets.entries import Entry
 from solvers.testsets.kattis.default_validator import DefaultValidator
 from solvers.testsets.names import stem
@@ -63,20 +63,16 @@ def matrix(service: Service, job: JobRecord, cursor: str | None, offset: int) ->
 def check_command(service: Service, job: JobRecord, spec: Spec, test: int) -> str | None:
     """To be run in the folder of the tests. None where `check` cannot judge by the same rules."""
     entry = Entry.from_bytes(next(service.batches(job["id"], test, test)).case(0))
-    options = _rule_options(spec, entry)
+    options = _flags_of_spec(spec, entry)
     if options is None or entry.answer is None or entry.arguments:
         return None
     command = ["casemill", "check", *[job["problem"]] * (spec.format is not None), entry.file]
     command += ["--program", job["name"], "--expect", entry.answer, *options]
-    if job["verdict"] == Verdict.TIME_LIMIT:
-        seconds = f"{job['time_limit']:g}"
-        command += ["--time-limit", seconds, "--file-time-limit", seconds]
-    if job["verdict"] == Verdict.MEMORY_LIMIT and job["memory_limit"]:
-        command += ["--memory-limit", f"{job['memory_limit']:g}"]
+    command += limit_flags(job["verdict"], job["time_limit"], job["memory_limit"])
     return shlex.join(command)
 
 
-def _rule_options(spec: Spec, entry: Entry) -> list[str] | None:
+def _flags_of_spec(spec: Spec, entry: Entry) -> list[str] | None:
     rules = Rules.from_data(spec.rules)
     if spec.checker:
         return ["--checker", spec.checker.name, "--checker-style", rules.checker_style]
@@ -88,5 +84,4 @@ def _rule_options(spec: Spec, entry: Entry) -> list[str] | None:
     if spec.package:
         own = DefaultValidator.from_flags(entry.flags).rules
         rules = own.overridden(rules.tolerance, rules.ignore_case)
-    options = ["--tokens", *["--ignore-case"] * rules.ignore_case]
-    return options if rules.tolerance is None else [*options, "--tolerance", f"{rules.tolerance:g}"]
+    return comparison_flags(rules.tolerance, ignore_case=rules.ignore_case)
