@@ -94,7 +94,7 @@ class SplitTrial:
         for place, index in enumerate(order):
             probes.start_alone(order[place : place + 2 - len(passing)])
             run = probes.alone(index)
-            if run.written and not run.output:
+            if run.written and not (run.output or run.detail.error):
                 raise UnsplittableError("the solver does not answer on standard output")
             passing += [index] * bool(run.output and not run.detail.error)
             if len(passing) == 2:

@@ -1,5 +1,6 @@
 """Small programs, and a job done without the queue."""
 
+import os
 import subprocess
 import sys
 import textwrap
@@ -65,6 +66,8 @@ class Job:
 def run_job(program, data, limits=NO_LIMITS, isolate=False, per_task=7):
     file = program.folder / "big.in"
     file.write_bytes(data)
+    # Or else a program that starts in the same tick of the clock seems to have written it.
+    os.utime(file, (0, 0))
     plan = plan_file(program, file, "big.in", limits, isolate=isolate, slots=2)
     job = Job(plan, {}, {}, {}, "\n".join(plan.remarks))
 

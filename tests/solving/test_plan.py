@@ -155,6 +155,12 @@ def test_a_crash_fails_its_own_case_even_in_the_sample(tmp_path, route, bad):
     assert job.shown == [None if n == bad else str(n) for n in range(1, 16)]
 
 
+def test_a_case_that_logs_to_a_file_and_then_crashes_fails_alone(tmp_path):
+    body = "a[0] == 1 and (open('log', 'w').close(), os._exit(3)); print(a[0])"
+    job = run_job(for_each_list(tmp_path, body), lists(15))
+    assert (job.plan.total, list(job.errors)) == (15, [1])
+
+
 def test_a_hang_fails_its_own_case(tmp_path):
     program = for_each_list(tmp_path, "a[0] == 9 and time.sleep(600); print(a[0])")
     assert run_job(program, lists(9), Limits(seconds=1)).errors == {
