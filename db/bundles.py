@@ -59,6 +59,7 @@ _KEEP_IF_USED = _THIS.where(
     exists().where(job_bundles.c.bundle == bindparam("this"))
     | exists().where(problems.c.bundle == bindparam("this"))
 ).values(due_at=None, holds=0)
+_SIZE = select(bundles.c.size).where(bundles.c.digest == bindparam("this"), bundles.c.complete)
 _PART_KEY = bundle_files.c.path, bundle_files.c.part
 
 Item = TypeVar("Item")
@@ -112,9 +113,8 @@ def held(database: Database, digests: Iterable[str]) -> Iterator[None]:
 
 def size_of(database: Database, digest: str) -> int:
     """Raises BundleGoneError."""
-    query = select(bundles.c.size).where(bundles.c.digest == digest, bundles.c.complete)
     with database.reading() as connection:
-        size: int | None = connection.scalar(query)
+        size: int | None = connection.scalar(_SIZE, {"this": digest})
     if size is None:
         raise BundleGoneError
     return size

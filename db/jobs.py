@@ -6,7 +6,7 @@ Given an `owner`, a search finds only that owner's jobs. None finds everybody's.
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, func, select, update
+from sqlalchemy import Select, bindparam, func, select, update
 
 from db import removal, transitions
 from db.database import Database
@@ -65,6 +65,14 @@ _IDS_PER_QUERY = 1000
 # NOT IN, because SQLite would answer IN from the index of states, and so read every job.
 _HIDDEN = is_in(jobs.c.state, *(state for state in JobState if state not in VISIBLE))
 _ACTIVE_QUEUES = select(jobs.c.queue).where(is_in(jobs.c.state, *ACTIVE)).distinct()
+_UNFINISHED = select(jobs.c.id).where(
+    jobs.c.id.in_(bindparam("ids", expanding=True)), is_in(jobs.c.state, *ACTIVE)
+)
+_BACKLOG = select(
+    func.count(),
+    func.sum(jobs.c.total - jobs.c.done - jobs.c.failed),
+    NOW - func.min(jobs.c.queued_at),
+).where(is_in(jobs.c.state, *ACTIVE))
 _VISIBLE = select(*columns(jobs, JobRow._fields[:-1]), NOW).where(~_HIDDEN)
 
 
@@ -82,13 +90,18 @@ def is_visible(database: Database, job: int) -> bool:
 
 
 def with_ids(database: Database, ids: Collection[str], owner: str | None = None) -> list[JobRow]:
-    listed = list(ids)
-    groups = (listed[at : at + _IDS_PER_QUERY] for at in range(0, len(listed), _IDS_PER_QUERY))
+    query = _visible(owner)
     return [
-        job
-        for some in groups
-        for job in _fetch(database, _visible(owner).where(jobs.c.id.in_(some)))
+        job for some in _groups(ids) for job in _fetch(database, query.where(jobs.c.id.in_(some)))
     ]
+
+
+def unfinished(database: Database, ids: Collection[str]) -> set[str]:
+    found: set[str] = set()
+    for some in _groups(ids):
+        with database.reading() as connection:
+            found.update(connection.scalars(_UNFINISHED, {"ids": some}))
+    return found
 
 
 def with_idempotency_key(database: Database, key: str) -> JobRow | None:
@@ -127,13 +140,7 @@ def on_tests(
 
 def backlog(database: Database, owner: str | None = None) -> Backlog:
     """The jobs that have not ended, their cases that have not, and the longest wait."""
-    query = select(
-        func.count(),
-        func.sum(jobs.c.total - jobs.c.done - jobs.c.failed),
-        NOW - func.min(jobs.c.queued_at),
-    ).where(is_in(jobs.c.state, *ACTIVE))
-    if owner is not None:
-        query = query.where(jobs.c.owner == owner)
+    query = _BACKLOG if owner is None else _BACKLOG.where(jobs.c.owner == owner)
     with database.reading() as connection:
         count, pending, age = connection.execute(query).one()
     return Backlog(count, int(pending or 0), max(0.0, age or 0.0))
@@ -163,6 +170,11 @@ def change_solver(
     statement = update(jobs).where(jobs.c.key == job, is_in(jobs.c.state, *VISIBLE))
     with database.writing(durable=True) as connection:
         connection.execute(statement.values(version=version, queue=queue, spec=spec))
+
+
+def _groups(ids: Collection[str]) -> list[list[str]]:
+    listed = list(ids)
+    return [listed[at : at + _IDS_PER_QUERY] for at in range(0, len(listed), _IDS_PER_QUERY)]
 
 
 def _visible(owner: str | None) -> Select[*tuple[object, ...]]:

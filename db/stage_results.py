@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from db import attachments, case_rows, inputs, results, stages, transitions
 from db.attachments import Attachment, Part
@@ -17,6 +17,11 @@ from db.results import Stored
 from db.schema import ACTIVE, Stage, jobs, tasks
 from db.schema import inputs as inputs_table
 from db.tasks import Lease, add_tasks, lock_held
+
+_THE_JOB = jobs.c.key == bindparam("of_job")
+_LOCK_JOB = select(jobs.c.state, jobs.c.remarks).where(_THE_JOB).with_for_update(key_share=True)
+_UPDATE_JOB = update(jobs).where(_THE_JOB)
+_DELETE_TASK = delete(tasks).where(tasks.c.id == bindparam("task"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,18 +79,17 @@ def _store(database: Database, lease: Lease, result: StageResult) -> Stored:
     values = {name: value for name in names if (value := getattr(result, name)) is not None}
     if result.revised:
         values |= _counts(case_rows.summarise(result.revised[0]))
-    the_job = jobs.c.key == lease.job
+    the_job = {"of_job": lease.job}
     with database.writing(grows=True) as connection:
         if not lock_held(connection, lease):
             return Stored(lost=(lease,))
-        locked = select(jobs.c.state, jobs.c.remarks).where(the_job).with_for_update(key_share=True)
-        state, remarks = connection.execute(locked).one()
+        state, remarks = connection.execute(_LOCK_JOB, the_job).one()
         if state in ACTIVE:
             remarks = results.with_remarks(remarks, result.remarks)
-            connection.execute(update(jobs).where(the_job).values(remarks=remarks, **values))
+            connection.execute(_UPDATE_JOB, {**the_job, **values, "remarks": remarks})
             _add_findings(database, connection, lease, result, added)
         # A cancelled job keeps nothing of the stage, which a retry does again.
-        connection.execute(delete(tasks).where(tasks.c.id == lease.id))
+        connection.execute(_DELETE_TASK, {"task": lease.id})
         if state not in ACTIVE:
             return Stored()
         if result.error is None:

@@ -1,13 +1,17 @@
 """A job's way through its stages. It ends only after the last."""
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, bindparam, func, select, update
 
 from db import inputs, transitions
 from db.expressions import NOW, columns
 from db.schema import Stage, jobs
 from db.tasks import add_tasks
 
-_PROGRESS = select(*columns(jobs, ("kind", "stages", "stage", "total", "done", "failed")))
+_THE_JOB = jobs.c.key == bindparam("of_job")
+_PROGRESS = select(*columns(jobs, ("kind", "stages", "stage", "total", "done", "failed"))).where(
+    _THE_JOB
+)
+_ENTER = update(jobs).where(_THE_JOB)
 
 
 def begin(connection: Connection, job: int) -> bool:
@@ -15,7 +19,7 @@ def begin(connection: Connection, job: int) -> bool:
 
     True if there was nothing left to do, so that the job has ended.
     """
-    row = connection.execute(_PROGRESS.where(jobs.c.key == job)).one()
+    row = connection.execute(_PROGRESS, {"of_job": job}).one()
     if row.stage != Stage.CASES:
         add_tasks(connection, job, [(0, 0, 0)], Stage(row.stage))
         return False
@@ -24,7 +28,7 @@ def begin(connection: Connection, job: int) -> bool:
 
 def advance(connection: Connection, job: int) -> bool:
     """The current stage is complete: begin the next, or end the job. True if it has ended."""
-    row = connection.execute(_PROGRESS.where(jobs.c.key == job)).one()
+    row = connection.execute(_PROGRESS, {"of_job": job}).one()
     stages = row.stages.split()
     later = stages[stages.index(row.stage) + 1 :]
     nothing_to_review = row.kind == "solve" and row.stage == Stage.CASES and not row.done
@@ -32,7 +36,7 @@ def advance(connection: Connection, job: int) -> bool:
         ending = transitions.FAIL if row.failed else transitions.FINISH
         started_at = func.coalesce(jobs.c.started_at, NOW)
         return transitions.apply(connection, job, ending, started_at=started_at)
-    connection.execute(update(jobs).where(jobs.c.key == job).values(stage=later[0]))
+    connection.execute(_ENTER, {"of_job": job, "stage": later[0]})
     if (row.stage, later[0]) == (Stage.BUILD, Stage.CASES):
         add_case_tasks(connection, job)
     return begin(connection, job)

@@ -83,6 +83,8 @@ _JOB_IS_ACTIVE = is_in(
     select(jobs.c.state).where(jobs.c.key == tasks.c.job).scalar_subquery(), *ACTIVE
 )
 _HELD = (tasks.c.id == bindparam("held_id")) & (tasks.c.claim == bindparam("held_claim"))
+_LOCK_HELD = select(tasks.c.id).where(_HELD).with_for_update()
+_ADD = insert(tasks)
 
 _STILL_TO_RUN = select(jobs.c.key).where(
     jobs.c.key.in_(bindparam("keys", expanding=True)), is_in(jobs.c.state, *ACTIVE)
@@ -111,8 +113,7 @@ _CLAIM_WORK = (
 
 def lock_held(connection: Connection, lease: Lease) -> bool:
     """Lock the task for this transaction. False if the lease is lost."""
-    query = select(tasks.c.id).where(_HELD).with_for_update()
-    return connection.execute(query, _held(lease)).first() is not None
+    return connection.execute(_LOCK_HELD, _held(lease)).first() is not None
 
 
 def _held(lease: Lease) -> dict[str, object]:
@@ -132,7 +133,7 @@ def add_tasks(
     fresh["sparse"] = sparse
     rows = [{**fresh, "first_case": a, "last_case": b, "attempts": n} for a, b, n in ranges]
     if rows:
-        connection.execute(insert(tasks), rows)
+        connection.execute(_ADD, rows)
 
 
 def cut(first: int, last: int, size: int, attempts: int) -> list[tuple[int, int, int]]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Integer, cast, delete, func, insert, select, update
+from sqlalchemy import Integer, bindparam, cast, delete, func, insert, select, update
 
 from db.database import Database
 from db.expressions import NOW, columns, is_in
@@ -32,15 +32,24 @@ class Activity(NamedTuple):
     cases: int
 
 
+_BEAT = {"last_seen_at": NOW, "due_at": NOW + bindparam("lease")}
+_REPORT = update(workers).where(workers.c.id == bindparam("known")).values(_BEAT)
+_JOIN = insert(workers).values(_BEAT)
+_ALIVE = (
+    select(*columns(workers, Worker._fields))
+    .where(workers.c.due_at >= NOW)
+    .order_by(workers.c.name, workers.c.id)
+)
+
+
 def report(database: Database, worker: Worker) -> None:
     """Record a heartbeat. The worker counts as alive for one lease from now."""
-    values = {**worker._asdict(), "last_seen_at": NOW, "due_at": NOW + database.lease_seconds}
-    values["id"] = worker.id or worker.name
+    values = {name: value for name, value in worker._asdict().items() if name not in _BEAT}
+    values |= {"id": worker.id or worker.name, "lease": database.lease_seconds}
     with database.writing() as connection:
-        known = update(workers).where(workers.c.id == values["id"])
-        if not connection.execute(known.values(values)).rowcount:
+        if not connection.execute(_REPORT, {**values, "known": values["id"]}).rowcount:
             connection.execute(delete(workers).where(workers.c.due_at < NOW))
-            connection.execute(insert(workers).values(values))
+            connection.execute(_JOIN, values)
 
 
 def leave(database: Database, worker_id: str) -> None:
@@ -49,9 +58,8 @@ def leave(database: Database, worker_id: str) -> None:
 
 
 def alive(database: Database) -> list[Worker]:
-    query = select(*columns(workers, Worker._fields)).where(workers.c.due_at >= NOW)
     with database.reading() as connection:
-        rows = connection.execute(query.order_by(workers.c.name, workers.c.id)).all()
+        rows = connection.execute(_ALIVE).all()
     # A command's own worker may serve thousands of jobs, and each of them is looked up.
     return [Worker._make(row)._replace(serves=frozenset(row.serves)) for row in rows]
 

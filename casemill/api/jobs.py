@@ -191,11 +191,13 @@ def delete_job(server: Server, ref: JobId) -> None:
 
 
 async def _await_ends(server: Shared, jobs: list[JobRecord], seconds: float) -> list[JobRecord]:
-    """The jobs as last seen, once each has ended or gone, or the time is up."""
+    """Waits until each has ended or gone, or the time is up. Only those that ended are fresh."""
     deadline = time.monotonic() + min(seconds, _LONGEST_WAIT_SECONDS)
     with ExitStack() as stack:
         caller = server.service.caller
-        watches = [stack.enter_context(server.watcher.watch(job, caller)) for job in jobs]
+        watches = [
+            stack.enter_context(server.watcher.watch(job, caller, only_end=True)) for job in jobs
+        ]
         for watch in watches:
             await watch.is_over_within(deadline - time.monotonic())
     if any(watch.revoked for watch in watches):

@@ -20,8 +20,9 @@ class Watch:
     revoked, or the server stops.
     """
 
-    def __init__(self, job: JobRecord, caller: Caller) -> None:
+    def __init__(self, job: JobRecord, caller: Caller, *, only_end: bool) -> None:
         self.job = job
+        self.only_end = only_end
         self.caller = caller
         self.deleted = False
         self.revoked = False
@@ -64,9 +65,9 @@ class Watcher:
         return sum(not watch.is_over for watch in self._watches)
 
     @contextmanager
-    def watch(self, job: JobRecord, caller: Caller) -> Iterator[Watch]:
-        """`job` is what the service gave that caller."""
-        watch = Watch(job, caller)
+    def watch(self, job: JobRecord, caller: Caller, *, only_end: bool = False) -> Iterator[Watch]:
+        """`job` is what the service gave that caller. With `only_end` it stays so until it ends."""
+        watch = Watch(job, caller, only_end=only_end)
         self._watches.add(watch)
         if self._closed or watch.ended:
             watch.end()
@@ -106,7 +107,12 @@ class Watcher:
 
     def _fetch(self, watches: list[Watch]) -> tuple[dict[str, JobRecord], set[Caller]]:
         """The watched jobs, and the named callers whose tokens still stand."""
-        found = self._service.jobs_with_ids({watch.job["id"] for watch in watches})
+        # A record costs far more than a state, and a client may wait for a thousand jobs.
+        followed = {watch.job["id"] for watch in watches if not watch.only_end}
+        awaited = {watch.job["id"]: watch.job for watch in watches if watch.only_end}
+        unchanged = self._service.unfinished(awaited.keys() - followed)
+        found = [awaited[job_id] for job_id in unchanged]
+        found += self._service.jobs_with_ids((awaited.keys() | followed) - unchanged)
         hashes = {watch.caller.token_hash for watch in watches if watch.caller.token_hash}
         valid = self._service.tokens.holders(hashes) if hashes else []
         return {job["id"]: job for job in found}, set(valid)

@@ -171,6 +171,11 @@ class Service:
         return self._records([self._find(ref)])[0]
 
     @public_errors()
+    def unfinished(self, ids: Collection[str]) -> set[str]:
+        """Of jobs that their callers were given already, those that are queued or running."""
+        return jobs.unfinished(self._database, ids)
+
+    @public_errors()
     def jobs_with_ids(self, ids: Collection[str]) -> list[JobRecord]:
         """In few queries and in no order. A job that is gone is left out."""
         return self._records(self._jobs.with_ids(ids))
