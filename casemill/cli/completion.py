@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from casemill.cli.backend import Backend
 from casemill.cli.files import is_zip
@@ -35,6 +35,7 @@ from worker.cores import usable_cores
 from worker.options import ReadySandbox
 
 if TYPE_CHECKING:
+    from casemill.service.jobs import Service
     from solvers.execution.code import Code
     from solvers.solving.head_start import HeadStart
     from worker.spec import Spec
@@ -45,6 +46,11 @@ _FAILURES_SHOWN = 5
 
 def starts_workers(settings: Settings) -> bool:
     return not settings.broker_url and not settings.server_url
+
+
+def has_its_code(store: Backend, job: JobRecord) -> bool:
+    """Whether its code is stored with it. A server does not tell, and its workers may have it."""
+    return bool(store.settings.server_url) or cast("Service", store).spec(job["id"]).is_uploaded
 
 
 def solver_for(

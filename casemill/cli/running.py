@@ -14,6 +14,7 @@ from casemill.cli.backend import Backend, backend
 from casemill.cli.completion import (
     explain_missing_output,
     finish,
+    has_its_code,
     head_start,
     prepare,
     resumable,
@@ -154,7 +155,11 @@ def resume(
     with backend(local=pack is not None, ref=ref) as store:
         job = patiently(partial(store.job, ref))
         _refuse_judging(job)
-        if job["kind"] == "check" and job["state"] not in ("done", "failed"):
+        if (
+            job["kind"] == "check"
+            and job["state"] not in ("done", "failed")
+            and not has_its_code(store, job)
+        ):
             raise ConflictError(f"job {job['id']} is a check; run the check again")
         if not has_ended(job):
             solver = solver_for(store, job, pack, accept_changed=accept_changed)

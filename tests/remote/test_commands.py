@@ -35,6 +35,13 @@ def test_run_sends_the_source_file(user, client):
     assert workers_of(client, next(client.jobs()).id) == {"test"}
 
 
+def test_resume_waits_for_a_check_whose_code_is_stored(user, client):
+    (slow := user.folder / "slow.py").write_text(f"import time\ntime.sleep(2)\n{SUM}")
+    job = client.check(user.folder / "big.in", program=slow, expect=user.folder / "big.ans")
+    assert user("resume", job.id).stdout == ANSWERS
+    assert job.report()["verdict"] == "accepted"
+
+
 def test_a_remote_check_names_the_wrong_cases(user, client):
     words = ("check", "big.in", "--expect", "big.ans", "--remote", "--program")
     report = user.json(*words, "wrong.py", code=1)
