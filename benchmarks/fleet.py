@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
+from operator import sub
 from pathlib import Path
 
 from benchmarks.alone import against_baselines
@@ -41,6 +42,12 @@ class Fleet:
     def run(self, problem: object, file: Path, *options: object) -> Run:
         run = self.bench.run(problem, file, *options, **self.scene.cli.env)
         return Run(run.seconds, max(run.megabytes, self.peak_megabytes()))
+
+    def processor_seconds(self) -> tuple[float, float, float]:
+        """So far, of PostgreSQL, of Redis, and of all workers together."""
+        servers = self.postgres.process.pid, self.redis.process.pid
+        postgres, redis = map(_processor_seconds, servers)
+        return postgres, redis, sum(_processor_seconds(worker.pid) for worker in self.workers)
 
     def peak_megabytes(self) -> float:
         pids = [pid for worker in self.workers for pid in (worker.pid, *descendants(worker.pid))]
@@ -106,13 +113,10 @@ def costs(bench: Bench) -> Iterator[str]:
             ("task that shares a commit", SLICE_CASES, sliced, ("--cases-per-task", 1)),
             ("case in a large task", WORKLOADS["swarm"][1], swarm, ()),
         ):
-            servers = fleet.postgres.process.pid, fleet.redis.process.pid
-            before = list(map(_processor_seconds, servers))
+            before = fleet.processor_seconds()
             fleet.run("hole-of-black", file, *options)
-            postgres, redis = (
-                (_processor_seconds(pid) - then) / count * 1e6
-                for pid, then in zip(servers, before, strict=True)
-            )
+            spent = map(sub, fleet.processor_seconds(), before)
+            postgres, redis, _ = (seconds / count * 1e6 for seconds in spent)
             yield f"Processor time per {unit}: PostgreSQL {postgres:.1f} µs, Redis {redis:.3g} µs"
 
 

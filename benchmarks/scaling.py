@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from itertools import pairwise
+from operator import sub
 
 from benchmarks.bench import Bench, Run
 from benchmarks.fleet import Fleet, fleet_on
@@ -29,12 +30,19 @@ def slots(bench: Bench) -> Iterator[Row | str]:
             runs[count] = cases, _sleeping(fleet, cases, _QUICK_SECONDS)
             if count == _BUSY_FLEET:
                 yield _busy_row(cases, _QUICK_SECONDS, runs[count][1])
-                yield _busy_row(10 * count, 1, _sleeping(fleet, 10 * count, 1))
+                before, tasks = fleet.processor_seconds(), 10 * count
+                yield _busy_row(tasks, 1, _sleeping(fleet, tasks, 1))
+                costs = [
+                    1000 * each / tasks for each in map(sub, fleet.processor_seconds(), before)
+                ]
     each = {count: Run(run.seconds / cases, run.megabytes) for count, (cases, run) in runs.items()}
     for fewer, more in pairwise(_FLEETS):
         yield Row(f"A case of 50 ms on {more} slots, against {fewer}", each[more], each[fewer], 1)
     rates = (f"{1 / run.seconds:,.0f} on {count}" for count, run in each.items())
     yield f"Cases of 50 ms a second, by slots: {', '.join(rates)}"
+    yield "Milliseconds per task of 1 s: PostgreSQL {:.2f}, Redis {:.2f}, workers {:.2f}".format(
+        *costs
+    )
 
 
 def _busy_row(cases: int, seconds: float, run: Run) -> Row:
