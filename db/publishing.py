@@ -35,6 +35,7 @@ class Demand(NamedTuple):
     case_seconds: float | None
     start_up_seconds: float
     task_seconds: float
+    total: int = 0
 
 
 _IN_SCOPE = is_in(jobs.c.state, *ACTIVE) & or_(

@@ -17,6 +17,8 @@ from db.publishing import Demand, Scope
 from worker.task_sizes import cases_per_task
 
 _POLL_SECONDS = 0.1
+# While the known lines are full, the database is asked only for jobs on other queues.
+_BUSY_POLL_SECONDS = 0.3
 _FLEET_SECONDS = 0.5
 # Turns are equal in time, not in tasks, so a small job gets past a huge one.
 _TURN_SECONDS = 0.06
@@ -103,7 +105,7 @@ class Publisher:
 
     def step(self) -> None:
         # While the lines are long enough, asking the broker spares the database.
-        if self._low_marks and time.monotonic() - self._read_at < _POLL_SECONDS:
+        if self._low_marks and time.monotonic() - self._read_at < _BUSY_POLL_SECONDS:
             spare = min(self._broker.length(q) - low for q, low in self._low_marks.items())
             # Half, because other workers take from the same lines.
             self._claims_to_spare = spare // 2
@@ -156,6 +158,7 @@ class Publisher:
             slots=self._fleet_slots(job) / jobs,
             case_seconds=job.case_seconds,
             start_up=job.start_up_seconds,
+            total=job.total,
         )
         ids = publishing.mark_published(
             self._database, job.key, count, None if job.fixed_tasks else sizing, turn=jobs > 1

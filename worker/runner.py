@@ -58,7 +58,8 @@ class TaskRunner:
             time.sleep(cases.SLICE_SECONDS)
             return
         batch = work.input and unpacked(work.input, lease.first_case, lease.last_case)
-        first_line, unbroken = (batch.lines[0], job.shares_process) if batch else (0, True)
+        first_line = batch.lines[0] if batch else 0
+        unbroken = not batch or (job.shares_process and len(batch) > 1)
         claimed = Claimed(os.getpid(), celery_id, lease, work.job, first_line, unbroken)
         self._events.send(claimed)
         if failure_policy.keeps_losing_workers(lease):

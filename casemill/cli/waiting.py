@@ -110,7 +110,7 @@ def wait(
             if workers:
                 # The end of any job wakes this, so with many it also needs a rest.
                 time.sleep(min(rest if len(moving) > _FEW_JOBS else 0, deadline - now))
-                workers.pause(max(0, min(0.2, deadline - time.monotonic())))
+                workers.pause(max(0, min(bar.period, deadline - time.monotonic())))
             else:
                 notices = _tell_notices(list(latest.values()), notices, bar)
                 period = min(0.02 + (now - started) / 50, 0.25)

@@ -177,9 +177,15 @@ class Supervision:
                 before = time.thread_time_ns()
                 if stop := self._look(now):
                     return stop
-                gap = 20 * (time.thread_time_ns() - before)
+                gap = max(20 * (time.thread_time_ns() - before), self._idle_gap(now))
                 next_look = now + min(max(gap, _SHORTEST_GAP_NS), _LONGEST_GAP_NS)
             self._before_last_wait = station.own_times()
+
+    def _idle_gap(self, now: int) -> int:
+        """Where no limit is near and nothing waits for a look, the gaps grow with the run."""
+        order, elapsed = self._order, now - self._started
+        is_near = order.memory_bytes < float("inf") or 20 * elapsed > order.seconds * 1e9
+        return 0 if is_near or self._pacing else elapsed
 
     def _look(self, now: int) -> str:
         order, stopwatch = self._order, self._stopwatch

@@ -21,9 +21,6 @@ from solvers.limits import NO_LIMITS, Limits
 
 __all__ = ["Check", "Conclusion"]
 
-# A process per case costs far more than the built-in solvers' batches allow for.
-_PROGRAM_CASES_PER_TASK = 32
-
 
 @dataclass(frozen=True, kw_only=True)
 class Check(CheckSetting):
@@ -40,11 +37,6 @@ class Check(CheckSetting):
     def start_up_seconds(self) -> float:
         solves = self.program is None and self.expected is None
         return self.reference.start_up_seconds if solves and self.reference else 0
-
-    @property
-    def cases_per_task(self) -> int | None:
-        """The most that a task should carry. None leaves it to the format's batches."""
-        return _PROGRAM_CASES_PER_TASK if self.program else None
 
     def prepare(self) -> None:
         if self.reference and self.expected is None:

@@ -14,16 +14,14 @@ import socket
 import threading
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 from solvers.execution.launcher_pool import memory_file
+from solvers.execution.program import Program
 from solvers.limits import Limits
 from solvers.solving.own_bytes import own_bytes
+from solvers.solving.plan import Plan, plan_file
 from solvers.source import Source
-
-if TYPE_CHECKING:
-    from solvers.execution.program import Program
-    from solvers.solving.plan import Plan
 
 #: The plan holds the file's cases in memory. A larger file gains too little for that.
 MOST_BYTES = 8 << 20
@@ -39,8 +37,6 @@ class Brief(NamedTuple):
     slots: int
 
     def plan(self, program: Program, file: Path) -> Plan:
-        from solvers.solving.plan import plan_file
-
         return plan_file(
             program, file, self.name, self.limits, isolate=self.isolate, slots=self.slots
         )

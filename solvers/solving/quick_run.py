@@ -20,6 +20,7 @@ _OVERRUN = 2
 _COLD_SECONDS = 0.005
 #: The opening cases, which give a better estimate, should take this long.
 _OPENING_SECONDS = 0.25
+_MOST_OPENING_CASES = 300
 _OPENING_BYTES = 4 << 20
 #: Cases that are run alone beside the whole run may take this long.
 _WITNESS_SECONDS = 0.06
@@ -91,7 +92,8 @@ class QuickRun:
         is_cold = cost.per_case <= max(_COLD_SECONDS, cost.start_up / 5)
         if not is_cold or seconds_of(cost, self._total) <= _quick_seconds(cost):
             return range(0)
-        cases = min(self._total // 2, max(16, int(_OPENING_SECONDS / max(cost.per_case, 1e-4))))
+        wanted = max(16, int(_OPENING_SECONDS / max(cost.per_case, 1e-9)))
+        cases = min(self._total // 2, wanted, _MOST_OPENING_CASES)
         stop = self._probes.file.stop_within(0, cases, _OPENING_BYTES)
         return range(stop if stop > 2 else 0)
 

@@ -35,6 +35,7 @@ def test_tasks_are_long_while_much_is_left_and_short_at_the_end():
     sizes = [cases_per_task(left, 64, 0.05, 0) for left in (12_800, 1000, 300, 10)]
     assert sizes == [15, 9, 3, 2]
     assert cases_per_task(640, 64, 1, 0) == 1
+    assert [cases_per_task(10, 64, 0.05, 0, total) for total in (100, 12_800)] == [2, 5]
 
 
 def test_a_shared_process_is_worth_several_start_ups_even_at_the_end():
