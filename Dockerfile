@@ -5,6 +5,7 @@ RUN apt-get update \
 WORKDIR /source
 COPY pyproject.toml setup.py MANIFEST.in README.md constraints.txt ./
 COPY solvers solvers
+COPY casemill_core casemill_core
 COPY db db
 COPY worker worker
 COPY casemill casemill

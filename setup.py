@@ -1,4 +1,4 @@
-"""Compiles every module in solvers/ that starts with a `# cython:` line."""
+"""Compiles every module that starts with a `# cython:` line."""
 
 import os
 from pathlib import Path
@@ -9,15 +9,21 @@ from setuptools import Extension, setup
 # Sizes are checked once, where bytes enter the compiled code; `python -m tests.fuzz` tests that.
 DIRECTIVES = {"boundscheck": False, "cdivision": True, "auto_pickle": False}
 
+
+def _headers(module: Path) -> list[Path]:
+    return [*module.parent.glob("*.h"), *Path(module.parts[0], "grid").glob("*.h")]
+
+
 extensions = [
     Extension(
         ".".join(path.with_suffix("").parts),
         [str(path)],
         include_dirs=["."],
-        depends=[str(header) for header in Path("solvers").rglob("*.h")],
+        depends=[str(header) for header in _headers(path)],
         extra_compile_args=["-O3", "-g0", *os.environ.get("CASEMILL_CFLAGS", "").split()],
     )
-    for path in sorted(Path("solvers").rglob("*.py"))
+    for package in ("casemill_core", "solvers")
+    for path in sorted(Path(package).rglob("*.py"))
     if path.read_text(encoding="utf-8").startswith("# cython:")
 ]
 

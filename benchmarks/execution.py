@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.bench import HERE, Bench, Run
 from benchmarks.report import Row
+from casemill_core.execution.bubblewrap import Bubblewrap, Ceilings
+from casemill_core.execution.executable import Executable
+from casemill_core.execution.program import SourceCode
 from solvers.batch import Batch
-from solvers.execution.bubblewrap import Bubblewrap, Ceilings
-from solvers.execution.code import SourceCode
-from solvers.execution.program import Program
 
 PROGRAMS, TESTS, STARTS, CASES = 50, 20, 1000, 10_000
 _PYTHON = "print(sum(map(int, input().split())))  # {}\n"
@@ -45,7 +45,7 @@ def execution(bench: Bench) -> Iterator[Row | str]:
         yield f"Pacing {CASES:,} cases adds {paced.seconds - idle.seconds:.2f} s."
 
 
-def _add(program: Program) -> None:
+def _add(program: Executable) -> None:
     if program.run([b"1 2\n"]).output != b"3\n":
         sys.exit("a run gave the wrong output")
 

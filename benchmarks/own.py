@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 from benchmarks.bench import CASEMILL, HERE, Bench, Run, together
 from benchmarks.report import Row
-from solvers.execution.code import SourceCode
+from casemill_core.execution.program import SourceCode
 
 #: What any program pays for Celery and SQLAlchemy: the U of the targets.
 IMPORTS = [sys.executable, "-c", "from celery import Celery; import sqlalchemy.orm"]

@@ -1,6 +1,6 @@
 """Flags of the `check` command that a failed judging suggests, in a terminal and on its page."""
 
-from solvers.judging.verdict import Verdict
+from casemill_core.grading.result import Verdict
 
 
 def comparison_flags(tolerance: float | None, *, ignore_case: bool) -> list[str]:

@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from casemill.errors import UsageError
-from solvers.bundles import Bundle, BundleLimits
-from solvers.file_tree import MAX_DEPTH, MAX_ENTRIES
+from casemill_core.bundles import Bundle, BundleLimits
+from casemill_core.file_tree import MAX_DEPTH, MAX_ENTRIES
+from casemill_core.problems.suite import PACK_FILE, unwrapped
 from solvers.source import DEFAULT_MAX_BYTES
-from solvers.testsets.suite import PACK_FILE, unwrapped
 
 
 def bundle_at(place: str | Path, max_bytes: int = DEFAULT_MAX_BYTES) -> Bundle:

@@ -104,6 +104,7 @@ class CaseRecord(TypedDict):
     expected: str | None
     timing: str | None
     cpu_seconds: float | None
+    score: float | None
     file: str | None
 
 

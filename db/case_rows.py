@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
 
@@ -31,6 +31,10 @@ class Details(Protocol):
     def cpu_seconds(self) -> float | None: ...
     @property
     def timing(self) -> str | None: ...
+    @property
+    def score(self) -> float | None: ...
+    @property
+    def feedback(self) -> Mapping[str, Any] | None: ...
 
 
 class TaskResult(NamedTuple):
@@ -96,7 +100,7 @@ _REVISE = update(cases).where(
 )
 _INSERT_BLOCK = insert(case_blocks)
 _PLAIN = ("task", "number", "line", "nanoseconds", "answer")
-_TEXTS = ("error", "verdict", "expected", "memory_mb", "stderr")
+_DETAILS = ("error", "verdict", "expected", "memory_mb", "stderr", "score", "feedback")
 
 
 def summarise(result: TaskResult) -> Summary:
@@ -236,7 +240,7 @@ def _row(result: TaskResult, index: int) -> dict[str, object]:
         "answer": result.answers[index],
         "timing": TIMINGS.index(_timing(result, index)) or None,
         "cpu_nanoseconds": cpu,
-        **{name: getattr(details, name, None) for name in _TEXTS},
+        **{name: getattr(details, name, None) for name in _DETAILS},
     }
 
 

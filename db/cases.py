@@ -39,6 +39,8 @@ class Case(NamedTuple):
     timing: int | None = None
     cpu_nanoseconds: int | None = None
     task: int | None = None
+    score: float | None = None
+    feedback: dict[str, Any] | None = None
 
 
 class CaseList(list[Case]):

@@ -4,8 +4,8 @@ An answer is never changed: one that cannot be stored fails its case. Text that 
 result is stored with escapes.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from db.case_rows import Details, TaskResult
 from db.database import Database
@@ -19,6 +19,8 @@ class _FittedDetails(NamedTuple):
     stderr: str | None = None
     cpu_seconds: float | None = None
     timing: str | None = None
+    score: float | None = None
+    feedback: Mapping[str, Any] | None = None
 
 
 def fitted(database: Database, result: TaskResult) -> TaskResult:
@@ -50,6 +52,8 @@ def _fitted_details(database: Database, details: Details) -> _FittedDetails:
         fitted_text(database, details.stderr),
         details.cpu_seconds,
         details.timing,
+        details.score,
+        details.feedback,
     )
 
 

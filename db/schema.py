@@ -24,7 +24,7 @@ from sqlalchemy import (
     false,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 
 
 class JobState(StrEnum):
@@ -213,6 +213,9 @@ cases = Table(
     Column("timing", SmallInteger),
     # NULL or negative where it is unknown.
     Column("cpu_nanoseconds", BigInteger),
+    Column("score", Double),
+    # What a grader has to say beside its verdict, by name.
+    Column("feedback", JSON(none_as_null=True)),
     sqlite_with_rowid=False,
 )
 

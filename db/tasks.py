@@ -51,7 +51,7 @@ class Lease(NamedTuple):
         return self.last_case - self.first_case + 1
 
 
-class Terms(NamedTuple):
+class JobSummary(NamedTuple):
     """What a task needs to know of its job."""
 
     id: str
@@ -71,7 +71,7 @@ class Work(NamedTuple):
     """A claimed task. Only one of the cases stage has an `input`."""
 
     lease: Lease
-    job: Terms
+    job: JobSummary
     spec: dict[str, Any]
     input: StoredBatch | None
 
@@ -97,7 +97,7 @@ _CLAIM = (
     .values(state=TaskState.LEASED, attempts=tasks.c.attempts + 1, started_at=NOW, due_at=DEADLINE)
     .values(claim=bindparam("token"), worker=bindparam("name"), celery_id=bindparam("message"))
 )
-_TERMS = select(*columns(jobs, Terms._fields), jobs.c.spec)
+_TERMS = select(*columns(jobs, JobSummary._fields), jobs.c.spec)
 _CLAIM_LEASE = _CLAIM.returning(*columns(tasks, Lease._fields))
 _TERMS_OF_JOB = _TERMS.where(jobs.c.key == bindparam("job"))
 # On PostgreSQL all three in one round trip, which is much of what a small task costs.
@@ -167,7 +167,7 @@ def _claim_in_steps(database: Database, values: dict[str, object]) -> Work | Non
         lease = Lease._make(row)
         *terms, spec = connection.execute(_TERMS_OF_JOB, {"job": lease.job}).one()
     stored = inputs.holding(database, lease.job, lease.first_case)
-    return Work(lease, Terms._make(terms), spec, stored)
+    return Work(lease, JobSummary._make(terms), spec, stored)
 
 
 def _claim_at_once(database: Database, values: dict[str, object]) -> Work | None:
@@ -176,7 +176,7 @@ def _claim_at_once(database: Database, values: dict[str, object]) -> Work | None
             return None
     fields = iter(row)
     lease = Lease._make(islice(fields, len(Lease._fields)))
-    terms, spec = Terms._make(islice(fields, len(Terms._fields))), next(fields)
+    terms, spec = JobSummary._make(islice(fields, len(JobSummary._fields))), next(fields)
     stored = StoredBatch._make(fields)
     return Work(lease, terms, spec, None if stored.data is None else stored)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from itertools import accumulate
@@ -94,6 +94,9 @@ class Detail:
     stderr: str | None = None
     cpu_seconds: float | None = None
     timing: Timing | None = None
+    score: float | None = None
+    #: What a grader has to say beside its verdict, as JSON data by name.
+    feedback: Mapping[str, object] | None = None
 
 
 @dataclass(slots=True)

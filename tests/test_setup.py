@@ -21,7 +21,7 @@ def test_a_wheel_from_git_holds_everything_and_runs_outside_the_checkout(cli):
         env={**os.environ, "CASEMILL_CFLAGS": "-O0"},
         check=True,
     )
-    packages = ["casemill", "db", "solvers", "worker"]
+    packages = ["casemill", "casemill_core", "db", "solvers", "worker"]
     listing = [program("git"), "ls-tree", "-r", "--name-only", "HEAD", *packages]
     tracked = subprocess.check_output(listing, cwd=ROOT, text=True).split()
     assert [name for name in tracked if not (target / name).exists()] == []
@@ -42,7 +42,15 @@ def test_a_wheel_from_git_holds_everything_and_runs_outside_the_checkout(cli):
     [("PYTHON=false", "Python 3.11 or later"), ("CC=absent-cc", "a C compiler")],
 )
 def test_make_says_plainly_what_is_missing(tmp_path, setting, says):
-    for name in ("Makefile", "scripts", "solvers", "setup.py", "pyproject.toml", "constraints.txt"):
+    for name in (
+        "Makefile",
+        "scripts",
+        "casemill_core",
+        "solvers",
+        "setup.py",
+        "pyproject.toml",
+        "constraints.txt",
+    ):
         (tmp_path / name).symlink_to(ROOT / name)
     command = [program("make"), "run", f"PYTHON={sys.executable}", setting]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

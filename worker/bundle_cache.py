@@ -5,11 +5,11 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
+from casemill_core.bundles import digest_of, write_file
+from casemill_core.execution.cache import HeldFolder, cached_folder
 from db import bundles
 from db.database import Database
-from solvers.bundles import digest_of, write_file
 from solvers.errors import BuildError
-from solvers.execution.cache import HeldFolder, cached_folder
 
 
 def bundle_folder(database: Database, digest: str) -> HeldFolder:

@@ -23,10 +23,10 @@ from solvers.problem import Problem
 from worker.spec import CodeRef, Spec
 
 if TYPE_CHECKING:
-    from solvers.execution.code import Code
-    from solvers.execution.program import Program
-    from solvers.execution.sandbox import Sandbox
-    from solvers.solving.head_start import HeadStart
+    from casemill_core.execution.executable import Executable
+    from casemill_core.execution.program import Program
+    from casemill_core.execution.sandbox import Sandbox
+    from casemill_core.solving.head_start import HeadStart
     from worker.options import ReadySandbox
 
 # Each one that is kept holds its folder in the cache.
@@ -43,7 +43,7 @@ class Catalog:
         self,
         database: Database,
         problems: Iterable[Problem],
-        code: Iterable[Code],
+        code: Iterable[Program],
         sandbox: ReadySandbox | None,
         head_start: HeadStart | None = None,
     ) -> None:
@@ -64,7 +64,7 @@ class Catalog:
     def problem(self, ref: CodeRef) -> Problem:
         return self._installed(ref) or self._uploaded_pack(ref)
 
-    def program(self, ref: CodeRef) -> Program:
+    def program(self, ref: CodeRef) -> Executable:
         """Built, or taken from the cache of builds. Raises BuildError."""
         if ref.digest in self._code:
             return self._code[ref.digest].build()
@@ -85,7 +85,7 @@ class Catalog:
         return ref.bundle, self._ready.sandbox
 
     def _fetch_pack(self, ref: CodeRef) -> Problem:
-        from solvers.packs.pack import Pack
+        from casemill_core.problems.packs.pack import Pack
         from worker.bundle_cache import bundle_folder
 
         bundle, sandbox = self._stored(ref)
@@ -96,7 +96,7 @@ class Catalog:
         weakref.finalize(pack, lambda: held.release())
         return pack
 
-    def _fetch_program(self, ref: CodeRef) -> Program:
+    def _fetch_program(self, ref: CodeRef) -> Executable:
         bundle, sandbox = self._stored(ref)
         files: dict[str, bytes] = defaultdict(bytes)
         with _of_a_live_job():
@@ -110,9 +110,9 @@ class Catalog:
 
 def _loose_answers(folder: Path) -> list[Path]:
     """The answer files of a pack whose tests lie among its own files."""
-    from solvers.file_tree import FileTree
-    from solvers.packs.manifest import read_manifest
-    from solvers.testsets.pairs import find_pairs
+    from casemill_core.file_tree import FileTree
+    from casemill_core.problems.packs.manifest import read_manifest
+    from casemill_core.problems.testsets.pairs import find_pairs
 
     manifest = read_manifest(folder, confined=True)
     if manifest.tests != manifest.folder:
@@ -121,12 +121,12 @@ def _loose_answers(folder: Path) -> list[Path]:
     return [manifest.folder / answer for answer in answers if answer]
 
 
-def _code_of(ref: CodeRef, files: dict[str, bytes]) -> Code:
+def _code_of(ref: CodeRef, files: dict[str, bytes]) -> Program:
     if ref.language is None:
-        from solvers.testsets.kattis.scripts import ScriptedCode
+        from casemill_core.problems.kattis.scripts import ScriptedCode
 
         return ScriptedCode(ref.name, files)
-    from solvers.execution.code import SourceCode
+    from casemill_core.execution.program import SourceCode
 
     return SourceCode(ref.name, ref.language, files)
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from casemill_core.execution.program import Program
+    from casemill_core.execution.sandbox import Sandbox
+    from casemill_core.solving.head_start import HeadStart
     from db.database import Database
-    from solvers.execution.code import Code
-    from solvers.execution.sandbox import Sandbox
     from solvers.problem import Problem
-    from solvers.solving.head_start import HeadStart
 
     #: Work beside solving, which runs for ever in a thread of its own.
     Chore = Callable[[Database], None]
@@ -40,7 +40,7 @@ class NodeOptions:
     #: What its record says that it can build.
     languages: Sequence[str] = ()
     #: Source files and commands that this user gave on this machine.
-    code: Sequence[Code] = ()
+    code: Sequence[Program] = ()
     #: The plan of the command's job, if that is under way already.
     head_start: HeadStart | None = None
     chores: Sequence[Chore] = ()

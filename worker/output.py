@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import cast
 
+from casemill_core.formats.format import Format
 from db import attachments, cases, inputs, jobs
 from db.attachments import Attachment
 from db.database import Database
 from db.errors import JobGoneError
 from solvers.batch import Batch
-from solvers.formats.format import Format
 from worker.batches import unpacked
 
 MISSING = "?"

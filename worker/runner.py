@@ -48,13 +48,15 @@ class TaskRunner:
 
     def run(self, task: int, celery_id: str) -> None:
         began = time.monotonic()
-        work = self._patiently(partial(tasks.claim, self._database, task, self._worker, celery_id))
+        work = self._with_retries(
+            partial(tasks.claim, self._database, task, self._worker, celery_id)
+        )
         if work is None:
             return
         lease, job = work.lease, self._context(work)
         if not self._catalog.can_run(job.spec):
             # The job has moved to another version of its solver since this message was sent.
-            self._patiently(partial(tasks.hand_back, self._database, lease))
+            self._with_retries(partial(tasks.hand_back, self._database, lease))
             time.sleep(cases.SLICE_SECONDS)
             return
         batch = work.input and unpacked(work.input, lease.first_case, lease.last_case)
@@ -67,10 +69,10 @@ class TaskRunner:
             return
         try:
             if batch is None:
-                found = self._patiently(partial(self._run_stage, job, claimed))
+                found = self._with_retries(partial(self._run_stage, job, claimed))
                 self._end(claimed, partial(stage_results.store, self._database, lease, found))
                 return
-            result = self._patiently(
+            result = self._with_retries(
                 lambda: cases.run(job, claimed, replace(batch, preamble=job.preamble))
             )
         except JobGoneError:
@@ -83,20 +85,20 @@ class TaskRunner:
             self._end(claimed, partial(results.store, self._database, [result]))
 
     def _context(self, work: tasks.Work) -> JobContext:
-        terms = work.job._replace(state="")
-        data, job = self._jobs.pop(terms.id, (None, None))
-        if job is None or (data, job.terms) != (work.spec, terms):
-            spec = Spec.from_data(work.spec, terms.kind, terms.problem, terms.version)
+        summary = work.job._replace(state="")
+        data, job = self._jobs.pop(summary.id, (None, None))
+        if job is None or (data, job.summary) != (work.spec, summary):
+            spec = Spec.from_data(work.spec, summary.kind, summary.problem, summary.version)
             job = JobContext(
                 self._database,
                 self._catalog,
                 work.lease.job,
-                terms,
+                summary,
                 spec,
                 self._slots,
                 lambda seconds: self._events.send(Countdown(os.getpid(), seconds)),
             )
-        self._jobs[terms.id] = work.spec, job
+        self._jobs[summary.id] = work.spec, job
         if len(self._jobs) > _JOBS_KEPT:
             self._jobs.pop(next(iter(self._jobs)))[1].close()
         return job
@@ -114,12 +116,12 @@ class TaskRunner:
         return found
 
     def _end(self, claimed: Claimed, store: Callable[[], Stored]) -> None:
-        stored = self._patiently(store)
+        stored = self._with_retries(store)
         self._events.send(Ended(claimed.pid, stored))
         if stored.lost:
             log.warning("the lease was lost, so this result is dropped", extra=place(claimed))
 
-    def _patiently(self, step: Callable[[], Value]) -> Value:
+    def _with_retries(self, step: Callable[[], Value]) -> Value:
         """Ride out an outage. There is nothing else that this process could do meanwhile."""
         tries = 0
         while True:
@@ -145,5 +147,6 @@ def _is_small(result: TaskResult) -> bool:
     texts = [*result.answers, *result.remarks]
     for each in result.details.values():
         texts += (each.error, each.verdict, each.expected, each.stderr)
+        texts.append(ascii(each.feedback) if each.feedback else None)
     given: list[str | None] = list(filter(None, texts))
     return is_storable(given) and sum(map(len, filter(None, given))) <= _MOST_SHARED_CHARACTERS

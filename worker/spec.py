@@ -10,10 +10,10 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from solvers.solver import Cost
+from casemill_core.solver import Cost
 
 if TYPE_CHECKING:
-    from solvers.formats.text_format import TextFormat
+    from casemill_core.formats.text_format import TextFormat
 
 VERSION = 1
 _VERSION_KEY = "spec_version"
@@ -122,7 +122,7 @@ class Spec:
     def text_format(self) -> TextFormat | None:
         if self.format is None:
             return None
-        from solvers.formats.text_format import TextFormat
+        from casemill_core.formats.text_format import TextFormat
 
         return TextFormat.from_data(self.format)
 

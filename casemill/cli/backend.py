@@ -23,10 +23,10 @@ if TYPE_CHECKING:
         ProblemRecord,
         WorkerRecord,
     )
-    from casemill.service.testbeds import Entrant
+    from casemill.service.testbeds import Submission
     from casemill.service.tokens import NamedTokens
-    from solvers.bundles import Bundle
-    from solvers.execution.code import Code
+    from casemill_core.bundles import Bundle
+    from casemill_core.execution.program import Program
 
 
 class Backend(Protocol):
@@ -53,8 +53,8 @@ class Backend(Protocol):
         self,
         label: str,
         tests: Bundle | None,
-        entrants: Sequence[Entrant],
-        checker: Code | None,
+        submissions: Sequence[Submission],
+        checker: Program | None,
         options: JobOptions,
     ) -> list[JobRecord]:
         """Jobs for the shared workers, all or none. With no `tests`, `label` is published."""

@@ -13,7 +13,7 @@ from casemill.cli.text import print_json
 from casemill.errors import ExitCode, UsageError
 from casemill.options import CheckOptions, JobOptions
 from casemill.settings import Settings
-from solvers.judging.report import all_is_well
+from casemill_core.diagnosis.report import all_is_well
 
 
 @click.command()

@@ -9,9 +9,9 @@ import click
 from casemill.cli.text import note
 from casemill.errors import UsageError
 from casemill.options import PROGRAM_SECONDS as PROGRAM_SECONDS
-from solvers.execution.code import Code, code_from
-from solvers.execution.languages import language_named
-from solvers.execution.program import StartError
+from casemill_core.execution.executable import StartError
+from casemill_core.execution.languages import language_named
+from casemill_core.execution.program import Program, program_from
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
@@ -65,11 +65,11 @@ def the_last(programs: Sequence[str]) -> str | None:
     return programs[-1] if programs else None
 
 
-def users_code(flag: str, word: str | None, language: str | None) -> Code | None:
+def users_code(flag: str, word: str | None, language: str | None) -> Program | None:
     if word is None:
         return None
     try:
-        return code_from(word, language)
+        return program_from(word, language)
     except StartError as error:
         raise UsageError(f"{flag}: {error}") from None
 

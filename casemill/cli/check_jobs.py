@@ -14,17 +14,17 @@ from casemill.cli.completion import runnable
 from casemill.cli.orders import ONLY_SOURCE_TRAVELS, Order, source_of
 from casemill.cli.pairing import Pairing
 from casemill.cli.problems import is_pack_folder, solver_code
-from casemill.cli.waiting import own_workers, patiently, undoing, wait
+from casemill.cli.waiting import own_workers, undoing, wait, with_retries
 from casemill.errors import JobFailedError, UsageError, stage_error
 from casemill.options import JobOptions
 from casemill.records import JobRecord
 from casemill.settings import Settings
-from solvers.judging.report import CheckRecord
+from casemill_core.diagnosis.report import CheckRecord
 from worker.options import ReadySandbox
 from worker.stages import of_kind
 
 if TYPE_CHECKING:
-    from solvers.execution.code import Code
+    from casemill_core.execution.program import Program
     from worker.supervisor import EmbeddedWorkers
 
 
@@ -52,7 +52,7 @@ def run_checks(
         if options.private:
             solves = any(pairing.expect is None for pairing in pairings)
             workers = stack.enter_context(_workers(store, order, concurrency, solves=solves))
-        patiently(store.ping)
+        with_retries(store.ping)
         with undoing(jobs, store.delete):
             for file, output, expect in ((p.file, p.output, p.expect) for p in pairings):
                 jobs.append(store.upload(order, file, options, output=output, expect=expect))
@@ -68,22 +68,24 @@ def run_checks(
             workers.dismiss()
         for job in ended:
             _require_verdict(store, job, jobs)
-        return [cast("CheckRecord", patiently(partial(store.report, job["id"]))) for job in ended]
+        return [
+            cast("CheckRecord", with_retries(partial(store.report, job["id"]))) for job in ended
+        ]
 
 
 def _order(words: CheckWords, settings: Settings, options: JobOptions) -> Order:
-    word, travels = words.problem, not options.private
+    word, uploaded = words.problem, not options.private
     languages = languages_for(options.language, words.program, word, words.checker)
     of_program, of_solver, of_checker = languages
     solver = solver_code(word, settings, of_solver) if word else None
-    if travels and settings.server_url and word and not solver and is_pack_folder(word):
+    if uploaded and settings.server_url and word and not solver and is_pack_folder(word):
         raise UsageError(
             f"{word} is a pack on this machine, which the server does not have; "
             f"`casemill publish {word}` stores it under a name"
         )
 
-    def sent(typed: str | None, code: Code | None) -> Code | None:
-        if not (travels and typed and code):
+    def sent(typed: str | None, code: Program | None) -> Program | None:
+        if not (uploaded and typed and code):
             return code
         if (source := source_of(typed, code)) is None:
             raise UsageError(
@@ -97,7 +99,7 @@ def _order(words: CheckWords, settings: Settings, options: JobOptions) -> Order:
         solver=sent(word, solver),
         program=sent(words.program, users_code("--program", words.program, of_program)),
         checker=sent(words.checker, users_code("--checker", words.checker, of_checker)),
-        travels=travels,
+        uploaded=uploaded,
     )
 
 

@@ -26,18 +26,18 @@ from casemill.options import JobOptions
 from casemill.records import JobRecord
 from casemill.settings import Settings
 from casemill.units import duration
+from casemill_core.problems.registry import all_problems, get_problem, load_pack
 from solvers.errors import ProblemError, printable
 from solvers.limits import Limits
 from solvers.plurals import counted
 from solvers.problem import Problem
-from solvers.registry import all_problems, get_problem, load_pack
 from worker.cores import usable_cores
 from worker.options import ReadySandbox
 
 if TYPE_CHECKING:
     from casemill.service.jobs import Service
-    from solvers.execution.code import Code
-    from solvers.solving.head_start import HeadStart
+    from casemill_core.execution.program import Program
+    from casemill_core.solving.head_start import HeadStart
     from worker.spec import Spec
     from worker.supervisor import EmbeddedWorkers
 
@@ -55,7 +55,7 @@ def has_its_code(store: Backend, job: JobRecord) -> bool:
 
 def solver_for(
     store: Backend, job: JobRecord, pack: Path | None, *, accept_changed: bool
-) -> Problem | Code | ReadySandbox | None:
+) -> Problem | Program | ReadySandbox | None:
     """What this command's own workers need for the job, or None if the job is left to others."""
     if store.settings.server_url:
         if accept_changed:
@@ -70,7 +70,7 @@ def solver_for(
     if job["kind"] != "solve" or not (embedded or pack or accept_changed):
         return None
     others_have_it = not has_ended(job) and not job["notice"] and not (pack or accept_changed)
-    solver: Problem | Code
+    solver: Problem | Program
     try:
         if spec.solver:
             # No shared worker has a file of this machine.
@@ -133,17 +133,17 @@ def _problem_of(job: JobRecord, pack: Path | None, settings: Settings) -> Proble
     return problem
 
 
-def _source_of(job: JobRecord, path: Path | None, language: str | None) -> Code:
-    from solvers.execution.code import code_from
+def _source_of(job: JobRecord, path: Path | None, language: str | None) -> Program:
+    from casemill_core.execution.program import program_from
 
     if path is None:
         raise BadProblemError(
             f"job {job['id']} needs its solution; give it with --pack {shlex.quote(job['problem'])}"
         )
-    return code_from(str(path.absolute()), language)
+    return program_from(str(path.absolute()), language)
 
 
-def prepare(solver: Problem | Code) -> None:
+def prepare(solver: Problem | Program) -> None:
     """Build it here, so that a fault is told at once and leaves no job."""
     if isinstance(solver, Problem):
         solver.prepare()
@@ -153,10 +153,10 @@ def prepare(solver: Problem | Code) -> None:
 
 @contextmanager
 def head_start(
-    code: Code, file: str, options: JobOptions, concurrency: int | None
+    code: Program, file: str, options: JobOptions, concurrency: int | None
 ) -> Iterator[HeadStart | None]:
     """Begin to plan the job, if its file is small and can be read twice."""
-    from solvers.solving.head_start import MOST_BYTES, Brief, HeadStart
+    from casemill_core.solving.head_start import MOST_BYTES, Brief, HeadStart
 
     path = Path(file)
     if file == "-" or not path.is_file() or path.stat().st_size > MOST_BYTES or is_zip(path):
@@ -185,7 +185,7 @@ def runnable(store: Backend, word: str) -> Problem | ReadySandbox | None:
 
 def workers_for(
     settings: Settings,
-    solver: Problem | Code | ReadySandbox | None,
+    solver: Problem | Program | ReadySandbox | None,
     concurrency: int | None,
     head_start: HeadStart | None = None,
 ) -> AbstractContextManager[EmbeddedWorkers]:
@@ -199,7 +199,7 @@ def workers_for(
 def finish(
     store: Backend,
     job: JobRecord,
-    solver: Problem | Code | ReadySandbox | None,
+    solver: Problem | Program | ReadySandbox | None,
     concurrency: int | None,
     timeout: float | None = None,
 ) -> JobRecord:

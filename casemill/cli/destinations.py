@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from casemill.errors import UsageError
-from solvers.atomic_files import replacing
+from casemill_core.atomic_files import replacing
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from casemill.settings import Settings
 from solvers.source import Source
 
 if TYPE_CHECKING:
-    from solvers.file_tree import FileTree, Opener
+    from casemill_core.file_tree import FileTree, Opener
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class Input:
 
     def answer_path(self, folder: str) -> Path:
         """Where the output for this member of a test set goes, under `folder`."""
-        from solvers.testsets.names import stem
+        from casemill_core.problems.testsets.names import stem
 
         return Path(folder, f"{stem(str(self.relative))}.ans")
 
@@ -51,7 +51,7 @@ def inputs(path: str, *, tell_unanswered: bool | None = None) -> list[Input]:
     tree = open_tree(path)
     if tree is None:
         return [single_input(path)]
-    from solvers.testsets.pairs import find_pairs, listing
+    from casemill_core.problems.testsets.pairs import find_pairs, listing
 
     pairs = find_pairs(tree)
     for remark in pairs.remarks:
@@ -69,11 +69,11 @@ def inputs(path: str, *, tell_unanswered: bool | None = None) -> list[Input]:
 def open_tree(path: str) -> FileTree | None:
     """The files of a folder or zip; None for anything else."""
     if path != "-" and Path(path).is_dir():
-        from solvers.file_tree import FileTree
+        from casemill_core.file_tree import FileTree
 
         return FileTree.of_folder(Path(path), path)
     if path != "-" and is_zip(Path(path)):
-        from solvers.zips import zip_tree
+        from casemill_core.zips import zip_tree
 
         return zip_tree(Path(path), path)
     return None

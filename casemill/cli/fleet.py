@@ -14,8 +14,8 @@ from casemill.errors import BadProblemError, UsageError
 from casemill.records import ProblemRecord, WorkerRecord
 from casemill.service.problems import problem_records, with_published
 from casemill.settings import Settings
+from casemill_core.problems.registry import all_problems, load_pack
 from solvers.errors import SolversError
-from solvers.registry import all_problems, load_pack
 
 _WORKER_NAME = re.compile(r"[\w.-]{1,100}(@[\w.-]{1,100})?", re.ASCII)
 
@@ -58,7 +58,7 @@ def worker(
     """Run a Celery worker until it is stopped. It works with no broker too."""
     from casemill.service.broker import require_usable_broker
     from casemill.service.chores import worker_chores
-    from solvers.execution.languages import languages
+    from casemill_core.execution.languages import languages
     from worker import logs
     from worker.cores import usable_cores
     from worker.node import Node

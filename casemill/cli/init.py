@@ -13,12 +13,12 @@ from casemill.cli.files import open_source, single_input
 from casemill.cli.text import note
 from casemill.errors import UsageError
 from casemill.settings import Settings
-from solvers.execution.code import code_from
+from casemill_core.execution.program import program_from
+from casemill_core.problems.packs.drafts import draft_pack, pack_name
+from casemill_core.problems.packs.manifest_file import FILE_NAME
+from casemill_core.solving.own_bytes import own_bytes
+from casemill_core.solving.plan import plan_file
 from solvers.limits import NO_LIMITS
-from solvers.packs.drafts import draft_pack, pack_name
-from solvers.packs.manifest_file import FILE_NAME
-from solvers.solving.own_bytes import own_bytes
-from solvers.solving.plan import plan_file
 
 
 @click.command()
@@ -41,7 +41,7 @@ def init(solution: str, file: str, out: str | None, language: str | None) -> Non
         raise UsageError(f"{folder}: is a file; name a folder with -o")
     if os.path.lexists(folder / FILE_NAME):
         raise UsageError(f"{folder / FILE_NAME}: exists already; name another folder with -o")
-    code = code_from(str(path), language)
+    code = program_from(str(path), language)
     program = code.build()
     with (
         open_source(single_input(file), Settings.from_env(), raw=True) as source,

@@ -18,7 +18,7 @@ from casemill.cli.files import open_tree
 from casemill.cli.judge_package import example_submissions, judge_all, missing_here
 from casemill.cli.orders import ONLY_SOURCE_TRAVELS, source_of
 from casemill.cli.text import note
-from casemill.cli.waiting import own_workers, patiently, undoing, wait
+from casemill.cli.waiting import own_workers, undoing, wait, with_retries
 from casemill.errors import JobFailedError, UsageError, stage_error
 from casemill.options import JobOptions
 from casemill.publishable import bundle_at
@@ -26,18 +26,18 @@ from casemill.records import JobRecord
 from casemill.service import testbeds
 from casemill.service.jobs import Service
 from casemill.service.shipments import Shipment
-from casemill.service.testbeds import Entrant, Testbed
+from casemill.service.testbeds import Submission, Testbed
 from casemill.settings import Settings
-from solvers.bundles import Bundle, BundleLimits
+from casemill_core.bundles import Bundle, BundleLimits
+from casemill_core.execution.languages import language_named, language_of
+from casemill_core.execution.program import Program, SourceCode
+from casemill_core.file_tree import MAX_DEPTH, MAX_ENTRIES
+from casemill_core.problems.kattis.package import ExampleSubmission
+from casemill_core.problems.packs.pack import Pack
+from casemill_core.problems.registry import get_problem
+from casemill_core.problems.report import JudgeRecord
+from casemill_core.problems.suite import PACK_FILE, unwrapped
 from solvers.errors import ProblemError
-from solvers.execution.code import Code, SourceCode
-from solvers.execution.languages import language_named, language_of
-from solvers.file_tree import MAX_DEPTH, MAX_ENTRIES
-from solvers.packs.pack import Pack
-from solvers.registry import get_problem
-from solvers.testsets.kattis.package import ExampleSubmission
-from solvers.testsets.report import JudgeRecord
-from solvers.testsets.suite import PACK_FILE, unwrapped
 
 if TYPE_CHECKING:
     from worker.supervisor import EmbeddedWorkers
@@ -78,19 +78,19 @@ def run_judging(
         testbed, pack = _testbed(store, words.tests, has_checker=checker is not None)
         for remark in testbed.suite.remarks if testbed else ():
             note(remark)
-        entrants, examples = _entrants(store, testbed, words, code, options)
+        submissions, examples = _submissions(store, testbed, words, code, options)
         workers = None
         if options.private:
             assert testbed
-            own = _own_workers(settings, testbed, pack, entrants, checker, concurrency)
+            own = _own_workers(settings, testbed, pack, submissions, checker, concurrency)
             workers = stack.enter_context(own)
             submit = partial(cast("Service", store).submit_judging, testbed)
         else:
             name = testbed.name if testbed else words.tests
             submit = partial(store.upload_judging, name, _files_to_send(settings, testbed, pack))
-        patiently(store.ping)
+        with_retries(store.ping)
 
-        def judge(some: Sequence[Entrant], terms: JobOptions) -> list[JudgeRecord]:
+        def judge(some: Sequence[Submission], terms: JobOptions) -> list[JudgeRecord]:
             jobs = submit(some, checker, terms)
             last.remember(
                 [job["id"] for job in jobs], settings, local=not store.settings.server_url
@@ -98,17 +98,17 @@ def run_judging(
             return _records(store, jobs, workers, testbed)
 
         if testbed:
-            records = judge_all(judge, testbed, entrants, examples, options)
+            records = judge_all(judge, testbed, submissions, examples, options)
         else:
-            records = judge(entrants, options)
+            records = judge(submissions, options)
         if workers:
             workers.dismiss()
     return Judging(words, options, testbed, records)
 
 
-def _sources(code: Mapping[str, Code]) -> dict[str, Code] | None:
+def _sources(code: Mapping[str, Program]) -> dict[str, Program] | None:
     """All of it as it travels, by the word typed for it. None if any is a command."""
-    found: dict[str, Code] = {}
+    found: dict[str, Program] = {}
     for word, each in code.items():
         if (source := source_of(word, each)) is None:
             note(f"note: `{word}` is a command, and {ONLY_SOURCE_TRAVELS}; judging here")
@@ -117,31 +117,31 @@ def _sources(code: Mapping[str, Code]) -> dict[str, Code] | None:
     return found
 
 
-def _entrants(
+def _submissions(
     store: Backend,
     testbed: Testbed | None,
     words: JudgeWords,
-    code: Mapping[str, Code],
+    code: Mapping[str, Program],
     options: JobOptions,
-) -> tuple[list[Entrant], list[ExampleSubmission]]:
+) -> tuple[list[Submission], list[ExampleSubmission]]:
     """The programs that were given or else a package's submissions, which are also returned."""
     for word in words.programs if options.private else ():
         if isinstance(each := code[word], SourceCode) and (missing := missing_here(each)):
             raise UsageError(f"{word}: {missing}; see `casemill languages`")
     if words.programs:
-        entrant = testbed.entrant if testbed else Entrant
-        return [entrant(word, code[word]) for word in words.programs], []
+        submission = testbed.submission if testbed else Submission
+        return [submission(word, code[word]) for word in words.programs], []
     if testbed is None:
         raise UsageError(f"give the programs to judge on {words.tests}, or a package's folder")
     missing_tools = missing_here if options.private else _missing_on_workers(store)
     examples = example_submissions(testbed, options.language, missing_tools)
     uploaded = testbed.upload is not None
-    return [testbed.entrant(e.name, e.code, uploaded=uploaded) for e in examples], examples
+    return [testbed.submission(e.name, e.code, uploaded=uploaded) for e in examples], examples
 
 
 def _missing_on_workers(store: Backend) -> Callable[[SourceCode], str | None]:
     """With no worker alive nothing is known to be missing, and the jobs say what they wait for."""
-    there = {each["name"] for each in patiently(store.languages)}
+    there = {each["name"] for each in with_retries(store.languages)}
     return lambda code: (
         f"no worker has {language_named(code.language).title}"
         if there and code.language not in there
@@ -153,13 +153,13 @@ def _own_workers(
     settings: Settings,
     testbed: Testbed,
     pack: Pack | None,
-    entrants: Sequence[Entrant],
-    checker: Code | None,
+    submissions: Sequence[Submission],
+    checker: Program | None,
     concurrency: int | None,
 ) -> AbstractContextManager[EmbeddedWorkers]:
     """They trust only what this user gave. Published code goes to the sandbox."""
-    own = [each.code for each in entrants if not each.uploaded] + ([checker] if checker else [])
-    published = [each.code for each in entrants if each.uploaded]
+    own = [each.code for each in submissions if not each.uploaded] + ([checker] if checker else [])
+    published = [each.code for each in submissions if each.uploaded]
     (own if testbed.upload is None else published).extend([] if checker else testbed.validators)
     refs = [*map(Shipment().ref, published), *filter(None, [testbed.pack])]
     sandbox = None
@@ -189,7 +189,7 @@ def _records(
         note(remark)
     if job := next((job for job in jobs if job["verdict"] is None), None):
         raise stage_error(job) or JobFailedError(f"job {job['id']} was cancelled")
-    records = [cast("JudgeRecord", patiently(partial(store.report, j["id"]))) for j in jobs]
+    records = [cast("JudgeRecord", with_retries(partial(store.report, j["id"]))) for j in jobs]
     entries = testbed.suite.entries if testbed else []
     for record in records:
         # In a pack that was sent, a test's path starts at the pack's folder, not at its tests.
@@ -212,7 +212,7 @@ def _testbed(store: Backend, word: str, *, has_checker: bool) -> tuple[Testbed |
     if not os.path.exists(word):  # noqa: PTH110
         if not isinstance(store, Service):
             return None, None
-        patiently(store.ping)
+        with_retries(store.ping)
         return store.testbed(word, has_checker=has_checker), None
     if (tree := open_tree(word)) is None:
         raise UsageError(f"{word}: is one file, but TESTS is a folder or zip; try `casemill check`")
@@ -230,7 +230,7 @@ def _installed_pack(word: str, settings: Settings) -> Pack | None:
     return None
 
 
-def _program(word: str, language: str | None) -> Code:
+def _program(word: str, language: str | None) -> Program:
     """With programs in several languages, --language is for those whose ending it has."""
     own = language_of(word)
     if language and own and set(own.endings).isdisjoint(language_named(language).endings):

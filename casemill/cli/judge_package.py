@@ -10,16 +10,16 @@ from casemill.cli.text import note
 from casemill.errors import BadProblemError, UsageError
 from casemill.options import PROGRAM_SECONDS, JobOptions
 from casemill.service.judging import given_time_limit
-from casemill.service.testbeds import Entrant, Testbed
-from solvers.execution.code import SourceCode
-from solvers.execution.languages import language_named
-from solvers.judging.verdict import Verdict
-from solvers.testsets.kattis.groups import case_name
-from solvers.testsets.kattis.metadata import Metadata
-from solvers.testsets.kattis.package import ExampleSubmission
-from solvers.testsets.kattis.promises import Promise
-from solvers.testsets.pairs import listing
-from solvers.testsets.report import JudgeRecord
+from casemill.service.testbeds import Submission, Testbed
+from casemill_core.execution.languages import language_named
+from casemill_core.execution.program import SourceCode
+from casemill_core.grading.result import Verdict
+from casemill_core.problems.kattis.groups import case_name
+from casemill_core.problems.kattis.metadata import Metadata
+from casemill_core.problems.kattis.package import ExampleSubmission
+from casemill_core.problems.kattis.promises import Promise
+from casemill_core.problems.report import JudgeRecord
+from casemill_core.problems.testsets.pairs import listing
 
 # What the submissions that have to pass are given while the time limit is worked out.
 _MEASURING_SECONDS = 60
@@ -27,7 +27,7 @@ _SECOND_CHANCE_FACTOR = 5
 _LISTED_SUBMISSIONS = 50
 
 #: Submits a job for each program, and gives their records once all have ended.
-JudgeRound = Callable[[Sequence[Entrant], JobOptions], list[JudgeRecord]]
+JudgeRound = Callable[[Sequence[Submission], JobOptions], list[JudgeRecord]]
 
 
 def example_submissions(
@@ -58,17 +58,17 @@ def missing_here(code: SourceCode) -> str | None:
 def judge_all(
     judge: JudgeRound,
     testbed: Testbed,
-    entrants: Sequence[Entrant],
+    submissions: Sequence[Submission],
     examples: Sequence[ExampleSubmission],
     options: JobOptions,
 ) -> list[JudgeRecord]:
     """`examples` are what the entrants were made from, or empty for a user's own programs."""
     package, promises = testbed.suite.package, {each.name: each.promise for each in examples}
 
-    def held_to_promises(some: Sequence[Entrant], terms: JobOptions) -> list[JudgeRecord]:
+    def held_to_promises(some: Sequence[Submission], terms: JobOptions) -> list[JudgeRecord]:
         records = judge(some, terms) if some else []
-        for entrant, record in zip(some, records, strict=True):
-            if promise := promises.get(entrant.name):
+        for submission, record in zip(some, records, strict=True):
+            if promise := promises.get(submission.name):
                 verdicts = {case_name(test["file"]): test["verdict"] for test in record["tests"]}
                 record["expected_verdict"] = promise.verdict
                 record["broken_promise"] = promise.broken_by(verdicts)
@@ -76,34 +76,36 @@ def judge_all(
 
     if package and not (given_time_limit(options) or package.metadata.limits.seconds):
         if any(_sets_the_limit(promise, package.metadata) for promise in promises.values()):
-            return _deriving_limit(held_to_promises, package.metadata, entrants, promises, options)
+            return _deriving_limit(
+                held_to_promises, package.metadata, submissions, promises, options
+            )
         note(
             f"{testbed.name} states no time limit, so a test gets {PROGRAM_SECONDS:g} s; "
             "give --time-limit for another"
         )
-    return held_to_promises(entrants, options)
+    return held_to_promises(submissions, options)
 
 
 def _deriving_limit(
     judge: JudgeRound,
     metadata: Metadata,
-    entrants: Sequence[Entrant],
+    submissions: Sequence[Submission],
     promises: dict[str, Promise],
     options: JobOptions,
 ) -> list[JudgeRecord]:
     """Those that have to be fast enough go first, and the slowest of them sets the limit."""
     records: dict[str, JudgeRecord] = {}
 
-    def run(some: list[Entrant], seconds: float) -> None:
+    def run(some: list[Submission], seconds: float) -> None:
         found = judge(some, replace(options, time_limit=seconds))
         records.update(zip((each.name for each in some), found, strict=True))
 
-    run([e for e in entrants if _sets_the_limit(promises[e.name], metadata)], _MEASURING_SECONDS)
+    run([e for e in submissions if _sets_the_limit(promises[e.name], metadata)], _MEASURING_SECONDS)
     tests = (test for record in records.values() for test in record["tests"])
     times = (test["seconds"] or 0 for test in tests if test["verdict"] != Verdict.TIME_LIMIT)
     limit = metadata.time_rule.limit_for(slowest := max(times, default=0))
     note(f"the time limit is {limit:g} s: the slowest run that has to pass took {slowest:.2f} s")
-    rest = [each for each in entrants if each.name not in records]
+    rest = [each for each in submissions if each.name not in records]
     run(rest, limit)
 
     # The limit comes from this machine, so it is no ground for calling the package wrong about
@@ -117,7 +119,7 @@ def _deriving_limit(
         names, longer = listing(each.name for each in cut_short), limit * _SECOND_CHANCE_FACTOR
         note(f"these passed that limit before they could fail, and get {longer:g} s: {names}")
         run(cut_short, longer)
-    return [records[each.name] for each in entrants]
+    return [records[each.name] for each in submissions]
 
 
 def _sets_the_limit(promise: Promise, metadata: Metadata) -> bool:

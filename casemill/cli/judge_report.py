@@ -9,14 +9,14 @@ from pathlib import Path
 from casemill.check_words import comparison_flags, limit_flags
 from casemill.cli.judge_jobs import Judging
 from casemill.cli.matrix import matrix
+from casemill_core.execution.program import SourceCode
+from casemill_core.grading.differences import stderr_lines
+from casemill_core.grading.result import Verdict
+from casemill_core.problems.kattis.default_validator import DefaultValidator
+from casemill_core.problems.kattis.package import Package
+from casemill_core.problems.report import JudgeRecord
 from solvers.errors import printable
-from solvers.execution.code import SourceCode
-from solvers.judging.answers.differences import stderr_lines
-from solvers.judging.verdict import Verdict
 from solvers.plurals import counted
-from solvers.testsets.kattis.default_validator import DefaultValidator
-from solvers.testsets.kattis.package import Package
-from solvers.testsets.report import JudgeRecord
 
 _COMPILER_LINES = 12
 

@@ -6,8 +6,8 @@ import click
 
 from casemill.cli import flags
 from casemill.cli.text import print_json_array, print_table
-from solvers.execution.languages import Language
-from solvers.execution.languages import languages as known_languages
+from casemill_core.execution.languages import Language
+from casemill_core.execution.languages import languages as known_languages
 
 
 @click.command()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from casemill.cli.text import note
 from casemill.errors import NotFoundError
 from casemill.settings import Settings
-from solvers.atomic_files import replacing
+from casemill_core.atomic_files import replacing
 
 _FILE = "last-job"
 _LOCAL_FILE = "local-jobs"

@@ -21,9 +21,9 @@ from solvers.problem import Problem
 from solvers.source import Source
 
 if TYPE_CHECKING:
-    from casemill.service.testbeds import Entrant
-    from solvers.bundles import Bundle
-    from solvers.execution.code import Code
+    from casemill.service.testbeds import Submission
+    from casemill_core.bundles import Bundle
+    from casemill_core.execution.program import Program
 
 
 class LocalBackend(Service):
@@ -65,7 +65,7 @@ class LocalBackend(Service):
                 checker=order.checker,
                 expected=opened(expect) if expect else None,
                 output=opened(output) if output else None,
-                travels=order.travels,
+                uploaded=order.uploaded,
             )
             return self.submit_files(files, options)
 
@@ -73,12 +73,12 @@ class LocalBackend(Service):
         self,
         label: str,
         tests: Bundle | None,
-        entrants: Sequence[Entrant],
-        checker: Code | None,
+        submissions: Sequence[Submission],
+        checker: Program | None,
         options: JobOptions,
     ) -> list[JobRecord]:
         testbed = self.testbed(label, tests, has_checker=checker is not None)
-        return self.submit_judging(testbed, entrants, checker, options)
+        return self.submit_judging(testbed, submissions, checker, options)
 
     def job(self, ref: str) -> JobRecord:
         return super().job(last.resolve(ref, self.settings))

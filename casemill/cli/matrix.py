@@ -6,10 +6,10 @@ import math
 import posixpath
 from collections.abc import Sequence
 
+from casemill_core.grading.result import Verdict
+from casemill_core.problems.report import JudgedFileRecord, JudgeRecord
+from casemill_core.problems.testsets.names import stem
 from solvers.errors import printable
-from solvers.judging.verdict import Verdict
-from solvers.testsets.names import stem
-from solvers.testsets.report import JudgedFileRecord, JudgeRecord
 
 # For each verdict: what a cell says, and its letter in a strip.
 _MARKS: dict[str, tuple[str, str]] = {

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from solvers.execution.code import Code, SourceCode
+    from casemill_core.execution.program import Program, SourceCode
 
 ONLY_SOURCE_TRAVELS = "only source files travel to other machines"
 
@@ -18,23 +18,23 @@ class Order:
     """`problem` is a name, `auto` or a pack's folder. Code that `travels` is stored or sent."""
 
     problem: str | None = None
-    solver: Code | None = None
-    program: Code | None = None
-    checker: Code | None = None
-    travels: bool = False
+    solver: Program | None = None
+    program: Program | None = None
+    checker: Program | None = None
+    uploaded: bool = False
 
     @property
-    def code(self) -> list[Code]:
+    def code(self) -> list[Program]:
         return list(filter(None, (self.solver, self.program, self.checker)))
 
 
-def source_of(word: str, code: Code) -> SourceCode | None:
+def source_of(word: str, code: Program) -> SourceCode | None:
     """The code as it can travel, or None for a command. `word` is what the user typed for it.
 
     A source file that is executable is run here as a command, but still travels as source.
     """
-    from solvers.execution.code import SourceCode
-    from solvers.execution.languages import language_of
+    from casemill_core.execution.languages import language_of
+    from casemill_core.execution.program import SourceCode
 
     if isinstance(code, SourceCode):
         return code

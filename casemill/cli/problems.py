@@ -13,7 +13,7 @@ from solvers.problem import Problem
 from solvers.source import Source
 
 if TYPE_CHECKING:
-    from solvers.execution.code import Code
+    from casemill_core.execution.program import Program
 
 _MANIFEST = "problem.toml"
 
@@ -39,7 +39,7 @@ def choose_problem(
         if source is None:
             raise UsageError("`auto` needs a file to look at; name the problem")
         return recognise(source)
-    from solvers.registry import get_problem, load_pack
+    from casemill_core.problems.registry import get_problem, load_pack
 
     try:
         if is_pack_folder(word):
@@ -55,15 +55,15 @@ def choose_problem(
         raise
 
 
-def solver_code(word: str, settings: Settings, language: str | None = None) -> Code | None:
+def solver_code(word: str, settings: Settings, language: str | None = None) -> Program | None:
     """The source file or executable that the PROBLEM argument names, if it names no problem."""
     if not _is_file(word) or Path(word).name == _MANIFEST or _is_installed(word, settings):
         return None
-    from solvers.execution.code import code_from
-    from solvers.execution.program import StartError
+    from casemill_core.execution.executable import StartError
+    from casemill_core.execution.program import program_from
 
     try:
-        return code_from(word if "/" in word else f"./{word}", language)
+        return program_from(word if "/" in word else f"./{word}", language)
     except StartError as error:
         if os.access(word, os.X_OK):
             raise
@@ -74,14 +74,14 @@ def solver_code(word: str, settings: Settings, language: str | None = None) -> C
 
 
 def _is_installed(word: str, settings: Settings) -> bool:
-    from solvers.registry import is_installed
+    from casemill_core.problems.registry import is_installed
 
     return word == "auto" or ("/" not in word and is_installed(word, settings.packs_folder))
 
 
 def _refuse_solution(word: str) -> None:
     """Say what is wrong with a word that was meant as a source file."""
-    from solvers.execution.languages import language_of
+    from casemill_core.execution.languages import language_of
 
     if Path(word).name == _MANIFEST or os.path.isdir(word):  # noqa: PTH112 (as in `_is_file`)
         return

@@ -5,7 +5,7 @@ import click
 from casemill.cli import flags
 from casemill.cli.backend import backend
 from casemill.cli.text import note, print_json
-from casemill.cli.waiting import patiently
+from casemill.cli.waiting import with_retries
 from casemill.publishable import bundle_at, label_of
 from casemill.settings import Settings
 from solvers.plurals import counted
@@ -26,7 +26,7 @@ def publish(folder: str, name: str | None, as_json: bool) -> None:
     settings = Settings.from_env()
     bundle = bundle_at(folder, settings.max_bytes)
     with backend(settings) as store:
-        patiently(store.ping)
+        with_retries(store.ping)
         record, remarks = store.publish(bundle, name, label_of(folder))
     for remark in remarks:
         note(remark)
@@ -43,6 +43,6 @@ def publish(folder: str, name: str | None, as_json: bool) -> None:
 def unpublish(name: str) -> None:
     """Withdraw a published name. Jobs that use it keep their files."""
     with backend() as store:
-        patiently(store.ping)
+        with_retries(store.ping)
         store.unpublish(name)
     note(f"unpublished {name}")

@@ -21,9 +21,9 @@ from casemill.records import JobRecord
 from casemill.settings import Settings
 
 if TYPE_CHECKING:
-    from casemill.service.testbeds import Entrant
-    from solvers.bundles import Bundle
-    from solvers.execution.code import Code, SourceCode
+    from casemill.service.testbeds import Submission
+    from casemill_core.bundles import Bundle
+    from casemill_core.execution.program import Program, SourceCode
 
 _SILENCE_SECONDS = 60
 # Commands that wait do their own retrying, and say so. An upload has nobody else to do it.
@@ -64,16 +64,16 @@ class RemoteBackend(Routes):
         self,
         label: str,
         tests: Bundle | None,
-        entrants: Sequence[Entrant],
-        checker: Code | None,
+        submissions: Sequence[Submission],
+        checker: Program | None,
         options: JobOptions,
     ) -> list[JobRecord]:
         """The tests go with the first job, and the others name that one."""
         jobs: list[JobRecord] = []
         try:
-            for entrant in entrants:
-                with JobForm(replace(options, name=entrant.name)) as form:
-                    _add_code(form, program=entrant.code, checker=checker)
+            for submission in submissions:
+                with JobForm(replace(options, name=submission.name)) as form:
+                    _add_code(form, program=submission.code, checker=checker)
                     if jobs:
                         form.parameters["tests_of"] = jobs[0]["id"]
                     elif tests is None:
@@ -95,7 +95,7 @@ class RemoteBackend(Routes):
         return super().job(last.resolve(ref, self.settings))
 
 
-def _add_code(form: JobForm, **fields: Code | None) -> None:
+def _add_code(form: JobForm, **fields: Program | None) -> None:
     for field, code in fields.items():
         if code is not None:
             form.add_source(field, cast("SourceCode", code))

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from casemill.cli.text import note, print_table
 from casemill.units import duration
+from casemill_core.diagnosis.outline import CheckOutline, outline_of, summary, tally
+from casemill_core.diagnosis.report import CheckRecord, SlowCase, all_is_well
+from casemill_core.grading.result import Verdict
 from solvers.errors import printable
-from solvers.judging.outline import CheckOutline, outline_of, summary, tally
-from solvers.judging.report import CheckRecord, SlowCase, all_is_well
-from solvers.judging.verdict import Verdict
 
 
 def print_reports(records: Sequence[CheckRecord], *, is_test_set: bool) -> None:

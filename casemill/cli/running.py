@@ -29,7 +29,7 @@ from casemill.cli.files import Input, inputs
 from casemill.cli.orders import ONLY_SOURCE_TRAVELS, Order, source_of
 from casemill.cli.problems import is_pack_folder, solver_code
 from casemill.cli.text import note, print_json
-from casemill.cli.waiting import FIRST_PATIENCE_SECONDS, has_ended, patiently, wait
+from casemill.cli.waiting import FIRST_PATIENCE_SECONDS, has_ended, wait, with_retries
 from casemill.errors import CasemillError, ConflictError, ExitCode, UsageError
 from casemill.options import JobOptions
 from casemill.records import JobRecord
@@ -76,7 +76,7 @@ def run(
     files = inputs(file)
     targets = _targets(files, out)
     order = _order(problem, settings, language, sends=not (local or starts_workers(settings)))
-    stays = order.solver is not None and not order.travels
+    stays = order.solver is not None and not order.uploaded
     pack = problem if stays or (order.problem and is_pack_folder(problem)) else None
     with ExitStack() as stack:
         early = None
@@ -89,7 +89,7 @@ def run(
             if solver and not isinstance(solver, ReadySandbox):
                 prepare(solver)
             workers = stack.enter_context(workers_for(settings, solver, concurrency, early))
-        patiently(store.ping)
+        with_retries(store.ping)
         jobs = _submit_all(store, order, files, options, settings)
         with resumable(jobs, pack, None if files[0].relative else out):
             jobs = wait(store, jobs, workers)
@@ -132,7 +132,7 @@ def submit(
     options = replace(options, isolate=isolate, language=language, webhook=webhook)
     settings, files = Settings.from_env(), inputs(file)
     order = _order(problem, settings, language, sends=True)
-    local = not order.travels if order.solver else is_pack_folder(problem)
+    local = not order.uploaded if order.solver else is_pack_folder(problem)
     with backend(settings, local=local) as store:
         jobs = _submit_all(store, order, files, options, settings)
     if as_json:
@@ -153,7 +153,7 @@ def resume(
     """Finish an interrupted job, then print its output."""
     check_writable(out)
     with backend(local=pack is not None, ref=ref) as store:
-        job = patiently(partial(store.job, ref))
+        job = with_retries(partial(store.job, ref))
         _refuse_judging(job)
         if (
             job["kind"] == "check"
@@ -198,7 +198,7 @@ def result(
     waits = waits or timeout is not None
     patience = FIRST_PATIENCE_SECONDS if timeout is None else timeout
     with backend(local=pack is not None, ref=ref) as store:
-        job = patiently(partial(store.job, ref), patience if waits else 0)
+        job = with_retries(partial(store.job, ref), patience if waits else 0)
         _refuse_judging(job)
         if waits and not has_ended(job):
             solver = solver_for(store, job, pack, accept_changed=False)
@@ -222,7 +222,7 @@ def _order(word: str, settings: Settings, language: str | None, *, sends: bool) 
     if (code := solver_code(word, settings, language)) is None:
         return Order(problem=word)
     if sends and (source := source_of(word, code)):
-        return Order(solver=source, travels=True)
+        return Order(solver=source, uploaded=True)
     if sends and not starts_workers(settings):
         note(f"note: {word} is an executable, and {ONLY_SOURCE_TRAVELS}; this job stays here")
     return Order(solver=code)

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, cast
 
 from casemill.cli.text import note
 from casemill.errors import JobFailedError
+from casemill_core.parts import parts_of
 from solvers.batch import Batch, Results
-from solvers.parts import parts_of
 
 if TYPE_CHECKING:
-    from solvers.formats.format import Format
+    from casemill_core.formats.format import Format
     from solvers.problem import Problem
 
 _FAILURES_SHOWN = 10

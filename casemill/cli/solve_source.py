@@ -9,18 +9,18 @@ from pathlib import Path
 from casemill.cli.solve_cases import CaseOutput
 from casemill.cli.text import note
 from casemill.errors import JobFailedError
-from solvers.execution.program import Program
+from casemill_core.execution.executable import Executable
+from casemill_core.solving import remarks
+from casemill_core.solving.outputs import MAX_OUTPUT_BYTES
+from casemill_core.solving.own_bytes import note_line_ends, own_bytes
 from solvers.limits import NO_LIMITS
-from solvers.solving import remarks
-from solvers.solving.outputs import MAX_OUTPUT_BYTES
-from solvers.solving.own_bytes import note_line_ends, own_bytes
 from solvers.source import Source
 
 #: A plain run that fails within this many seconds is repeated in parts, to name the case.
 _SEARCHED_SECONDS = 2
 
 
-def program_output(program: Program, source: Source, *, isolate: bool) -> Iterator[bytes]:
+def program_output(program: Executable, source: Source, *, isolate: bool) -> Iterator[bytes]:
     """The plain run's output, or with `isolate` that of a process for each case."""
     note_line_ends(source)
     with own_bytes(source) as file:
@@ -43,8 +43,8 @@ def program_output(program: Program, source: Source, *, isolate: bool) -> Iterat
         raise JobFailedError("Each case passes alone, but the whole file fails: there is no output")
 
 
-def _by_cases(program: Program, file: Path, name: str, *, isolate: bool) -> Iterator[bytes]:
-    from solvers.solving.plan import plan_file
+def _by_cases(program: Executable, file: Path, name: str, *, isolate: bool) -> Iterator[bytes]:
+    from casemill_core.solving.plan import plan_file
 
     plan = plan_file(program, file, name, NO_LIMITS, isolate=isolate, slots=os.cpu_count() or 1)
     output = CaseOutput(plan.format, name)

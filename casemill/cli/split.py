@@ -17,10 +17,10 @@ from casemill.cli.files import is_zip, open_source, single_input
 from casemill.cli.text import note
 from casemill.errors import BadInputError, UsageError
 from casemill.settings import Settings
+from casemill_core.formats.inference import Inference, infer
+from casemill_core.formats.text_format import TextFormat, describe
 from solvers.batch import Batch
 from solvers.errors import InputError, InputTooLargeError, printable
-from solvers.formats.inference import Inference, infer
-from solvers.formats.text_format import TextFormat, describe
 from solvers.plurals import counted
 from solvers.source import Source
 

@@ -18,19 +18,19 @@ from casemill.cli.text import note
 from casemill.errors import BadProblemError, CasemillError, ExitCode, UsageError
 from casemill.options import check_limits
 from casemill.settings import Settings
+from casemill_core.diagnosis.reference import DEFAULT_SECONDS, own_files
+from casemill_core.diagnosis.stress.search import Counterexample
+from casemill_core.diagnosis.stress.session import Stress, StressTerms, parts_of_program
+from casemill_core.diagnosis.stress.shrinking import Shrinker
+from casemill_core.execution.executable import Executable
+from casemill_core.execution.program import CompileError
+from casemill_core.grading.differences import difference, stderr_lines
+from casemill_core.grading.result import Verdict
+from casemill_core.grading.rules import Rules
+from casemill_core.grading.text import legible, text_of
+from casemill_core.parts import Parts, parts_of
 from solvers.errors import printable
-from solvers.execution.code import CompileError
-from solvers.execution.program import Program
-from solvers.judging.answers.differences import difference, stderr_lines
-from solvers.judging.answers.rules import Rules
-from solvers.judging.answers.text import legible, text_of
-from solvers.judging.reference import DEFAULT_SECONDS, own_files
-from solvers.judging.stress.search import Counterexample
-from solvers.judging.stress.session import Stress, StressTerms, parts_of_program
-from solvers.judging.stress.shrinking import Shrinker
-from solvers.judging.verdict import Verdict
 from solvers.limits import Limits
-from solvers.parts import Parts, parts_of
 from solvers.plurals import counted
 from solvers.problem import Problem
 
@@ -117,7 +117,7 @@ def stress(
         note(f"no fault in {_tried(session)} (seed {terms.seed})")
         return ExitCode.OK
     if found.result.verdict is Verdict.JUDGE_ERROR:
-        remark = next(iter(found.result.comparison.bad.values())).remark
+        remark = next(iter(found.result.comparison.bad.values())).reason
         raise CasemillError(f"{Verdict.JUDGE_ERROR}: {remark} (seed {terms.seed})")
     ending = f"found after {_tried(session)}, with seed {terms.seed}"
     code = _shrink_and_report(session, found, output, console)
@@ -139,7 +139,7 @@ def _reference(
     return problem, parts_of(problem)
 
 
-def _built(flag: str, word: str, language: str | None) -> Program:
+def _built(flag: str, word: str, language: str | None) -> Executable:
     code = check_flags.users_code(flag, word, language)
     assert code is not None
     return code.build()
@@ -193,11 +193,11 @@ def _tried(session: Stress) -> str:
 
 
 def _account(found: Counterexample, right_alone: int) -> list[str]:
-    result, comparison, grader = found.result, found.result.comparison, found.trial.grader
+    result, comparison, grader = found.result, found.result.comparison, found.trial.comparer
     expected = grader.format.join([case.expected for case in found.cases])
     printed = "" if result.error else text_of(result.run.output).rstrip()
     remarks = [result.error and f"the program {result.error}", comparison.fault]
-    remarks += [finding.remark for finding in comparison.bad.values()]
+    remarks += [finding.reason for finding in comparison.bad.values()]
     if result.run.written:
         remarks.append(own_files(result.run))
     lines = expected.splitlines()

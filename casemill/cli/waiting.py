@@ -27,8 +27,8 @@ from casemill.settings import Settings
 from solvers.problem import Problem
 
 if TYPE_CHECKING:
-    from solvers.execution.code import Code
-    from solvers.solving.head_start import HeadStart
+    from casemill_core.execution.program import Program
+    from casemill_core.solving.head_start import HeadStart
     from worker.options import ReadySandbox
     from worker.supervisor import EmbeddedWorkers
 
@@ -53,7 +53,7 @@ def own_workers(
     settings: Settings,
     problems: Sequence[Problem],
     concurrency: int | None,
-    code: Sequence[Code] = (),
+    code: Sequence[Program] = (),
     sandbox: ReadySandbox | None = None,
     head_start: HeadStart | None = None,
 ) -> Iterator[EmbeddedWorkers]:
@@ -117,7 +117,7 @@ def wait(
                 time.sleep(min(max(period, rest), deadline - now))
             asked_at = time.monotonic()
             patience = min(_PATIENCE_SECONDS, deadline - asked_at)
-            patiently(partial(_refresh, reader, latest, moving), patience, bar)
+            with_retries(partial(_refresh, reader, latest, moving), patience, bar)
             rest = min(_REST_PER_ASKING * (time.monotonic() - asked_at), _LONGEST_REST_SECONDS)
     return [latest[job["id"]] for job in jobs]
 
@@ -158,7 +158,7 @@ def has_ended(job: JobRecord) -> bool:
     return job["state"] in ENDED_STATES
 
 
-def patiently(
+def with_retries(
     ask: Callable[[], Value], seconds: float = FIRST_PATIENCE_SECONDS, bar: Bar | None = None
 ) -> Value:
     deadline = time.monotonic() + seconds

@@ -15,7 +15,7 @@ from casemill.errors import BadInputError, UsageError
 from casemill.options import CheckOptions, JobOptions
 
 if TYPE_CHECKING:
-    from solvers.bundles import Bundle
+    from casemill_core.bundles import Bundle
 
 #: A path, the bytes themselves, or a binary stream.
 File: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes]"
@@ -74,7 +74,7 @@ def add_source(
         form.add(field, name, io.BytesIO(text.encode() if isinstance(text, str) else text))
         form.parameters[f"{field}_language"] = language
         return
-    from solvers.execution.code import SourceCode
+    from casemill_core.execution.program import SourceCode
 
     with _public_errors():
         form.add_source(field, SourceCode.open(Path(source), language))

@@ -13,8 +13,8 @@ from casemill.client.replay import require_binary
 from casemill.options import JobOptions
 
 if TYPE_CHECKING:
-    from solvers.bundles import Bundle
-    from solvers.execution.code import SourceCode
+    from casemill_core.bundles import Bundle
+    from casemill_core.execution.program import SourceCode
 
 
 class JobForm(ExitStack):
@@ -46,7 +46,7 @@ class JobForm(ExitStack):
             [(name, content)] = code.files.items()
             self.add(field, name, io.BytesIO(content))
             return
-        from solvers.bundles import Bundle
+        from casemill_core.bundles import Bundle
 
         self.add_zip(field, f"{code.name}.zip", Bundle.from_mapping(code.files, name=code.name))
 

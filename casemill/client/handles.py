@@ -286,7 +286,7 @@ class Job:
 
     def download(self, path: str | os.PathLike[str], *, partial: bool = False) -> None:
         """Stream the judge output into a file, which appears whole or not at all."""
-        from solvers.atomic_files import replacing
+        from casemill_core.atomic_files import replacing
 
         with replacing(path) as stream:
             stream.writelines(self._routes.output(self.id, partial))

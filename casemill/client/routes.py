@@ -24,7 +24,7 @@ from casemill.records import (
 )
 
 if TYPE_CHECKING:
-    from solvers.bundles import Bundle
+    from casemill_core.bundles import Bundle
 
 _ID_PREFIX = re.compile(r"[0-9a-fA-F]{1,32}")
 _ANSWER_SECONDS = 5

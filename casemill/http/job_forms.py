@@ -15,14 +15,14 @@ from casemill.service.admission import check_code
 from casemill.service.jobs import Service
 from casemill.service.published_packs import PublishedPack
 from casemill.service.submission import JobFiles
+from casemill_core.parts import ComposedProblem
 from solvers.builtin import recognise
 from solvers.errors import printable
-from solvers.parts import ComposedProblem
 from solvers.problem import Problem
 from solvers.source import Source
 
 if TYPE_CHECKING:
-    from solvers.execution.code import SourceCode
+    from casemill_core.execution.program import SourceCode
 
 _COMPARISON = {"checker", "tolerance", "ignore_case", "tokens", "checker_style", "file_time_limit"}
 # The fields and parameters that only some kinds of job take.
@@ -54,7 +54,7 @@ class JobRequest:
 
     @property
     def fits_a_lone_file(self) -> bool:
-        return self.problem is not None and not _strangers("solve", self.given)
+        return self.problem is not None and not _unexpected_fields("solve", self.given)
 
 
 @public_errors()
@@ -92,7 +92,7 @@ def submit(
         checker=code.get("checker"),
         expected=opened("expect") if "expect" in files else None,
         output=opened("output") if "output" in files else None,
-        travels=True,
+        uploaded=True,
     )
     return service.submit_files(job, options)
 
@@ -106,8 +106,8 @@ def _kind_of(asked: JobRequest, fields: Collection[str]) -> str:
         kind = "judge"
     else:
         raise UsageError("the form needs a field named `file`, or a `program` to judge on tests")
-    if stranger := next(iter(_strangers(kind, [*fields, *asked.given])), None):
-        raise UsageError(f"{stranger}: does not belong in this request, since {_WHY[kind]}")
+    if unexpected := next(iter(_unexpected_fields(kind, [*fields, *asked.given])), None):
+        raise UsageError(f"{unexpected}: does not belong in this request, since {_WHY[kind]}")
     if kind == "solve" and not has_problem and "solver" not in fields:
         raise UsageError("problem: this parameter is required, unless the form has a `solver`")
     if kind == "solve" and has_problem and "solver" in fields:
@@ -126,7 +126,7 @@ def _kind_of(asked: JobRequest, fields: Collection[str]) -> str:
     return kind
 
 
-def _strangers(kind: str, names: Collection[str]) -> list[str]:
+def _unexpected_fields(kind: str, names: Collection[str]) -> list[str]:
     others = set().union(*_TAKEN_BY.values()) - _TAKEN_BY[kind]
     return [name for name in names if name in others]
 
@@ -163,5 +163,5 @@ def _submit_judging(
         testbed = service.testbed(asked.problem or "", has_checker=has_checker)
     for remark in testbed.suite.remarks:
         note(remark)
-    entrant = testbed.entrant(options.name or program.name, program)
-    return service.submit_judging(testbed, [entrant], checker, options)[0]
+    submission = testbed.submission(options.name or program.name, program)
+    return service.submit_judging(testbed, [submission], checker, options)[0]

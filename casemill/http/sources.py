@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 from casemill.errors import TooLargeError, UsageError
 from casemill.http.bodies import SentFile
-from solvers.bundles import Bundle, BundleLimits
+from casemill_core.bundles import Bundle, BundleLimits
+from casemill_core.execution.languages import language_named, language_of
+from casemill_core.execution.program import MAX_SOURCE_BYTES, MAX_SOURCE_FILES, SourceCode
+from casemill_core.problems.suite import unwrapped
+from casemill_core.problems.testsets.names import is_litter
 from solvers.errors import InputTooLargeError, ProblemError, printable
-from solvers.execution.code import MAX_SOURCE_BYTES, MAX_SOURCE_FILES, SourceCode
-from solvers.execution.languages import language_named, language_of
-from solvers.testsets.names import is_litter
-from solvers.testsets.suite import unwrapped
 
 _ZIP_LIMITS = BundleLimits(MAX_SOURCE_BYTES, MAX_SOURCE_FILES)
 _LIMIT = (

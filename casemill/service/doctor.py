@@ -17,11 +17,11 @@ from casemill.errors import (
 )
 from casemill.records import WorkerRecord
 from casemill.settings import Settings
+from casemill_core.problems.registry import all_problems
 from db.errors import PrivilegeError
 from solvers.builtin import builtin, builtin_names
 from solvers.errors import SolversError
 from solvers.plurals import counted
-from solvers.registry import all_problems
 from solvers.source import Source
 
 _SERVER_SECONDS = 60
@@ -83,9 +83,9 @@ def _packs(settings: Settings) -> Iterator[Diagnosis]:
 
 
 def _sandbox() -> Diagnosis:
-    from solvers.execution.bubblewrap import Bubblewrap, Ceilings
-    from solvers.execution.languages import languages
-    from solvers.execution.sandbox_test import self_test
+    from casemill_core.execution.bubblewrap import Bubblewrap, Ceilings
+    from casemill_core.execution.languages import languages
+    from casemill_core.execution.sandbox_test import self_test
 
     try:
         with closing(Bubblewrap(Ceilings.from_env())) as sandbox:

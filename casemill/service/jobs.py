@@ -51,9 +51,9 @@ from worker.queues import queue_for
 from worker.spec import Spec, is_current
 
 if TYPE_CHECKING:
-    from casemill.service.testbeds import Entrant, Testbed
-    from solvers.bundles import Bundle
-    from solvers.execution.code import Code
+    from casemill.service.testbeds import Submission, Testbed
+    from casemill_core.bundles import Bundle
+    from casemill_core.execution.program import Program
 
 Piece = TypeVar("Piece")
 
@@ -109,8 +109,8 @@ class Service:
     def submit_judging(
         self,
         testbed: "Testbed",
-        entrants: Sequence["Entrant"],
-        checker: "Code | None",
+        submissions: Sequence["Submission"],
+        checker: "Program | None",
         options: JobOptions,
     ) -> list[JobRecord]:
         """A job for each program, in their order. The tests are stored once."""
@@ -118,7 +118,7 @@ class Service:
 
         admission.check_webhook(options.webhook, self.settings)
         ids = judging.submit(
-            self._database, self.settings, testbed, entrants, checker, options, self.caller
+            self._database, self.settings, testbed, submissions, checker, options, self.caller
         )
         found = {job["id"]: job for job in self.jobs_with_ids(ids)}
         return [found.get(job_id) or self.job(job_id) for job_id in ids]
@@ -272,7 +272,7 @@ class Service:
         return not is_current(self._find(ref).spec)
 
     @public_errors()
-    def rivals_page(self, ref: str, cursor: str | None, limit: int) -> Page[JobRecord]:
+    def jobs_on_same_tests(self, ref: str, cursor: str | None, limit: int) -> Page[JobRecord]:
         """The judgings on the same tests as this one, itself included. Newest first."""
         before = numbers_in(cursor, 1)[0] if cursor else None
         found = self._jobs.on_tests(self._find(ref).version, before, limit + 1)
@@ -319,7 +319,7 @@ class Service:
         return spec_of(self._find(ref))
 
     @public_errors()
-    def change_solver(self, ref: str, solver: "Problem | Code") -> None:
+    def change_solver(self, ref: str, solver: "Problem | Program") -> None:
         """Let another version of the job's problem or source file solve the cases that are left."""
         job = self._find(ref)
         spec = submission.with_solver(spec_of(job), solver)

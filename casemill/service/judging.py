@@ -10,19 +10,19 @@ from casemill.errors import UsageError
 from casemill.options import PROGRAM_SECONDS, JobOptions
 from casemill.service.callers import Caller
 from casemill.service.shipments import Shipment, code_ref
-from casemill.service.testbeds import Entrant, Testbed
+from casemill.service.testbeds import Submission, Testbed
 from casemill.settings import Settings
+from casemill_core.bundles import BundleLimits
+from casemill_core.execution.program import Program
+from casemill_core.file_tree import MAX_DEPTH, MAX_ENTRIES
+from casemill_core.grading.rules import Rules
 from db import jobs, removal
 from db.database import Database
 from db.errors import StoreError
 from db.schema import Stage
 from db.uploads import NewJob
 from solvers.batch import Batch
-from solvers.bundles import BundleLimits
 from solvers.errors import printable
-from solvers.execution.code import Code
-from solvers.file_tree import MAX_DEPTH, MAX_ENTRIES
-from solvers.judging.answers.rules import Rules
 from solvers.limits import NO_LIMITS
 from worker import submission
 from worker.queues import queue_for
@@ -36,8 +36,8 @@ def submit(
     database: Database,
     settings: Settings,
     testbed: Testbed,
-    entrants: Sequence[Entrant],
-    checker: Code | None,
+    submissions: Sequence[Submission],
+    checker: Program | None,
     options: JobOptions,
     caller: Caller,
 ) -> list[str]:
@@ -45,13 +45,13 @@ def submit(
 
     Code is stored with the jobs unless they are private and it is this user's own.
     """
-    if options.idempotency_key is not None and len(entrants) > 1:
+    if options.idempotency_key is not None and len(submissions) > 1:
         raise UsageError("an idempotency key is for one job, so send one program with it")
     limits = BundleLimits(settings.max_bytes, MAX_ENTRIES, MAX_DEPTH)
     tests = testbed.upload or testbed.suite.bundle(limits)
     shipment = Shipment()
 
-    def ref(code: Code, *, uploaded: bool = False) -> CodeRef:
+    def ref(code: Program, *, uploaded: bool = False) -> CodeRef:
         return code_ref(code) if options.private and not uploaded else shipment.ref(code)
 
     own = [] if checker else testbed.validators
@@ -61,13 +61,13 @@ def submit(
         checker=ref(checker) if checker else None,
         validators=tuple(ref(each, uploaded=testbed.upload is not None) for each in own) or None,
     )
-    specs = [replace(spec, program=ref(each.code, uploaded=each.uploaded)) for each in entrants]
+    specs = [replace(spec, program=ref(each.code, uploaded=each.uploaded)) for each in submissions]
     batch = Batch.of(1, ((1, entry.to_bytes()) for entry in testbed.suite.entries))
     ids: list[str] = []
     with shipment.stored(database, spec.bundles):
         try:
-            for entrant, each in zip(entrants, specs, strict=True):
-                job = _job(testbed, entrant.name, each, options, caller)
+            for given, each in zip(submissions, specs, strict=True):
+                job = _job(testbed, given.name, each, options, caller)
                 ids.append(
                     submission.submit(
                         database,

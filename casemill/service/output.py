@@ -7,15 +7,15 @@ from typing import Any, cast
 from casemill import errors
 from casemill.records import ENDED_STATES
 from casemill.service.serializers import job_record, spec_of
+from casemill_core.formats.format import Format
+from casemill_core.parts import parts_of
+from casemill_core.problems.entries import Entry
+from casemill_core.problems.registry import get_problem
 from db import attachments, bundles
 from db.attachments import Attachment
 from db.database import Database
 from db.jobs import JobRow
 from solvers.batch import Batch
-from solvers.formats.format import Format
-from solvers.parts import parts_of
-from solvers.registry import get_problem
-from solvers.testsets.entries import Entry
 from worker import output
 
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from casemill.records import ProblemRecord
 from casemill.settings import Settings
-from solvers.parts import ComposedProblem
+from casemill_core.parts import ComposedProblem
+from casemill_core.problems.registry import OnError, all_problems
 from solvers.problem import Problem
-from solvers.registry import OnError, all_problems
 
 if TYPE_CHECKING:
     from db.problems import Publication

@@ -8,14 +8,14 @@ from typing import Any, NoReturn
 
 from casemill.errors import BadProblemError
 from casemill.settings import Settings
+from casemill_core.parts import ComposedProblem, Parts
+from casemill_core.problems.registry import get_problem
 from db.database import Database
 from db.problems import Publication
 from solvers.batch import Batch
 from solvers.errors import ProblemError
 from solvers.limits import NO_LIMITS, Limits
-from solvers.parts import ComposedProblem, Parts
 from solvers.problem import Problem
-from solvers.registry import get_problem
 from solvers.source import Source
 from worker.catalog import Catalog
 from worker.spec import CodeRef
@@ -56,7 +56,7 @@ class PublishedPack(ComposedProblem):
     start_up_seconds = 0.0
 
     def __init__(self, publication: Publication) -> None:
-        from solvers.formats.text_format import TextFormat
+        from casemill_core.formats.text_format import TextFormat
 
         self._details = details = publication.details
         if details["kind"] != "pack":

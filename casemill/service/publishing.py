@@ -15,16 +15,16 @@ from casemill.records import ProblemRecord
 from casemill.service.admission import check_code
 from casemill.service.problems import problem_records, published_record
 from casemill.settings import Settings
+from casemill_core.bundles import Bundle, BundleLimits
+from casemill_core.file_tree import FileTree, Member
+from casemill_core.problems.kattis.package import is_package
+from casemill_core.problems.packs.manifest import read_manifest
+from casemill_core.problems.packs.needs import languages_needed
+from casemill_core.problems.suite import PACK_FILE, read_suite, unwrapped
+from casemill_core.problems.testsets.names import is_litter
 from db import bundles, problems
 from db.database import Database
-from solvers.bundles import Bundle, BundleLimits
 from solvers.errors import ProblemError, printable
-from solvers.file_tree import FileTree, Member
-from solvers.packs.manifest import read_manifest
-from solvers.packs.needs import languages_needed
-from solvers.testsets.kattis.package import is_package
-from solvers.testsets.names import is_litter
-from solvers.testsets.suite import PACK_FILE, read_suite, unwrapped
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 

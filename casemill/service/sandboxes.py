@@ -5,9 +5,9 @@ from contextlib import closing
 
 from casemill.errors import BadProblemError
 from casemill.settings import Settings
-from solvers.execution.bubblewrap import Bubblewrap, Ceilings
-from solvers.execution.languages import language_named, languages
-from solvers.execution.sandbox_test import language_trouble, sandbox_trouble, self_test
+from casemill_core.execution.bubblewrap import Bubblewrap, Ceilings
+from casemill_core.execution.languages import language_named, languages
+from casemill_core.execution.sandbox_test import language_trouble, sandbox_trouble, self_test
 from worker.logs import log
 from worker.options import ReadySandbox
 

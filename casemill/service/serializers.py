@@ -19,6 +19,7 @@ from casemill.records import (
     WorkerRecord,
 )
 from casemill.service import notices
+from casemill_core.formats.style import shown
 from db import histogram
 from db.cases import Case
 from db.events import JobEvent
@@ -26,7 +27,6 @@ from db.jobs import JobRow
 from db.schema import TIMINGS
 from db.tokens import StoredToken
 from db.workers import Worker
-from solvers.formats.style import shown
 from worker.spec import Spec, is_current
 
 
@@ -98,6 +98,7 @@ def case_record(case: Case, job: JobRow, file: str | None = None) -> CaseRecord:
         "expected": case.expected and shown(case.expected),
         "timing": None if pending else TIMINGS[case.timing or 0],
         "cpu_seconds": None if cpu is None or cpu < 0 else cpu / 1e9,
+        "score": case.score,
         "file": file,
     }
 
@@ -118,7 +119,7 @@ def worker_record(worker: Worker) -> WorkerRecord:
 
 def language_records(workers: Sequence[WorkerRecord]) -> list[LanguageRecord]:
     """A language that only the workers define has no title or endings here."""
-    from solvers.execution.languages import languages
+    from casemill_core.execution.languages import languages
 
     known = languages()
     counts = Counter(

@@ -15,13 +15,13 @@ from solvers.errors import printable
 from worker.spec import CodeRef
 
 if TYPE_CHECKING:
-    from solvers.bundles import Bundle
-    from solvers.execution.code import Code
+    from casemill_core.bundles import Bundle
+    from casemill_core.execution.program import Program
 
 _NAME_LENGTH = 300
 
 
-def code_ref(code: Code) -> CodeRef:
+def code_ref(code: Program) -> CodeRef:
     """Of a command, only the name of its program is kept: its arguments may be secrets."""
     language = getattr(code, "language", None)
     name = code.name if language else PurePath(code.name.split()[0]).name
@@ -38,16 +38,16 @@ class Shipment:
         self._new[bundle.digest] = bundle
         return bundle.digest
 
-    def ref(self, code: Code) -> CodeRef:
+    def ref(self, code: Program) -> CodeRef:
         """Add the code. Raises UsageError for a command."""
-        from solvers.bundles import Bundle
-        from solvers.execution.code import SourceCode
+        from casemill_core.bundles import Bundle
+        from casemill_core.execution.program import SourceCode
 
         if isinstance(code, SourceCode):
             bundle = Bundle.from_mapping(code.files, name=code.name)
             return replace(code_ref(code), bundle=self.add(bundle))
-        from solvers.execution.languages import language_of
-        from solvers.testsets.kattis.scripts import ScriptedCode
+        from casemill_core.execution.languages import language_of
+        from casemill_core.problems.kattis.scripts import ScriptedCode
 
         if not isinstance(code, ScriptedCode):
             raise UsageError(f"{code.name} is a command; only source files travel to other workers")

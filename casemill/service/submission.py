@@ -12,13 +12,13 @@ from casemill.options import JobOptions
 from casemill.service.callers import Caller
 from casemill.service.published_packs import PublishedPack
 from casemill.service.shipments import Shipment, code_ref
+from casemill_core.parts import Parts
+from casemill_core.parts import parts_of as problem_parts
 from db.attachments import Attachment, Part, parts_of
 from db.database import Database
 from db.schema import Stage
 from db.uploads import NewJob
 from solvers.errors import printable
-from solvers.parts import Parts
-from solvers.parts import parts_of as problem_parts
 from solvers.problem import Problem
 from solvers.source import Source
 from worker import submission
@@ -27,7 +27,7 @@ from worker.queues import queue_for
 from worker.spec import CodeRef, Spec
 
 if TYPE_CHECKING:
-    from solvers.execution.code import Code
+    from casemill_core.execution.program import Program
 
 _NAME_LENGTH = 300
 _LIKELY_START_UP_SECONDS = 0.02
@@ -46,20 +46,20 @@ class JobFiles:
 
     file: Source
     problem: Problem | None = None
-    solver: Code | None = None
-    program: Code | None = None
-    checker: Code | None = None
+    solver: Program | None = None
+    program: Program | None = None
+    checker: Program | None = None
     expected: Source | None = None
     output: Source | None = None
     #: Whether the code is stored with the job, for workers with a sandbox.
-    travels: bool = False
+    uploaded: bool = False
 
 
 def submit(database: Database, files: JobFiles, options: JobOptions, caller: Caller) -> str:
     """The job's id. The file is read and checked here, unless a worker is to infer its format."""
     parts = problem_parts(files.problem) if files.problem else None
     shipment = Shipment()
-    spec = _spec(files, parts, options, shipment.ref if files.travels else code_ref)
+    spec = _spec(files, parts, options, shipment.ref if files.uploaded else code_ref)
     _refuse_impossible(spec, parts, files.file.name)
     with shipment.stored(database, spec.bundles):
         return _store(database, files, parts, spec, options, caller)
@@ -110,7 +110,7 @@ def _store(
     )
 
 
-def with_solver(spec: Spec, solver: Problem | Code) -> Spec:
+def with_solver(spec: Spec, solver: Problem | Program) -> Spec:
     """The spec under another version of its problem or source file."""
     if isinstance(solver, Problem):
         return replace(spec, problem=_problem_ref(solver), format=_format(problem_parts(solver)))
@@ -118,7 +118,7 @@ def with_solver(spec: Spec, solver: Problem | Code) -> Spec:
 
 
 def _spec(
-    files: JobFiles, parts: Parts | None, options: JobOptions, ref: Callable[[Code], CodeRef]
+    files: JobFiles, parts: Parts | None, options: JobOptions, ref: Callable[[Program], CodeRef]
 ) -> Spec:
     spec = Spec(
         problem=_problem_ref(files.problem) if files.problem else None,
@@ -130,7 +130,7 @@ def _spec(
     )
     if files.program is None and files.output is None:
         return spec
-    from solvers.judging.answers.rules import Rules
+    from casemill_core.grading.rules import Rules
 
     check = options.check
     rules = Rules.from_data(parts.rules if parts else {}).overridden(

@@ -10,24 +10,24 @@ from typing import Any, NamedTuple
 from casemill.errors import BadProblemError, NotFoundError, UsageError
 from casemill.service import publishing
 from casemill.service.published_packs import pack_ref
+from casemill_core.bundles import Bundle
+from casemill_core.execution.program import Program, SourceCode
+from casemill_core.file_tree import FileTree
+from casemill_core.problems.entries import Entry
+from casemill_core.problems.packs.pack import Pack
+from casemill_core.problems.suite import PACK_FILE, Suite, read_suite
 from db.database import Database
 from db.jobs import JobRow
-from solvers.bundles import Bundle
 from solvers.errors import printable
-from solvers.execution.code import Code, SourceCode
-from solvers.file_tree import FileTree
-from solvers.packs.pack import Pack
-from solvers.testsets.entries import Entry
-from solvers.testsets.suite import PACK_FILE, Suite, read_suite
 from worker import output
 from worker.spec import CodeRef, Spec
 
 
-class Entrant(NamedTuple):
+class Submission(NamedTuple):
     """A program to judge. `name` is its job's. One that is `uploaded` runs only in the sandbox."""
 
     name: str
-    code: Code
+    code: Program
     uploaded: bool = False
 
 
@@ -46,15 +46,15 @@ class Testbed:
     pack: CodeRef | None = None
 
     @property
-    def validators(self) -> list[Code]:
+    def validators(self) -> list[Program]:
         return list(self.suite.package.validators().values()) if self.suite.package else []
 
-    def entrant(self, name: str, code: Code, *, uploaded: bool = False) -> Entrant:
+    def submission(self, name: str, code: Program, *, uploaded: bool = False) -> Submission:
         """With the files that a package adds to every program."""
         whole = code
         if self.suite.package and isinstance(code, SourceCode):
             whole = self.suite.package.with_includes(code)
-        return Entrant(name, whole, uploaded or (whole is not code and self.upload is not None))
+        return Submission(name, whole, uploaded or (whole is not code and self.upload is not None))
 
 
 def of_tree(tree: FileTree, *, has_checker: bool) -> Testbed:

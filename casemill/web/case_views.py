@@ -6,9 +6,9 @@ from typing import NamedTuple
 from casemill.records import CaseRecord
 from casemill.service.jobs import Service
 from casemill.web.contrasts import Contrast, Window, contrast, marked_sentence
-from solvers.judging.answers.differences import stderr_lines
-from solvers.judging.answers.rules import Rules
-from solvers.judging.outline import ListedCases
+from casemill_core.diagnosis.outline import ListedCases
+from casemill_core.grading.differences import stderr_lines
+from casemill_core.grading.rules import Rules
 
 #: How much of each text a list of cases reads.
 MOST_TEXT = 4000

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from itertools import takewhile, zip_longest
 from typing import NamedTuple
 
-from solvers.judging.answers.rules import Rules
+from casemill_core.grading.rules import Rules
 
 # Blanks at the end of a line never count, so they belong to the line end.
 _ANY_PIECE = re.compile(r"\S+|[^\S\n]*\n|[^\S\n]+")
 _TOKEN_OR_LINE_END = re.compile(r"\S+|\n")
 _TOKEN = re.compile(r"\S+")
-# How `solvers.judging.answers.differences` quotes two lines.
+# How `casemill_core.grading.differences` quotes two lines.
 _QUOTED_PAIR = re.compile(r"expected '(.*?)', got '(.*?)'(?=$| \(|;|\n)")
 _SPACE_SIGNS = str.maketrans({" ": "␣", "\t": "→", "\n": "↵\n"})
 _SHORT_TOKEN = 12

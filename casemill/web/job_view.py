@@ -11,8 +11,8 @@ from casemill.service.jobs import Service
 from casemill.web import charts, judgings
 from casemill.web.case_views import MOST_TEXT, CaseReader, Preview, preview
 from casemill.web.contrasts import IN_A_CELL, IN_A_SENTENCE, marked_sentence
-from solvers.judging.answers.rules import Rules
-from solvers.judging.verdict import Verdict
+from casemill_core.grading.result import Verdict
+from casemill_core.grading.rules import Rules
 from worker.spec import Spec
 
 View = Literal["all", "slowest", "failed", "pending"]

@@ -8,10 +8,10 @@ from casemill.check_words import comparison_flags, limit_flags
 from casemill.errors import NotFoundError
 from casemill.records import CaseRecord, JobRecord
 from casemill.service.jobs import Service
-from solvers.judging.answers.rules import Rules
-from solvers.testsets.entries import Entry
-from solvers.testsets.kattis.default_validator import DefaultValidator
-from solvers.testsets.names import stem
+from casemill_core.grading.rules import Rules
+from casemill_core.problems.entries import Entry
+from casemill_core.problems.kattis.default_validator import DefaultValidator
+from casemill_core.problems.testsets.names import stem
 from worker.spec import Spec
 
 _PROGRAMS_PER_PAGE = 25
@@ -35,7 +35,7 @@ class Matrix(NamedTuple):
 
 def matrix(service: Service, job: JobRecord, cursor: str | None, offset: int) -> Matrix | None:
     """None if no other program was judged on these tests. `job` is on every page of programs."""
-    found = service.rivals_page(job["id"], cursor, _PROGRAMS_PER_PAGE)
+    found = service.jobs_on_same_tests(job["id"], cursor, _PROGRAMS_PER_PAGE)
     rivals = found["items"]
     if all(each["id"] != job["id"] for each in rivals):
         rivals.append(job)

@@ -13,9 +13,9 @@ from casemill.service.jobs import Service
 from casemill.web import case_views, drawing, job_view
 from casemill.web.contrasts import IN_A_BLOCK, marked_sentence
 from casemill.web.rendering import page
+from casemill_core.execution.languages import languages
+from casemill_core.grading.rules import Rules
 from solvers.builtin import builtin, builtin_names
-from solvers.execution.languages import languages
-from solvers.judging.answers.rules import Rules
 
 _JOBS_PER_PAGE = 20
 _INPUT_BYTES = 24 << 10

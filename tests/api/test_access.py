@@ -13,7 +13,7 @@ from tests.support.commands import eventually
 
 
 @pytest.fixture
-def stranger(locked):
+def unexpected(locked):
     with httpx.Client(base_url=locked.url, trust_env=False) as client:
         yield client
 
@@ -23,7 +23,7 @@ def sign_in(client, token=TOKEN, **fields):
     return client.post("/login", data={"token": token, **fields}, headers=origin)
 
 
-def test_every_route_but_the_probes_needs_the_token(locked, stranger):
+def test_every_route_but_the_probes_needs_the_token(locked, unexpected):
     job = locked.client.submit("auto", SAMPLE, name="private name").wait()
     paths = locked.http.get("/openapi.json").json()["paths"]
     routes = [(method, path) for path, methods in paths.items() for method in methods]
@@ -33,7 +33,7 @@ def test_every_route_but_the_probes_needs_the_token(locked, stranger):
     for method, path in routes:
         for header in ("", "Bearer wrong", f"Bearer {TOKEN}x", f"Basic {TOKEN}", "Bearer é"):
             url = path.format(id=job.id, n=1, name="any")
-            response = stranger.request(method, url, headers={"Authorization": header.encode()})
+            response = unexpected.request(method, url, headers={"Authorization": header.encode()})
             assert "private name" not in response.text
             if response.is_success:
                 open_ones.add(path)
@@ -88,21 +88,23 @@ def test_serve_makes_that_check_before_it_listens(monkeypatch):
         serve.main(["--host", "0.0.0.0"], standalone_mode=False)
 
 
-def test_the_cookie_stands_for_the_token_but_only_on_the_servers_own_pages(locked, stranger):
-    assert "set-cookie" not in sign_in(stranger, "wrong").headers
-    cookie = sign_in(stranger).headers["set-cookie"]
+def test_the_cookie_stands_for_the_token_but_only_on_the_servers_own_pages(locked, unexpected):
+    assert "set-cookie" not in sign_in(unexpected, "wrong").headers
+    cookie = sign_in(unexpected).headers["set-cookie"]
     assert "HttpOnly" in cookie and "SameSite=lax" in cookie and TOKEN not in cookie
     job = locked.client.submit("auto", SAMPLE).wait()
     path = f"/v1/jobs/{job.id}"
-    assert stranger.get(path).status_code == 200
+    assert unexpected.get(path).status_code == 200
     for headers in ({}, {"Origin": "http://127.0.0.1:1"}, {"Sec-Fetch-Site": "same-site"}):
-        failure(stranger.delete(path, headers=headers), 403, "forbidden")
-    assert stranger.delete(path, headers={"Origin": locked.url}).status_code == 204
+        failure(unexpected.delete(path, headers=headers), 403, "forbidden")
+    assert unexpected.delete(path, headers={"Origin": locked.url}).status_code == 204
 
 
-def test_a_cookie_that_is_old_altered_or_of_another_token_is_refused(stranger, monkeypatch):
+def test_a_cookie_that_is_old_altered_or_of_another_token_is_refused(unexpected, monkeypatch):
     def status(cookie):
-        return stranger.get("/v1/jobs", headers={"Cookie": f"{access.COOKIE}={cookie}"}).status_code
+        return unexpected.get(
+            "/v1/jobs", headers={"Cookie": f"{access.COOKIE}={cookie}"}
+        ).status_code
 
     good = access.new_session(TOKEN)
     monkeypatch.setattr(access, "SESSION_SECONDS", -10)
@@ -117,12 +119,14 @@ def test_a_cookie_that_is_old_altered_or_of_another_token_is_refused(stranger, m
     ("wanted", "reached"),
     [("/workers?a=1", "/workers?a=1"), ("//evil.example", "/"), ("/\\evil.example", "/")],
 )
-def test_signing_in_leads_only_to_this_server(stranger, wanted, reached):
-    assert sign_in(stranger, next=wanted).headers["location"] == reached
+def test_signing_in_leads_only_to_this_server(unexpected, wanted, reached):
+    assert sign_in(unexpected, next=wanted).headers["location"] == reached
 
 
-def test_logs_are_json_with_job_and_case_and_without_the_token(locked, stranger):
-    stranger.get("/v1/jobs", params={"token": TOKEN}, headers={"Authorization": f"Bearer {TOKEN}x"})
+def test_logs_are_json_with_job_and_case_and_without_the_token(locked, unexpected):
+    unexpected.get(
+        "/v1/jobs", params={"token": TOKEN}, headers={"Authorization": f"Bearer {TOKEN}x"}
+    )
     job = locked.client.submit("auto", SAMPLE).wait()
 
     def of_job():

@@ -1,10 +1,10 @@
 import pytest
 
 from casemill.cli.matrix import matrix
+from casemill_core.problems.entries import Entry
+from casemill_core.problems.report import record_of
 from solvers.batch import Detail, Results
 from solvers.limits import NO_LIMITS
-from solvers.testsets.entries import Entry
-from solvers.testsets.report import record_of
 
 
 def record(program, total, **bad):

@@ -5,6 +5,7 @@ import random
 import pytest
 from sqlalchemy import func, select
 
+from casemill_core.formats.text_format import ONE_CASE
 from db import (
     case_blocks,
     cases,
@@ -21,7 +22,6 @@ from db.errors import JobGoneError
 from db.schema import Stage
 from db.stage_results import StageResult
 from solvers.batch import Detail
-from solvers.formats.text_format import ONE_CASE
 from tests.db.steps import add_job, claim_next, end, end_all, fresh
 from worker.output import output
 

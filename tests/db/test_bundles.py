@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import func, select, update
 
+from casemill_core.bundles import CHUNK_BYTES, Bundle
 from db import bundles, problems, removal, schema
 from db.errors import BundleGoneError
-from solvers.bundles import CHUNK_BYTES, Bundle
 from solvers.errors import InputError
 from tests.db.steps import add_job
 

@@ -133,8 +133,8 @@ def test_the_files_own_commands_make_a_working_service(services, tmp_path, postg
         for name in services:
             eventually(lambda name=name: stand.is_healthy(name), f"{name} to be healthy")
         url, source = f"http://127.0.0.1:{stand.ports['api']}", CASES / "nightmare-ii.random.in"
-        with Client(url) as stranger, pytest.raises(UnauthorizedError):
-            stranger.workers()
+        with Client(url) as unexpected, pytest.raises(UnauthorizedError):
+            unexpected.workers()
         with Client(url, TOKEN) as client:
             eventually(lambda: len(client.workers()) == 2, "both workers")
             output = client.submit("auto", source).wait(100).output()

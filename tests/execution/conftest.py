@@ -1,10 +1,10 @@
 import pytest
 
-from solvers.execution.bubblewrap import Bubblewrap
-from solvers.execution.ceilings import Ceilings
-from solvers.execution.code import SourceCode
-from solvers.execution.languages import language_of
-from solvers.execution.trusted import TRUSTED
+from casemill_core.execution.bubblewrap import Bubblewrap
+from casemill_core.execution.ceilings import Ceilings
+from casemill_core.execution.languages import language_of
+from casemill_core.execution.program import SourceCode
+from casemill_core.execution.trusted import TRUSTED
 from tests.support import needs
 
 

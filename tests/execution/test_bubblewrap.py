@@ -11,14 +11,14 @@ from pathlib import Path
 
 import pytest
 
+from casemill_core.execution.bubblewrap import Bubblewrap
+from casemill_core.execution.builds import CompileError, build_copy
+from casemill_core.execution.ceilings import Ceilings
+from casemill_core.execution.executable import Executable
+from casemill_core.execution.program import SourceCode
+from casemill_core.execution.sandbox_test import sandbox_trouble, self_test
+from casemill_core.execution.trusted import TRUSTED
 from solvers.errors import ProblemError
-from solvers.execution.bubblewrap import Bubblewrap
-from solvers.execution.builds import CompileError, build_copy
-from solvers.execution.ceilings import Ceilings
-from solvers.execution.code import SourceCode
-from solvers.execution.program import Program
-from solvers.execution.sandbox_test import sandbox_trouble, self_test
-from solvers.execution.trusted import TRUSTED
 from solvers.limits import Limits
 from tests.support import needs
 from tests.support.commands import ROOT
@@ -32,12 +32,14 @@ def folder(tmp_path):
 
 @pytest.fixture
 def shell(bubblewrap, folder):
-    return lambda script, sandbox=bubblewrap: Program(("sh", "-c", script, "sh"), folder, sandbox)
+    return lambda script, sandbox=bubblewrap: Executable(
+        ("sh", "-c", script, "sh"), folder, sandbox
+    )
 
 
 @pytest.fixture
 def python(bubblewrap, folder):
-    return lambda code, sandbox=bubblewrap: Program(("python3", "-Sc", code), folder, sandbox)
+    return lambda code, sandbox=bubblewrap: Executable(("python3", "-Sc", code), folder, sandbox)
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +57,7 @@ def test_code_cannot_reach_a_listener_of_this_machine(python, tmp_path):
         unix.listen()
         for family, address in (("AF_INET", tcp.getsockname()), ("AF_UNIX", name)):
             code = f"import socket; socket.socket(socket.{family}).connect({address!r})"
-            assert Program((sys.executable, "-c", code), tmp_path).run().exit_code == 0
+            assert Executable((sys.executable, "-c", code), tmp_path).run().exit_code == 0
             assert python(code).run().exit_code == 1
 
 
@@ -77,7 +79,7 @@ def test_code_sees_no_file_variable_or_process_of_the_worker(shell, tmp_path, mo
 
 
 def test_a_failure_to_start_does_not_tell_which_files_the_worker_has(bubblewrap, folder, tmp_path):
-    program = Program((str(tmp_path / "file"),), folder, bubblewrap)
+    program = Executable((str(tmp_path / "file"),), folder, bubblewrap)
     absent = program.run().detail.error
     (tmp_path / "file").touch()
     assert program.run().detail.error == absent
@@ -175,7 +177,7 @@ def test_a_pack_builds_in_a_copy_and_its_commands_run_there(bubblewrap, folder, 
     (folder / "tests" / "1.ans").write_text("42")
     (folder / "build").write_text(f"#!/bin/sh\necho 'echo made' > made; ln -s {tmp_path} out\n")
     held = build_copy("p", "digest", folder, ["./build"], bubblewrap, [folder / "tests"])
-    run = Program(("sh", "-c", "sh made; ls"), held.path, bubblewrap, held).run()
+    run = Executable(("sh", "-c", "sh made; ls"), held.path, bubblewrap, held).run()
     assert run.output == b"made\nbuild\nmade\n"
     assert sorted(path.name for path in folder.iterdir()) == ["build", "tests"]
 
@@ -197,11 +199,13 @@ def test_the_self_test_offers_only_languages_that_work_inside(bubblewrap, tmp_pa
 @pytest.mark.skipif(os.geteuid() != 0, reason="every other test already runs without root")
 def test_the_sandbox_also_holds_for_a_worker_that_is_not_root():
     python = needs.program(f"/usr/bin/python{sysconfig.get_python_version()}")
-    code = "from solvers.execution.sandbox_test import *; from solvers.execution import ceilings\n"
+    code = "from casemill_core.execution.sandbox_test import *\n"
+    code += "from casemill_core.execution import ceilings\n"
     code += "box = Bubblewrap(ceilings.Ceilings())\n"
     code += "print(sandbox_trouble(box), language_trouble(languages()['c'], box))"
     with tempfile.TemporaryDirectory(dir="/tmp") as home:
-        shutil.copytree(ROOT / "solvers", Path(home, "solvers"))
+        for package in ("casemill_core", "solvers"):
+            shutil.copytree(ROOT / package, Path(home, package))
         os.chown(home, 65534, 65534)
         env = {"PATH": os.defpath, "CASEMILL_HOME": home}
         ids = {"user": 65534, "group": 65534, "extra_groups": []}

@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
+from casemill_core.execution.cache import cached_folder
+from casemill_core.execution.executable import StartError
+from casemill_core.execution.program import Command, CompileError, SourceCode, program_from
+from casemill_core.execution.trusted import Trusted
 from solvers.errors import ProblemError
-from solvers.execution.cache import cached_folder
-from solvers.execution.code import Command, CompileError, SourceCode, code_from
-from solvers.execution.program import StartError
-from solvers.execution.trusted import Trusted
 from tests.support.trees import make_folder
 
 
@@ -104,13 +104,13 @@ def test_a_folder_is_built_from_all_its_sources(tmp_path):
 
 def test_a_source_runs_in_the_current_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(make_folder(tmp_path / "here", {"data": "7", "a.py": "print(*open('data'))"}))
-    assert code_from("a.py").build().run().output == b"7\n"
+    assert program_from("a.py").build().run().output == b"7\n"
 
 
 def test_a_digest_follows_content_and_not_place(tmp_path):
     def digests(name, text):
         folder = make_folder(tmp_path / name, {"a.sh": text, "a.py": text})
-        return [code_from(word, folder=folder).digest for word in ("a.py", f"sh {folder}/a.sh")]
+        return [program_from(word, folder=folder).digest for word in ("a.py", f"sh {folder}/a.sh")]
 
     first, moved, edited = digests("x", "1"), digests("y", "1"), digests("z", "2")
     assert first == moved
@@ -122,14 +122,14 @@ def test_a_word_is_a_command_if_it_can_be_started_and_else_a_source(tmp_path):
     folder = make_folder(tmp_path / "f", files)
     (folder / "run.py").chmod(0o755)
     for word in ("python3 a.py", "./run.py", "cat"):
-        assert isinstance(code_from(word, folder=folder), Command)
-    assert code_from("./a.py", folder=folder).language == "python"
-    assert code_from("./run.py", "pypy", folder).language == "pypy"
-    assert code_from("it's mine.cpp", folder=folder).language == "cpp"
-    assert code_from("notes", "c", folder).language == "c"
+        assert isinstance(program_from(word, folder=folder), Command)
+    assert program_from("./a.py", folder=folder).language == "python"
+    assert program_from("./run.py", "pypy", folder).language == "pypy"
+    assert program_from("it's mine.cpp", folder=folder).language == "cpp"
+    assert program_from("notes", "c", folder).language == "c"
     for word in ("absent.cpp", "./notes", "a | b", ""):
         with pytest.raises(StartError):
-            code_from(word, folder=folder)
+            program_from(word, folder=folder)
 
 
 @pytest.mark.parametrize("name", ["../a.c", "/a.c", "a//b.c", "a\0.c", "", "x" * 300])

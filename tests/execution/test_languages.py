@@ -2,11 +2,11 @@ import json
 
 import pytest
 
+from casemill_core.execution.java import java_classes
+from casemill_core.execution.languages import MissingToolchainError, language_of, languages
+from casemill_core.execution.program import CompileError, SourceCode
+from casemill_core.execution.sandbox_test import language_trouble
 from solvers.errors import ProblemError
-from solvers.execution.code import CompileError, SourceCode
-from solvers.execution.java import java_classes
-from solvers.execution.languages import MissingToolchainError, language_of, languages
-from solvers.execution.sandbox_test import language_trouble
 from tests.support import needs
 from tests.support.trees import make_folder
 

@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
+from casemill_core.execution.executable import Executable
 from solvers.batch import Batch
-from solvers.execution.program import Program
 from solvers.limits import Limits
 
 # A case is a number of milliseconds to work for, and its answer is that number again.
@@ -163,7 +163,7 @@ def test_a_reader_that_counts_on_full_reads_still_gives_the_plain_output(build):
 def test_a_later_stage_of_a_pipeline_is_not_timed_by_the_first(build):
     file, output = planted(100, {7: 100})
     program = build("a.c", C)
-    piped = Program(("sh", "-c", 'cat | "$0" scanf', *program.words), program.folder)
+    piped = Executable(("sh", "-c", 'cat | "$0" scanf', *program.words), program.folder)
     paced = piped.run_paced(*file)
     assert (paced.run.output, paced.nanoseconds) == (output, None)
 
@@ -204,11 +204,11 @@ def test_every_byte_arrives_whatever_the_shape_of_the_cases(tmp_path, head, tail
     cases = [b"", b"x", b"\n\n", b" " * 2000 + b"y\n", b"", b"z" * 300_000 + b"\n", b"\xff\0", b""]
     batch = Batch.of(1, enumerate(cases))
     copy = "import os\nwhile piece := os.read(0, 5000): os.write(1, piece)"
-    paced = Program((sys.executable, "-Sc", copy), tmp_path).run_paced(head, batch, tail)
+    paced = Executable((sys.executable, "-Sc", copy), tmp_path).run_paced(head, batch, tail)
     assert paced.run.output == head + batch.data + tail
     assert len(paced.nanoseconds) == len(cases)
 
 
 def test_a_program_that_cannot_start_says_so(tmp_path):
     file, _ = planted(3, {})
-    assert "cannot start" in Program(("./absent",), tmp_path).run_paced(*file).run.detail.error
+    assert "cannot start" in Executable(("./absent",), tmp_path).run_paced(*file).run.detail.error

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from solvers.execution.program import Program, StartError
+from casemill_core.execution.executable import Executable, StartError
 from solvers.limits import Limits
 from tests.support.commands import ROOT, eventually
 
 
 def shell(script, folder):
-    return Program(("sh", "-c", script), folder)
+    return Executable(("sh", "-c", script), folder)
 
 
 def alive(pid):
@@ -25,18 +25,18 @@ def alive(pid):
 
 
 def test_words_reach_the_program_as_text(tmp_path):
-    program = Program.parse("printf '%s,' $HOME 'a b' * '|'", tmp_path)
+    program = Executable.parse("printf '%s,' $HOME 'a b' * '|'", tmp_path)
     assert program.run().output == b"$HOME,a b,*,|,"
 
 
 def test_a_program_need_not_read_its_input(tmp_path):
-    assert Program(("echo", "hi"), tmp_path).run([b"x" * (8 << 20)]).output == b"hi\n"
+    assert Executable(("echo", "hi"), tmp_path).run([b"x" * (8 << 20)]).output == b"hi\n"
 
 
 def test_memory_is_the_programs_own_and_not_its_callers(tmp_path):
     ballast = b"x" * (150 << 20)
-    small = Program(("true",), tmp_path).run()
-    large = Program((sys.executable, "-c", "b'x' * (80 << 20)"), tmp_path).run()
+    small = Executable(("true",), tmp_path).run()
+    large = Executable((sys.executable, "-c", "b'x' * (80 << 20)"), tmp_path).run()
     assert small.detail.memory_mb < 15 < 80 < large.detail.memory_mb < 120 < len(ballast) >> 20
 
 
@@ -44,12 +44,12 @@ def test_the_memory_limit_counts_children_and_ignores_mere_reservations(tmp_path
     limits = Limits(memory_mb=60)
     hog = f"{sys.executable} -c \"x = b'x' * (35 << 20); import time; time.sleep(600)\""
     assert shell(f"{hog} & {hog}", tmp_path).run(limits=limits).detail.verdict == "memory-limit"
-    reserving = Program((sys.executable, "-c", "import mmap; mmap.mmap(-1, 1 << 30)"), tmp_path)
+    reserving = Executable((sys.executable, "-c", "import mmap; mmap.mmap(-1, 1 << 30)"), tmp_path)
     assert reserving.run(limits=limits).detail.error is None
 
 
 def test_floods_are_bounded(tmp_path):
-    assert Program(("yes",), tmp_path).run(max_output=1 << 20).detail.error == (
+    assert Executable(("yes",), tmp_path).run(max_output=1 << 20).detail.error == (
         "printed more than 1 MB"
     )
     run = shell("head -c 5000000 /dev/zero >&2; printf '\\377end' >&2", tmp_path).run()
@@ -71,7 +71,9 @@ def test_a_program_that_kills_its_group_or_its_parent_costs_one_run(tmp_path):
 @pytest.mark.parametrize("kill", [os.kill, os.killpg])
 def test_a_program_ends_when_its_caller_is_killed(tmp_path, kill):
     script = "sleep 600 & echo $PPID $$ $! > draft; mv draft pids; wait"
-    code = "import sys; from pathlib import Path; from solvers.execution.program import *\n"
+    code = (
+        "import sys; from pathlib import Path; from casemill_core.execution.executable import *\n"
+    )
     code += "Program(('sh', '-c', sys.argv[1]), Path(sys.argv[2])).run()"
     arguments = [sys.executable, "-c", code, script, tmp_path]
     with subprocess.Popen(arguments, cwd=ROOT, start_new_session=True) as caller:
@@ -89,7 +91,7 @@ def test_a_program_inherits_no_secret_open_file_or_ignored_signal(tmp_path, monk
     monkeypatch.setenv("MINE", "kept")
     assert shell("echo $CASEMILL_TOKEN$MINE", tmp_path).run().output == b"kept\n"
     # The fourth is the folder that ls is reading.
-    assert Program(("ls", "/proc/self/fd"), tmp_path).run().output == b"0\n1\n2\n3\n"
+    assert Executable(("ls", "/proc/self/fd"), tmp_path).run().output == b"0\n1\n2\n3\n"
     assert "SIGPIPE" in shell("kill -PIPE $$", tmp_path).run().detail.error
 
 
@@ -105,7 +107,7 @@ def test_a_program_inherits_no_secret_open_file_or_ignored_signal(tmp_path, monk
 def test_a_program_that_cannot_start_says_why(tmp_path, command, text, mode, hint):
     (tmp_path / "a").write_text(text)
     (tmp_path / "a").chmod(mode)
-    program = Program.parse(command, tmp_path)
+    program = Executable.parse(command, tmp_path)
     with pytest.raises(StartError, match=hint):
         program.require()
     assert hint in program.run().detail.error
@@ -120,7 +122,7 @@ def test_no_setting_of_casemill_or_postgres_reaches_a_program(tmp_path, monkeypa
 
 def test_pages_that_forks_share_count_once(tmp_path):
     code = "import os, time; x = b'x' * (60 << 20); os.fork(); os.fork(); time.sleep(0.3)"
-    run = Program((sys.executable, "-Sc", code), tmp_path).run(limits=Limits(memory_mb=120))
+    run = Executable((sys.executable, "-Sc", code), tmp_path).run(limits=Limits(memory_mb=120))
     assert run.detail.error is None
     assert run.detail.memory_mb > 60
 
@@ -129,7 +131,7 @@ def test_files_become_arguments_and_a_folder_is_read_back(tmp_path, sandbox):
     (given := tmp_path / "given").write_text("two ")
     (tmp_path / "own").mkdir()
     script = 'cat "$1" "$2" -; echo "$4" > "$3note"'
-    program = Program(("sh", "-c", script, "sh"), tmp_path / "own", sandbox)
+    program = Executable(("sh", "-c", script, "sh"), tmp_path / "own", sandbox)
     run = program.run(given, files={"a": b"one ", "b": given, "c": None}, arguments=["flag"])
     assert (run.output, run.written) == (b"one two two ", {"note": b"flag\n"})
 
@@ -137,7 +139,7 @@ def test_files_become_arguments_and_a_folder_is_read_back(tmp_path, sandbox):
 def test_a_program_that_prints_nothing_shows_the_files_that_it_wrote(tmp_path, sandbox):
     (tmp_path / "old.txt").write_text("old")
     os.utime(tmp_path / "old.txt", (1, 1))
-    program = Program(("sh", "-c", "echo 7 > output.txt"), tmp_path, sandbox)
+    program = Executable(("sh", "-c", "echo 7 > output.txt"), tmp_path, sandbox)
     assert program.run().written == {"output.txt": b"7\n"}
 
 
@@ -158,7 +160,7 @@ def test_a_run_can_be_called_off_from_another_thread(tmp_path):
 
 
 def test_threads_may_share_a_program(tmp_path, sandbox):
-    program = Program(("cat",), tmp_path, sandbox)
+    program = Executable(("cat",), tmp_path, sandbox)
     inputs = [b"%d" % number for number in range(40)]
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(lambda given: program.run([given]).output, inputs)) == inputs

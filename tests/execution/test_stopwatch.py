@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from solvers.execution.processes import ThreadTimes
-from solvers.execution.program import Program
-from solvers.execution.stopwatch import Stopwatch
+from casemill_core.execution.executable import Executable
+from casemill_core.execution.processes import ThreadTimes
+from casemill_core.execution.stopwatch import Stopwatch
 from solvers.limits import Limits
 
 MS = 1_000_000
@@ -89,12 +89,14 @@ def in_child():
 {call}
 """
     started = time.monotonic_ns()
-    run = Program((*on_a_crowded_core, sys.executable, "-Sc", code), tmp_path).run()
+    run = Executable((*on_a_crowded_core, sys.executable, "-Sc", code), tmp_path).run()
     assert run.detail.cpu_seconds >= 0.2
     assert 0.19e9 < run.nanoseconds < 0.7 * (time.monotonic_ns() - started)
 
 
 def test_sleep_counts_towards_the_limit_and_not_as_cpu_time(tmp_path):
-    run = Program(("sh", "-c", "echo so far; sleep 600"), tmp_path).run(limits=Limits(seconds=0.5))
+    run = Executable(("sh", "-c", "echo so far; sleep 600"), tmp_path).run(
+        limits=Limits(seconds=0.5)
+    )
     assert (run.detail.verdict, run.output) == ("time-limit", b"so far\n")
     assert run.cpu_nanoseconds < 0.2e9 < 0.5e9 < run.nanoseconds

@@ -4,9 +4,9 @@ import tomllib
 
 import pytest
 
+from casemill_core.formats.inference import infer, ranking
+from casemill_core.formats.text_format import TextFormat
 from solvers.errors import InputError
-from solvers.formats.inference import infer, ranking
-from solvers.formats.text_format import TextFormat
 from tests.formats import shapes
 from tests.formats.reading import batches_of, lines_of
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from casemill_core.formats import scanner
 from solvers.errors import InputError
-from solvers.formats import scanner
-from tests.packs.making import make_pack, source_of, split
+from tests.problems.packs.making import make_pack, source_of, split
 
 # Name: framing, layout, what comes before the cases, the cases, what comes after.
 FORMATS = {

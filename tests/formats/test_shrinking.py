@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from solvers.formats.shrinking import Bounds, smaller
-from solvers.formats.text_format import TextFormat
+from casemill_core.formats.shrinking import Bounds, smaller
+from casemill_core.formats.text_format import TextFormat
 from tests.formats import shapes
 from tests.formats.reading import batches_of, cases_of
 

@@ -4,11 +4,11 @@ import random
 
 import pytest
 
+from casemill_core.formats import skimmer, splitter
+from casemill_core.formats.text_format import TextFormat
 from solvers.errors import InputError
-from solvers.formats import skimmer, splitter
-from solvers.formats.text_format import TextFormat
 from tests.formats.reading import cases_of
-from tests.packs.making import source_of
+from tests.problems.packs.making import source_of
 
 FRAMINGS = ("count", "eof", "until 0", "until <0", "until 0 *", "until x\n0", "one")
 LAYOUTS = (

@@ -2,12 +2,12 @@ import tomllib
 
 import pytest
 
+from casemill_core.formats.expression import parse_expression
+from casemill_core.formats.grammar import GrammarError
+from casemill_core.formats.style import Style
+from casemill_core.formats.text_format import ONE_CASE, TextFormat, describe
 from solvers.batch import Batch
 from solvers.errors import InputError
-from solvers.formats.expression import parse_expression
-from solvers.formats.grammar import GrammarError
-from solvers.formats.style import Style
-from solvers.formats.text_format import ONE_CASE, TextFormat, describe
 from tests.formats.reading import batches_of, cases_of
 
 COMMANDS = "q\nrepeat q:\n  op\n  if op = 1: l r\n  if op = 2 ASK: k a[k]\n  else: x"

@@ -54,7 +54,8 @@ def main():
     with tempfile.TemporaryDirectory(prefix="casemill-fuzz-") as scratch:
         folder = Path(scratch)
         built = shutil.ignore_patterns("*.so", "__pycache__")
-        shutil.copytree(ROOT / "solvers", folder / "solvers", ignore=built)
+        for package in ("casemill_core", "solvers"):
+            shutil.copytree(ROOT / package, folder / package, ignore=built)
         shutil.copy(ROOT / "setup.py", folder)
         for name, define in packers.items():
             seed, seconds = options.seed, options.seconds / len(packers)

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from solvers.registry import load_pack
+from casemill_core.problems.registry import load_pack
 from tests.support.commands import CASES, eventually
 from tests.support.scene import PROBE, QUICK, probe_file, tags
 from tests.support.servers import free_port

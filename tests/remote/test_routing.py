@@ -13,13 +13,13 @@ from casemill.service.jobs import Service
 from casemill.service.sandboxes import worker_sandbox
 from casemill.service.submission import JobFiles
 from casemill.settings import Settings
+from casemill_core.execution.bubblewrap import Bubblewrap, Ceilings
+from casemill_core.execution.program import SourceCode
+from casemill_core.problems.packs.manifest import read_manifest
+from casemill_core.problems.packs.needs import languages_needed
+from casemill_core.problems.registry import load_pack
 from db.database import Database
 from solvers.errors import BuildError
-from solvers.execution.bubblewrap import Bubblewrap, Ceilings
-from solvers.execution.code import SourceCode
-from solvers.packs.manifest import read_manifest
-from solvers.packs.needs import languages_needed
-from solvers.registry import load_pack
 from solvers.source import Source
 from tests.remote.installation import FEW_LANGUAGES
 from tests.support import needs
@@ -50,7 +50,7 @@ def sandbox(*languages):
 
 
 def submit(service, **files):
-    job = JobFiles(file=Source(io.BytesIO(b"1 echo 0\n")), travels=True, **files)
+    job = JobFiles(file=Source(io.BytesIO(b"1 echo 0\n")), uploaded=True, **files)
     return service.spec(service.submit_files(job, JobOptions())["id"])
 
 

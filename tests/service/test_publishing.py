@@ -8,9 +8,9 @@ from casemill.errors import BadInputError, BadProblemError, NotFoundError, TooLa
 from casemill.options import JobOptions
 from casemill.service.jobs import Service
 from casemill.settings import Settings
+from casemill_core.bundles import Bundle
+from casemill_core.execution.program import SourceCode
 from db import schema
-from solvers.bundles import Bundle
-from solvers.execution.code import SourceCode
 from tests.support.trees import make_zip
 
 TESTS = {"1.in": b"1 2\n" * 1000, "1.ans": b"3\n", "2.in": b"", "2.ans": b""}
@@ -30,8 +30,8 @@ def program(text=""):
 
 def judge(service, name, files=None, count=1):
     testbed = service.testbed(name, files)
-    entrants = [testbed.entrant(f"{n}.py", program(f"# {n}")) for n in range(count)]
-    return service.submit_judging(testbed, entrants, None, OWN)
+    submissions = [testbed.submission(f"{n}.py", program(f"# {n}")) for n in range(count)]
+    return service.submit_judging(testbed, submissions, None, OWN)
 
 
 def stored_bytes(service):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from benchmarks.workloads import WORKLOADS, make
 from casemill.options import JobOptions
 from casemill.service.submission import JobFiles
+from casemill_core.execution.program import SourceCode
 from solvers.builtin import builtin
-from solvers.execution.code import SourceCode
 from solvers.source import Source
 from tests.support.scene import tags
 
@@ -65,9 +65,9 @@ def _uploaded(scene, rng, checks):
     file = Source(io.BytesIO(text.encode()), "naps.in", raw=True)
     if checks:
         expected = Source(io.BytesIO(output(error=0).encode()), "naps.ans")
-        files = JobFiles(file=file, program=code, expected=expected, travels=True)
+        files = JobFiles(file=file, program=code, expected=expected, uploaded=True)
     else:
-        files = JobFiles(file=file, solver=code, travels=True)
+        files = JobFiles(file=file, solver=code, uploaded=True)
     job = scene.service.submit_files(files, JobOptions(isolate=isolate, time_limit=60))
     named = [case for case, n in enumerate(numbers, 1) if n % wrong == 0] if checks else None
     return {job["id"]: Right(output(error=1), named)}

@@ -6,16 +6,16 @@ import sys
 import textwrap
 from dataclasses import dataclass
 
+from casemill_core.execution.executable import Executable
+from casemill_core.formats.style import shown
+from casemill_core.solving.plan import Plan, plan_file
+from casemill_core.solving.solvers import program_solver
 from solvers.batch import Batch
-from solvers.execution.program import Program
-from solvers.formats.style import shown
 from solvers.limits import NO_LIMITS
-from solvers.solving.plan import Plan, plan_file
-from solvers.solving.solvers import program_solver
 
 
 def python(folder, code):
-    return Program((sys.executable, "-I", "-S", "-c", textwrap.dedent(code)), folder)
+    return Executable((sys.executable, "-I", "-S", "-c", textwrap.dedent(code)), folder)
 
 
 def for_each_list(folder, body, before="", after=""):

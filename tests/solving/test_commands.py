@@ -5,7 +5,7 @@ import pytest
 from casemill.cli.problems import choose_problem, solver_code
 from casemill.errors import BadProblemError
 from casemill.settings import Settings
-from tests.packs.making import write_pack
+from tests.problems.packs.making import write_pack
 from tests.solving.jobs import lists
 
 LOOP = """import os, time

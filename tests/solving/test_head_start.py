@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from solvers.execution.code import code_from
+from casemill_core.execution.program import program_from
+from casemill_core.solving.head_start import Brief, HeadStart
 from solvers.limits import NO_LIMITS, Limits
-from solvers.solving.head_start import Brief, HeadStart
 from tests.solving.jobs import lists
 from tests.support.commands import eventually
 
@@ -33,7 +33,7 @@ def begun(tmp_path, monkeypatch):
 
     def begin(data):
         Path("big.in").write_bytes(data)
-        return closing(HeadStart(code_from("./sol.py").build(), Path("big.in"), BRIEF))
+        return closing(HeadStart(program_from("./sol.py").build(), Path("big.in"), BRIEF))
 
     return begin
 

@@ -3,14 +3,14 @@ import random
 
 import pytest
 
+from casemill_core.diagnosis.plan import plan_check
+from casemill_core.formats.inference import ranking
+from casemill_core.formats.style import Style
+from casemill_core.grading.files import NamedFile
+from casemill_core.solving import plan, quick_run
+from casemill_core.solving.verification import verify
 from solvers.batch import Timing
-from solvers.formats.inference import ranking
-from solvers.formats.style import Style
-from solvers.judging.files import NamedFile
-from solvers.judging.plan import plan_check
 from solvers.limits import NO_LIMITS, Limits
-from solvers.solving import plan, quick_run
-from solvers.solving.verification import verify
 from tests.solving.jobs import for_each_list, lists, plain_output, python, run_job
 
 

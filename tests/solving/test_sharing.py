@@ -1,12 +1,12 @@
 import pytest
 
+from casemill_core.formats.style import Style, shown
+from casemill_core.formats.text_format import TextFormat
+from casemill_core.solver import Cost
+from casemill_core.solving.solvers import program_solver
 from solvers.batch import Timing
-from solvers.formats.style import Style, shown
-from solvers.formats.text_format import TextFormat
 from solvers.limits import Limits
-from solvers.solver import Cost
-from solvers.solving.solvers import program_solver
-from tests.packs.making import source_of
+from tests.problems.packs.making import source_of
 from tests.solving.jobs import for_each_list, lists, one_batch, python
 
 QUICK = Cost(start_up=0.02, per_case=1e-5)

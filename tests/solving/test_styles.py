@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from solvers.formats.style import Style, shown
-from solvers.formats.style_cuts import body_of, cut_at_labels, cut_at_separators, cut_by_lines
-from solvers.formats.style_encoding import MARK, joint_answers
-from solvers.formats.style_inference import fitting_styles, guess_style
+from casemill_core.formats.style import Style, shown
+from casemill_core.formats.style_cuts import body_of, cut_at_labels, cut_at_separators, cut_by_lines
+from casemill_core.formats.style_encoding import MARK, joint_answers
+from casemill_core.formats.style_inference import fitting_styles, guess_style
 
 STYLES = [
     Style(),

@@ -11,7 +11,7 @@ from casemill.options import JobOptions
 from casemill.records import ENDED_STATES
 from casemill.service.jobs import Service
 from casemill.settings import Settings
-from solvers.registry import load_pack
+from casemill_core.problems.registry import load_pack
 from solvers.source import Source
 from tests.support.commands import eventually
 from tests.support.servers import descendants

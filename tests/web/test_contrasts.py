@@ -1,8 +1,8 @@
 import pytest
 
 from casemill.web.contrasts import IN_A_BLOCK, IN_A_CELL, contrast, marked_sentence
-from solvers.judging.answers.differences import difference
-from solvers.judging.answers.rules import Rules
+from casemill_core.grading.differences import difference
+from casemill_core.grading.rules import Rules
 
 LONG = "a" * 9000
 

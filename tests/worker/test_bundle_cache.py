@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import update
 
+from casemill_core.bundles import Bundle
 from db import bundles, problems, schema
 from db.database import Database
 from db.errors import BundleGoneError
-from solvers.bundles import Bundle
 from solvers.errors import BuildError, InputError
 from worker.bundle_cache import bundle_folder
 

@@ -6,9 +6,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, cast
 
 if TYPE_CHECKING:
+    from casemill_core.solver import Solver
     from db.stage_results import StageResult
     from db.tasks import Lease
-    from solvers.solver import Solver
     from worker.stages.context import JobContext
 
 

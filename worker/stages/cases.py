@@ -4,12 +4,12 @@ import time
 from array import array
 from collections.abc import Iterator
 
+from casemill_core.solver import Solver
 from db import cases, tasks
 from db.case_rows import TaskResult
 from solvers.batch import Batch, Detail, Results
 from solvers.errors import BuildError, SolversError, printable
 from solvers.limits import Allowance
-from solvers.solver import Solver
 from worker.events import Claimed
 from worker.logs import log, place
 from worker.stages import of_kind
@@ -57,7 +57,7 @@ def run(job: JobContext, claimed: Claimed, batch: Batch) -> TaskResult:
     _log(claimed, result)
     per_case = max(seconds - start_up, 0) / max(len(found), 1)
     rest_size = lease.size
-    if job.terms.fixed_tasks and not start_up:
+    if job.summary.fixed_tasks and not start_up:
         rest_size = max(1, int(_REST_SECONDS / max(per_case, 1e-9)))
     return result._replace(rest_size=rest_size, case_seconds=per_case, start_up_seconds=start_up)
 
@@ -92,7 +92,7 @@ def _prepared(job: JobContext) -> Solver:
 def _solve(job: JobContext, solver: Solver, runs: list[Batch]) -> Iterator[tuple[Batch, Results]]:
     """Results for the first cases of the runs, a slice at a time."""
     start_up = solver.start_up_seconds
-    budget = SLICE_SECONDS if job.terms.fixed_tasks and not start_up else budget_seconds(start_up)
+    budget = SLICE_SECONDS if job.summary.fixed_tasks and not start_up else budget_seconds(start_up)
     now, allowance = time.monotonic(), Allowance(budget)
     deadline, confirmed_until = now + budget, now + SLICE_SECONDS
     for batch in runs:

@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from itertools import compress, count
 from operator import ne
 
+from casemill_core.diagnosis.check import Check
+from casemill_core.diagnosis.outline import outline_of
+from casemill_core.diagnosis.report import CheckRecord, compile_error_report
+from casemill_core.execution.executable import Executable
+from casemill_core.execution.program import CompileError
+from casemill_core.grading.files import NamedFile
+from casemill_core.grading.result import Verdict
+from casemill_core.grading.rules import Rules
+from casemill_core.solver import Solver
+from casemill_core.solving.solvers import program_solver
 from db.attachments import Attachment
 from db.schema import Stage
 from db.stage_results import StageResult
 from db.tasks import Lease
 from solvers.batch import Results
 from solvers.builtin import builtin_names
-from solvers.execution.code import CompileError
-from solvers.execution.program import Program
-from solvers.judging.answers.rules import Rules
-from solvers.judging.check import Check
-from solvers.judging.files import NamedFile
-from solvers.judging.outline import outline_of
-from solvers.judging.report import CheckRecord, compile_error_report
-from solvers.judging.verdict import Verdict
-from solvers.solver import Solver
-from solvers.solving.solvers import program_solver
 from worker.stages.context import JobContext
 from worker.stages.results import job_error, stage_result_of
 from worker.stages.split import store_plan
@@ -38,15 +38,15 @@ def solver(job: JobContext) -> Check:
         program=job.catalog.program(spec.program) if spec.program else None,
         output=_attached(job, Attachment.OUTPUT, spec.output),
         expected=_attached(job, Attachment.EXPECTED, spec.expected),
-        file=None if parts else _attached(job, Attachment.INPUT, job.terms.name),
+        file=None if parts else _attached(job, Attachment.INPUT, job.summary.name),
         limits=job.limits,
         file_seconds=spec.file_time_limit,
         solver_seconds=spec.solver_time_limit,
-        whole_first=Stage.CASES not in job.terms.stages,
+        whole_first=Stage.CASES not in job.summary.stages,
         slots=job.slots,
         countdown=job.countdown,
         one_line_answers=bool(named and not named.digest and named.name in builtin_names()),
-        total=job.terms.total,
+        total=job.summary.total,
     )
 
 
@@ -68,7 +68,7 @@ def _build(job: JobContext) -> StageResult:
             job.catalog.program(job.spec.program)
     except CompileError as error:
         verdict = Verdict.COMPILE_ERROR
-        report = compile_error_report(error, job.terms.total)
+        report = compile_error_report(error, job.summary.total)
         return StageResult(
             error=job_error(verdict, str(error)),
             verdict=verdict,
@@ -76,22 +76,22 @@ def _build(job: JobContext) -> StageResult:
             outline=json.dumps(outline_of(report)).encode(),
         )
     if job.parts:
-        solver(job).screen(job.terms.total)
+        solver(job).screen(job.summary.total)
     return StageResult()
 
 
 def _split(job: JobContext, lease: Lease) -> StageResult:
-    from solvers.judging.plan import plan_check
+    from casemill_core.diagnosis.plan import plan_check
 
     spec = job.spec
     plan = plan_check(
-        NamedFile(job.terms.name, job.file(Attachment.INPUT)),
+        NamedFile(job.summary.name, job.file(Attachment.INPUT)),
         reference=job.reference_program() if spec.solver else None,
         expected=_attached(job, Attachment.EXPECTED, spec.expected),
         solver_seconds=spec.solver_time_limit,
         slots=job.slots,
     )
-    return store_plan(job, lease, plan, with_tasks=Stage.CASES in job.terms.stages)
+    return store_plan(job, lease, plan, with_tasks=Stage.CASES in job.summary.stages)
 
 
 def _conclude(job: JobContext, lease: Lease) -> StageResult:
@@ -122,7 +122,7 @@ def _differences(before: Results, after: Results) -> list[int]:
 def _encoded(job: JobContext, report: CheckRecord, remarks: Sequence[str] = ()) -> bytes:
     """With the remarks of earlier stages, so that the record alone tells all."""
     notes = list(dict.fromkeys([*job.remarks(), *remarks]))
-    record = {**report, "job": job.terms.id, "file": job.terms.name, "notes": notes}
+    record = {**report, "job": job.summary.id, "file": job.summary.name, "notes": notes}
     return json.dumps(record).encode()
 
 
@@ -133,7 +133,7 @@ def _reference(job: JobContext) -> Solver | None:
     return (job.parts.isolated_solver or job.parts.solver) if job.parts else None
 
 
-def _checker(job: JobContext) -> Program | None:
+def _checker(job: JobContext) -> Executable | None:
     if job.spec.checker:
         return job.catalog.program(job.spec.checker)
     return job.parts.checker() if job.parts and job.parts.checker else None

@@ -12,25 +12,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, cast
 
+from casemill_core.parts import Parts, parts_of
 from db import attachments, cases, jobs
 from db.attachments import Attachment
 from db.case_blocks import CaseBlock
 from db.database import Database
 from db.errors import BundleGoneError, JobGoneError
 from db.schema import TIMINGS
-from db.tasks import Terms
+from db.tasks import JobSummary
 from solvers.batch import Batch, Detail, Results, Timing
 from solvers.limits import Limits
-from solvers.parts import Parts, parts_of
 from worker import output
 from worker.catalog import Catalog
 from worker.spec import Spec
 
 if TYPE_CHECKING:
-    from solvers.execution.cache import HeldFolder
-    from solvers.execution.program import Program
-    from solvers.formats.format import Format
-    from solvers.solver import Solver
+    from casemill_core.execution.cache import HeldFolder
+    from casemill_core.execution.executable import Executable
+    from casemill_core.formats.format import Format
+    from casemill_core.solver import Solver
 
 _CASES_PER_READ = 50_000
 
@@ -45,7 +45,7 @@ class JobContext:
     database: Database
     catalog: Catalog
     key: int
-    terms: Terms
+    summary: JobSummary
     spec: Spec
     slots: int
     countdown: Callable[[float | None], None]
@@ -56,7 +56,7 @@ class JobContext:
 
     @property
     def limits(self) -> Limits:
-        return Limits(self.terms.time_limit, self.terms.memory_limit)
+        return Limits(self.summary.time_limit, self.summary.memory_limit)
 
     @cached_property
     def parts(self) -> Parts | None:
@@ -77,7 +77,7 @@ class JobContext:
     def preamble(self) -> bytes:
         return output.preamble(self.database, self.key) if self.spec.format else b""
 
-    def reference_program(self) -> Program:
+    def reference_program(self) -> Executable:
         """The job's solver, where that is a program. Raises BuildError."""
         if self.spec.solver:
             return self.catalog.program(self.spec.solver)
@@ -86,7 +86,7 @@ class JobContext:
 
     def remarks(self) -> list[str]:
         """What the job's tasks have found out so far."""
-        found = jobs.with_ids(self.database, [self.terms.id])
+        found = jobs.with_ids(self.database, [self.summary.id])
         return [remark for job in found for remark in job.remarks or ()]
 
     def has_failed_cases(self) -> bool:
@@ -112,7 +112,7 @@ class JobContext:
     def whole_input(self) -> Path:
         """The file as it was given or, where only its cases are stored, as they write it."""
         if self.parts and Attachment.INPUT not in self._files:
-            pieces = self.format.write(self.cases(), self.terms.total, self.preamble)
+            pieces = self.format.write(self.cases(), self.summary.total, self.preamble)
             self._files[Attachment.INPUT] = _spooled(pieces)
         return self.file(Attachment.INPUT)
 
@@ -127,7 +127,7 @@ class JobContext:
         offsets, lines = array("q", [0]), array("q")
 
         def data() -> Iterable[bytes]:
-            stop = self.terms.total if last is None else last
+            stop = self.summary.total if last is None else last
             for batch in output.batches(self.database, self.key, first, stop):
                 offsets.extend(map(offsets[-1].__add__, batch.offsets[1:]))
                 lines.extend(batch.lines)
@@ -141,7 +141,7 @@ class JobContext:
 
     def results(self, first: int = 1, last: int | None = None) -> Results:
         """The stored results of cases that have all ended."""
-        last = self.terms.total if last is None else last
+        last = self.summary.total if last is None else last
         parts: list[Results] = []
         for start in range(first, last + 1, _CASES_PER_READ):
             stop = min(start + _CASES_PER_READ - 1, last)
@@ -188,5 +188,6 @@ def _detail(case: cases.Case) -> Detail | None:
         *(case.error, case.verdict, case.expected, case.memory_mb, case.stderr),
         None if cpu is None or cpu < 0 else cpu / 1e9,
         Timing(TIMINGS[case.timing]) if case.timing else None,
+        *(case.score, case.feedback),
     )
     return None if fields.count(None) == len(fields) else Detail(*fields)

@@ -5,19 +5,20 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
+from casemill_core.execution.executable import Executable
+from casemill_core.execution.program import CompileError
+from casemill_core.grading.checkers import Checker, make_checker
+from casemill_core.grading.result import Verdict
+from casemill_core.grading.rules import Rules
+from casemill_core.grading.standard import StandardGrader
+from casemill_core.problems.entries import Entry
+from casemill_core.problems.kattis.default_validator import DefaultValidator
+from casemill_core.problems.report import JudgeRecord, not_compiled, record_of, settled
+from casemill_core.problems.runner import SuiteRunner
 from db import cases
 from db.schema import Stage
 from db.stage_results import StageResult
 from db.tasks import Lease
-from solvers.execution.code import CompileError
-from solvers.execution.program import Program
-from solvers.judging.answers.checkers import Checker, make_checker
-from solvers.judging.answers.rules import Rules
-from solvers.judging.verdict import Verdict
-from solvers.testsets.entries import Entry
-from solvers.testsets.kattis.default_validator import DefaultValidator
-from solvers.testsets.report import JudgeRecord, not_compiled, record_of, settled
-from solvers.testsets.runner import SuiteRunner
 from worker.stages.context import JobContext
 from worker.stages.results import job_error, stage_result_of
 
@@ -29,12 +30,13 @@ def solver(job: JobContext) -> SuiteRunner:
         first = cases.in_order(job.database, job.key, "failed", 0, 1)
         return bool(first) and first[0].number < number
 
-    checkers = _checkers(job)
+    grader = StandardGrader(
+        checkers=_checkers(job), limits=job.limits, output_mb=job.spec.output_limit
+    )
     return SuiteRunner(
         program=_program(job),
         folder=_tests(job),
-        checkers=lambda entry: checkers(entry.flags),
-        output_mb=job.spec.output_limit,
+        grader=grader,
         failed_before=failed_before if job.spec.stop_early else None,
     )
 
@@ -51,7 +53,7 @@ def _build(job: JobContext) -> StageResult:
     except CompileError as error:
         entries = list(map(Entry.from_bytes, job.cases()))
         results = not_compiled(len(entries))
-        record = record_of(job.terms.id, job.terms.name, job.limits, entries, results)
+        record = record_of(job.summary.id, job.summary.name, job.limits, entries, results)
         record["error"] = error.messages
         return StageResult(
             error=job_error(Verdict.COMPILE_ERROR, str(error)),
@@ -67,7 +69,7 @@ def _conclude(job: JobContext, lease: Lease) -> StageResult:
     entries = list(map(Entry.from_bytes, batch))
     final = settled(stored, stop_early=job.spec.stop_early)
     changed = [i for i, detail in final.details.items() if detail is not stored.details.get(i)]
-    record = record_of(job.terms.id, job.terms.name, job.limits, entries, final)
+    record = record_of(job.summary.id, job.summary.name, job.limits, entries, final)
     remarks = _look_at_failure(job, record, entries)
     return StageResult(
         remarks=remarks,
@@ -88,7 +90,7 @@ def _look_at_failure(job: JobContext, record: JudgeRecord, entries: Sequence[Ent
     failure = record["first_failure"]
     if failure is None or record["verdict"] in _WITHOUT_A_CASE:
         return []
-    from solvers.testsets.inspection import has_windows_line_ends, holds_many_cases
+    from casemill_core.problems.testsets.inspection import has_windows_line_ends, holds_many_cases
 
     entry, folder = entries[failure["test"] - 1], _tests(job)
     file, answer = folder / entry.file, folder / entry.answer if entry.answer else None
@@ -98,7 +100,7 @@ def _look_at_failure(job: JobContext, record: JudgeRecord, entries: Sequence[Ent
     return []
 
 
-def _program(job: JobContext) -> Program:
+def _program(job: JobContext) -> Executable:
     assert job.spec.program
     return job.catalog.program(job.spec.program)
 
@@ -121,7 +123,7 @@ def _checkers(job: JobContext) -> Callable[[tuple[str, ...]], Sequence[Checker]]
     if spec.package:
         return cache(lambda flags: [DefaultValidator.from_flags(flags).overridden(rules)])
     if job.parts and job.parts.checker:
-        from solvers.testsets.pack_checker import PackChecker
+        from casemill_core.problems.pack_checker import PackChecker
 
         own = [PackChecker(job.format, rules, job.parts.checker())]
         return lambda flags: own

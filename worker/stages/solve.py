@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
+from casemill_core.formats.style import Style
+from casemill_core.solver import Solver
 from db import cases
 from db.attachments import Attachment
 from db.schema import Stage
 from db.stage_results import StageResult
 from db.tasks import Lease
 from solvers.batch import Batch, Results
-from solvers.formats.style import Style
-from solvers.solver import Solver
 from worker import output
 from worker.stages.context import JobContext
 from worker.stages.results import job_error, stage_result_of
@@ -24,7 +24,7 @@ def solver(job: JobContext) -> Solver:
         chosen = (parts.isolated_solver if spec.isolate else None) or parts.solver
         assert chosen
         return chosen
-    from solvers.solving.solvers import program_solver
+    from casemill_core.solving.solvers import program_solver
 
     format = spec.text_format()
     assert format
@@ -46,11 +46,11 @@ def run_stage(job: JobContext, lease: Lease) -> StageResult:
 
 
 def _split(job: JobContext, lease: Lease) -> StageResult:
-    from solvers.solving.head_start import Brief
+    from casemill_core.solving.head_start import Brief
     from worker.stages.split import store_plan
 
     assert job.spec.solver
-    brief = Brief(job.spec.solver.digest, job.terms.name, job.limits, job.spec.isolate, job.slots)
+    brief = Brief(job.spec.solver.digest, job.summary.name, job.limits, job.spec.isolate, job.slots)
     file, early = job.file(Attachment.INPUT), job.catalog.head_start
     plan = (early and early.plan_for(brief, file)) or brief.plan(job.reference_program(), file)
     result = store_plan(job, lease, plan, with_tasks=True)
@@ -62,20 +62,20 @@ def _split(job: JobContext, lease: Lease) -> StageResult:
 
 def _run_whole_after_all(job: JobContext, lease: Lease) -> StageResult | None:
     """Replace every result by the plain run's, if a failed case speaks against the split."""
-    if job.terms.total < 2 or (doubt := _doubt(job)) is None:
+    if job.summary.total < 2 or (doubt := _doubt(job)) is None:
         return None
-    from solvers.solving import remarks
-    from solvers.solving.fallback import plain_results
-    from solvers.solving.verification import plain_run
+    from casemill_core.solving import remarks
+    from casemill_core.solving.fallback import plain_results
+    from casemill_core.solving.verification import plain_run
 
-    total, format = job.terms.total, job.spec.text_format()
+    total, format = job.summary.total, job.spec.text_format()
     assert format
     run = plain_run(job.reference_program(), job.whole_input(), job.limits, total)
     if run.detail.error:
         message = f"{doubt}; on the whole file the solver {run.failure()}"
         return StageResult(error=job_error("outputs-differ", message))
     return StageResult(
-        remarks=[remarks.run_whole_after_all(job.terms.name, doubt)],
+        remarks=[remarks.run_whole_after_all(job.summary.name, doubt)],
         spec=replace(job.spec, format=replace(format, style=Style()).to_data()).to_data(),
         revised=(stage_result_of(lease, job.cases(), plain_results(run, total)), range(total)),
     )
@@ -83,7 +83,7 @@ def _run_whole_after_all(job: JobContext, lease: Lease) -> StageResult | None:
 
 def _doubt(job: JobContext) -> str | None:
     """What speaks against the split: mostly a case that failed only because of it."""
-    from solvers.solving.remarks import CANNOT_SPLIT, DEPENDS, SOME_CASE_DEPENDS
+    from casemill_core.solving.remarks import CANNOT_SPLIT, DEPENDS, SOME_CASE_DEPENDS
 
     failed = cases.in_order(job.database, job.key, "failed", 0, _FAILURES_EXAMINED)
     for case in failed:
@@ -93,7 +93,7 @@ def _doubt(job: JobContext) -> str | None:
         return f"a case {DEPENDS.removesuffix(CANNOT_SPLIT)}"
     if not failed:
         return None
-    from solvers.solving.fallback import needs_earlier_case
+    from casemill_core.solving.fallback import needs_earlier_case
 
     first, format = failed[0], job.spec.text_format()
     if first.verdict == "runtime-error" and first.number > 1 and format and not job.spec.isolate:
@@ -106,7 +106,7 @@ def _doubt(job: JobContext) -> str | None:
 def _audit(job: JobContext) -> list[str]:
     if job.parts is None or job.parts.audit is None:
         return []
-    total, some = job.terms.total, _AUDITED_AT_EACH_END
+    total, some = job.summary.total, _AUDITED_AT_EACH_END
     sample, results = [], Results()
     head = min(some, total)
     for first, last in (1, head), (max(head, total - some) + 1, total):
@@ -120,9 +120,9 @@ def _audit(job: JobContext) -> list[str]:
 
 def _verify(job: JobContext) -> str | None:
     """How the plain run's output differs from the job's. A job with failed cases has none."""
-    from solvers.solving.verification import verify
+    from casemill_core.solving.verification import verify
 
     if job.has_failed_cases():
         return None
-    joined = output.output(job.database, job.key, job.terms.total, job.format, partial=False)
-    return verify(job.reference_program(), job.whole_input(), job.limits, joined, job.terms.total)
+    joined = output.output(job.database, job.key, job.summary.total, job.format, partial=False)
+    return verify(job.reference_program(), job.whole_input(), job.limits, joined, job.summary.total)

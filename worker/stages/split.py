@@ -4,13 +4,13 @@ from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from casemill_core.solving.plan import Plan
+from casemill_core.solving.timings import is_slow
 from db import stage_results
 from db.errors import JobGoneError
 from db.stage_results import StageResult
 from db.tasks import Lease
 from solvers.batch import Batch
-from solvers.solving.plan import Plan
-from solvers.solving.timings import is_slow
 from worker.batches import regrouped, split
 from worker.stages.context import JobContext
 from worker.stages.results import stage_result_of

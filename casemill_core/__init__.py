@@ -1,0 +1,1 @@
+"""Running, grading and diagnosing programs. It needs no queue, database or HTTP."""

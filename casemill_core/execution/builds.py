@@ -1,0 +1,148 @@
+"""Builds a source's files, or a copy of a folder, once for each content and toolchain."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+from casemill_core.execution.cache import HeldFolder, cached_folder, key_of
+from casemill_core.execution.executable import Executable
+from casemill_core.execution.java import java_classes
+from casemill_core.execution.languages import PLACEHOLDER, Language
+from casemill_core.execution.sandbox import Sandbox
+from casemill_core.execution.text import as_text
+from casemill_core.execution.toolchains import find_tool, identity
+from solvers.errors import BuildError, printable
+from solvers.limits import Limits
+
+_BUILD_LIMITS = Limits(seconds=1800)
+_EXECUTABLE = "program.bin"
+_KEPT_BYTES = 64 << 10
+_SHOWN_LINES = 30
+
+
+class CompileError(BuildError):
+    """The code does not build. `messages` is the start of what the compiler printed, as text."""
+
+    def __init__(self, summary: str, messages: str = "") -> None:
+        super().__init__(summary, messages)
+        self.summary = summary
+        self.messages = messages or summary
+
+    def __str__(self) -> str:
+        lines = self.args[1].expandtabs().splitlines()
+        shown = [f"  | {printable(line, 200)}" for line in lines[:_SHOWN_LINES]]
+        more = ["  | ..."] if len(lines) > _SHOWN_LINES else []
+        return "\n".join([printable(self.summary), *shown, *more])
+
+
+def build_source(
+    name: str,
+    digest: str,
+    language: Language,
+    files: Mapping[str, bytes],
+    sources: Sequence[str],
+    sandbox: Sandbox,
+) -> Executable:
+    """`sources` are the files to give the compiler, the main one first. Raises BuildError."""
+    tools = {tool: find_tool(language, tool, sandbox) for tool in language.tools}
+    main_class = ""
+    renamed = {source: _buildable_name(source, language) for source in sources}
+    if "{class}" in " ".join(language.run):
+        classes = {source: java_classes(files[source]) for source in sources}
+        main_class = next((each.main for each in classes.values() if each.main), "")
+        for source, each in classes.items():
+            if each.public:
+                renamed[source] = str(PurePosixPath(renamed[source]).with_stem(each.public))
+
+    def expand(command: Sequence[str], folder: str) -> tuple[str, ...]:
+        # Always with a folder in front, so that no file name is taken for an option.
+        paths = [f"{folder}/{renamed[source]}" for source in sources]
+        values = {
+            "main": paths[0],
+            "sources": " ".join(paths),
+            "program": f"{folder}/{_EXECUTABLE}",
+            "folder": folder,
+            "class": main_class,
+        }
+        words: list[str] = []
+        for word in (str(tools.get(command[0], command[0])), *command[1:]):
+            filled = PLACEHOLDER.sub(lambda found: values[found[1]], word)
+            words += paths if word == "{sources}" else [filled]
+        return tuple(words)
+
+    def fill(folder: Path) -> None:
+        for file, content in files.items():
+            _write(name, folder, renamed.get(file, file), content)
+        if language.build:
+            build = Executable(expand(language.build, "."), folder, sandbox)
+            _run_build(f"{name} does not compile", build, language.retry_with)
+        if "{class}" in " ".join(language.run) and not main_class:
+            raise CompileError(f"{name} has no class with a `main` method")
+
+    toolchain = [identity(path) for path in tools.values()]
+    key = key_of(digest, sources, language, toolchain, sandbox.isolates)
+    held = cached_folder(key, fill)
+    words = expand(language.run, str(sandbox.place(held.path)))
+    return Executable(words, held.path if sandbox.isolates else Path.cwd(), sandbox, held)
+
+
+def build_copy(
+    name: str,
+    digest: str,
+    folder: Path,
+    build: Sequence[str],
+    sandbox: Sandbox,
+    leave_out: Collection[Path] = (),
+) -> HeldFolder:
+    """Run `build`, if it has words, in a cached copy of a folder whose content has this digest.
+
+    Run the folder's commands as `Program(words, held.path, sandbox, held)`. `leave_out` is for
+    what they must not see, such as tests with their answers. Raises BuildError.
+    """
+
+    def ignored(parent: str, names: list[str]) -> list[str]:
+        return [each for each in names if Path(parent, each) in leave_out]
+
+    def fill(copy: Path) -> None:
+        shutil.copytree(folder, copy, symlinks=True, ignore=ignored, dirs_exist_ok=True)
+        for path in (copy, *copy.rglob("*")):
+            if not path.is_symlink():
+                # Uploads lose their modes, so any file may be a script.
+                path.chmod(0o755)
+        if build:
+            _run_build(f"the build of {name} failed", Executable(tuple(build), copy, sandbox))
+
+    tool = shutil.which(build[0], path=sandbox.search_path) if build else None
+    hidden = sorted(str(path.relative_to(folder)) for path in leave_out)
+    key = key_of(digest, tuple(build), tool and identity(Path(tool)), hidden, sandbox.isolates)
+    return cached_folder(key, fill)
+
+
+def _run_build(failed: str, build: Executable, retry_with: Sequence[str] = ()) -> None:
+    """Raises CompileError, with the words of the first try."""
+    run = build.run_build(_BUILD_LIMITS)
+    retries = (build.given(*flags.split()).run_build(_BUILD_LIMITS) for flags in retry_with)
+    if run.detail.error and not (run.exit_code and any(each.exit_code == 0 for each in retries)):
+        summary = f"{failed}: {Path(build.words[0]).name} {run.detail.error}"
+        raise CompileError(summary, as_text(run.output[:_KEPT_BYTES]))
+
+
+def _buildable_name(source: str, language: Language) -> str:
+    """Compilers go by the ending, which a source whose language was named may lack."""
+    path = PurePosixPath(source)
+    name = path.name if source.endswith(language.endings) else path.name + language.endings[0]
+    # Go passes over _a.go, a_test.go and a_windows.go.
+    is_odd = name.endswith(".go") and "_" in name
+    return str(path.with_name(f"x{name}".replace("_", "-") if is_odd else name))
+
+
+def _write(name: str, folder: Path, file: str, content: bytes) -> None:
+    path = folder / file
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as written:
+            written.write(content)
+    except (FileExistsError, NotADirectoryError):
+        raise CompileError(f"{name} has two files that must both be called {file}") from None

@@ -1,0 +1,125 @@
+"""What /proc says of the launcher's descendants, and the end of those that stay behind."""
+
+import os
+import time
+from _signal import SIGKILL  # type: ignore[import-not-found]
+
+from casemill_core.execution.native import share_memory
+
+_PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+
+
+class ThreadTimes:
+    """Nanoseconds on a core and waiting for one. A wait is added only once it has ended."""
+
+    def __init__(self, schedstat: bytes, runnable: bool = False) -> None:
+        self.ran, self.waited = map(int, schedstat.split()[:2] or (0, 0))
+        self.runnable = runnable
+
+
+class Family:
+    """A snapshot of every process that descends from this one."""
+
+    def __init__(self, program: int) -> None:
+        self.threads: dict[int, ThreadTimes] = {}
+        # The folder in /proc of one live thread for each address space, and its resident bytes.
+        self._resident: dict[str, int] = {}
+        parents = dict.fromkeys(_own_children() or [program], 0)
+        queue = list(parents)
+        for pid in queue:
+            counted = bool(parents[pid]) and share_memory(pid, parents[pid])
+            for thread in _listed(f"{pid}/task"):
+                folder = f"{pid}/task/{thread}"
+                state = read_proc(f"{folder}/stat").rpartition(b") ")[2][:1]
+                if schedstat := read_proc(f"{folder}/schedstat"):
+                    self.threads[int(thread)] = ThreadTimes(schedstat, state == b"R")
+                if not counted and (pages := _resident_pages(folder)):
+                    self._resident[folder], counted = pages * _PAGE_BYTES, True
+                for child in map(int, read_proc(f"{folder}/children").split()):
+                    if child not in parents:
+                        parents[child] = pid
+                        queue.append(child)
+
+    @property
+    def runnable(self) -> bool:
+        return any(thread.runnable for thread in self.threads.values())
+
+    def raised_peak(self, peak: int) -> int:
+        """The larger of `peak` and the bytes in use now. Pages that forks share count once."""
+        total = sum(self._resident.values())
+        # Shares are slow to read, and too high if a process ends meanwhile; so twice, if at all.
+        for _ in range(2):
+            if total > peak and len(self._resident) > 1:
+                total = min(total, sum(map(self._share, self._resident)))
+        return max(peak, total)
+
+    def _share(self, folder: str) -> int:
+        if share := _kilobytes(f"{folder}/smaps_rollup", b"\nPss:"):
+            return share
+        return _resident_pages(folder) * _PAGE_BYTES
+
+
+def own_peak_bytes() -> int:
+    return _kilobytes("self/status", b"\nVmHWM:")
+
+
+def read_proc(path: str) -> bytes:
+    """Empty if the process has gone."""
+    try:
+        fd = os.open(f"/proc/{path}", os.O_RDONLY)
+    except OSError:
+        return b""
+    try:
+        return os.read(fd, 64 << 10)
+    except OSError:
+        return b""
+    finally:
+        os.close(fd)
+
+
+def kill(pid: int) -> None:
+    try:
+        os.kill(pid, SIGKILL)
+    except OSError:
+        return
+
+
+def end_strays(isolated: bool) -> float:
+    """Kill and reap what the program left. Returns their CPU seconds.
+
+    Orphans come to this process, even those that left the program's group. In the sandbox it has
+    a process namespace of its own, where one signal reaches them all, however fast they fork.
+    """
+    seconds, tries = 0.0, 0
+    while isolated or (tries := tries + 1) < 2000:
+        try:
+            while (ended := os.wait4(-1, os.WNOHANG))[0]:
+                seconds += ended[2].ru_utime + ended[2].ru_stime
+        except ChildProcessError:
+            break
+        for pid in [-1] if isolated and os.getpid() == 1 else _own_children():
+            kill(pid)
+        time.sleep(0.001)
+    return seconds
+
+
+def _own_children() -> list[int]:
+    return [int(pid) for pid in read_proc("thread-self/children").split()]
+
+
+def _listed(path: str) -> list[str]:
+    try:
+        return os.listdir(f"/proc/{path}")  # noqa: PTH208 (pathlib is slow to import)
+    except OSError:
+        return []
+
+
+def _resident_pages(folder: str) -> int:
+    fields = read_proc(f"{folder}/statm").split()
+    return int(fields[1]) if fields else 0
+
+
+def _kilobytes(path: str, label: bytes) -> int:
+    """In bytes, or 0 if it cannot be read."""
+    fields = read_proc(path).partition(label)[2].split(None, 1)
+    return int(fields[0]) << 10 if fields else 0

@@ -1,0 +1,101 @@
+"""Runs code with this user's own rights. It guards against accidents only."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from casemill_core.execution.launcher_pool import LauncherPool, memory_file
+from casemill_core.execution.sandbox import Files, Response, Run
+from casemill_core.execution.written import small_files
+
+# A program that prints its environment would put these into the stored tail of its stderr.
+_SECRET_PREFIXES = (b"CASEMILL_", b"PG", b"CELERY_", b"REDISCLI_")
+_INPUT_IN_MEMORY_BYTES = 16 << 20
+# The clock that Linux stamps files with. It lags the exact one by a few milliseconds.
+_CLOCK_REALTIME_COARSE = 5
+
+_launchers = LauncherPool()
+
+
+@dataclass(frozen=True, slots=True)
+class Trusted:
+    """The sandbox for code that this user named on this machine."""
+
+    isolates = False
+
+    @property
+    def search_path(self) -> str:
+        return os.environ.get("PATH", os.defpath)
+
+    def place(self, folder: Path) -> Path:
+        return folder
+
+    def run(self, request: Run) -> Response:
+        environment = [
+            name + b"=" + value
+            for name, value in os.environb.items()
+            if not name.startswith(_SECRET_PREFIXES)
+        ]
+        with _as_file(request.stdin) as stdin, _laid_out(request.files) as files_folder:
+            order = request.order(request.folder.absolute(), files_folder, environment)
+            started = time.clock_gettime_ns(_CLOCK_REALTIME_COARSE)
+            with _launchers.run(order, stdin, request.stop) as launched:
+                reply, output = launched.reply, launched.output
+            written: dict[str, bytes] = {}
+            for name, content in request.files.items():
+                if content is None:
+                    written |= small_files(files_folder / name)
+        if not (request.files or request.builds or output.strip()):
+            given = (*request.words, *([request.stdin] if isinstance(request.stdin, Path) else []))
+            written = small_files(request.folder, started, {Path(str(each)).name for each in given})
+        return Response(request, reply, output, written)
+
+
+TRUSTED = Trusted()
+
+
+@contextmanager
+def _as_file(stdin: Iterable[bytes] | Path) -> Iterator[IO[bytes]]:
+    """A file, not a pipe: a program may seek in its input, map it, or never read it."""
+    if isinstance(stdin, Path):
+        with stdin.open("rb", buffering=0) as file:
+            yield file
+        return
+    pieces = iter(stdin)
+    with memory_file() as small:
+        for piece in pieces:
+            if small.tell() + len(piece) > _INPUT_IN_MEMORY_BYTES:
+                with tempfile.TemporaryFile() as large:
+                    small.seek(0)
+                    large.writelines((small.read(), piece))
+                    large.writelines(pieces)
+                    large.seek(0)
+                    yield large
+                return
+            small.write(piece)
+        small.seek(0)
+        yield small
+
+
+@contextmanager
+def _laid_out(files: Files) -> Iterator[Path]:
+    if not files:
+        yield Path()
+        return
+    with tempfile.TemporaryDirectory(prefix="casemill-", ignore_cleanup_errors=True) as made:
+        for name, content in files.items():
+            path = Path(made, Path(name).name)
+            if content is None:
+                path.mkdir()
+            elif isinstance(content, Path):
+                path.symlink_to(content.absolute())
+            else:
+                path.write_bytes(content)
+        yield Path(made)

@@ -1,0 +1,29 @@
+"""A format: how a file is cut into cases, written back, and joined as output."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from casemill_core.formats.style import Style
+    from solvers.batch import Batch
+    from solvers.source import Source
+
+
+class Format(Protocol):
+    @property
+    def style(self) -> Style:
+        """How answers are set out."""
+
+    def read(self, source: Source) -> Iterator[Batch]:
+        """Cut a stream into batches. Raises InputError."""
+
+    def write(self, cases: Iterable[bytes], count: int, preamble: bytes = b"") -> Iterator[bytes]:
+        """A valid input file that holds these `count` cases, in pieces."""
+
+    def join(self, answers: Sequence[str], first: int = 1) -> str:
+        """The answers of cases `first` onwards as text, without header or footer."""
+
+    def output(self, answers: Sequence[str], first: int, total: int) -> bytes:
+        """That part of the judge output of `total` cases. Parts can be concatenated."""

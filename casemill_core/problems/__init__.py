@@ -1,0 +1,1 @@
+"""Readers of problems: packs, test sets, packages and data sets."""

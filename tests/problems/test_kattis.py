@@ -1,0 +1,249 @@
+import pytest
+
+from casemill_core.bundles import DEFAULT_LIMITS
+from casemill_core.file_tree import FileTree
+from casemill_core.grading.rules import Rules
+from casemill_core.problems.entries import Entry
+from casemill_core.problems.kattis.default_validator import DefaultValidator
+from casemill_core.problems.suite import read_suite
+from casemill_core.zips import zip_tree
+from solvers.errors import InputError, ProblemError
+from solvers.limits import Limits
+from tests.support.trees import make_folder, make_zip
+
+ONE_TEST = {"data/secret/1.in": "1\n", "data/secret/1.ans": "2\n"}
+CURRENT = "problem_format_version: 2025-09\n"
+
+
+@pytest.fixture
+def suite_of(tmp_path):
+    def read(yaml="", files=()):
+        folder = make_folder(tmp_path / "p", {"problem.yaml": yaml, **ONE_TEST, **dict(files)})
+        return read_suite(FileTree.of_folder(folder, "p"))
+
+    return read
+
+
+def pairs(*names):
+    return {f"data/{name}{ending}": "" for name in names for ending in (".in", ".ans")}
+
+
+def test_samples_come_first_and_other_data_is_skipped_with_a_remark(suite_of):
+    suite = suite_of(files=pairs("secret/10", "secret/9", "sample/1", "invalid_input/1"))
+    names = [entry.file.removeprefix("data/") for entry in suite.entries]
+    assert names == ["sample/1.in", "secret/1.in", "secret/10.in", "secret/9.in"]
+    assert suite.remarks == ["p: only sample/ and secret/ are judged, not data/invalid_input/"]
+
+
+def test_legacy_flags_add_those_of_the_nearest_group_to_the_problems(suite_of):
+    groups = {
+        "data/testdata.yaml": "output_validator_flags: float_tolerance 1e-3",
+        "data/secret/a/testdata.yaml": "output_validator_flags: space_change_sensitive",
+        "data/secret/b/testdata.yaml": "on_reject: continue",
+    }
+    suite = suite_of("validator_flags: case_sensitive", pairs("secret/a/1", "secret/b/1") | groups)
+    assert [" ".join(entry.flags) for entry in suite.entries] == [
+        "case_sensitive float_tolerance 1e-3",
+        "case_sensitive space_change_sensitive",
+        "case_sensitive float_tolerance 1e-3",
+    ]
+
+
+def test_a_current_test_has_its_own_arguments_or_its_groups_with_constants(suite_of):
+    settings = {
+        "data/secret/test_group.yaml": "output_validator_args: [float_tolerance, '{{eps}}']",
+        "data/secret/2.yaml": "output_validator_args: []\nargs: [fast, 3]",
+    }
+    suite = suite_of(f"{CURRENT}constants: {{eps: 0.5}}", pairs("secret/2") | settings)
+    assert suite.entries == [
+        Entry("data/secret/1.in", "data/secret/1.ans", ("float_tolerance", "0.5")),
+        Entry("data/secret/2.in", "data/secret/2.ans", (), ("fast", "3")),
+    ]
+    assert [Entry.from_bytes(entry.to_bytes()) for entry in suite.entries] == suite.entries
+
+
+@pytest.mark.parametrize(
+    ("yaml", "files", "limits"),
+    [
+        ("", {}, Limits(None, 2048)),
+        ("limits: {memory: 512}", {".timelimit": "3\n"}, Limits(3, 512)),
+        ("", {"domjudge-problem.ini": "name=x\ntimelimit='2.5'\n"}, Limits(2.5, 2048)),
+        (f"{CURRENT}limits: {{time_limit: 1.5}}", {".timelimit": "3"}, Limits(1.5, 2048)),
+    ],
+)
+def test_limits_are_read_wherever_packages_keep_them(suite_of, yaml, files, limits):
+    assert suite_of(yaml, files).package.metadata.limits == limits
+
+
+@pytest.mark.parametrize(
+    ("yaml", "slowest", "limit"),
+    [
+        ("", 0.01, 1),
+        ("", 0.45, 2),
+        ("limits: {time_multiplier: 1.1}", 1.2, 2),
+        (CURRENT, 0.6, 2),
+        (
+            f"{CURRENT}limits: {{time_resolution: 0.5, time_multipliers: {{ac_to_time_limit: 4}}}}",
+            0.6,
+            2.5,
+        ),
+    ],
+)
+def test_a_time_limit_follows_from_the_slowest_run(suite_of, yaml, slowest, limit):
+    assert suite_of(yaml).package.metadata.time_rule.limit_for(slowest) == limit
+
+
+@pytest.mark.parametrize(
+    ("yaml", "kind"),
+    [
+        ("validation: custom interactive", "interactive"),
+        ("validation: custom score", "scored"),
+        ("type: scoring", "scored"),
+        (f"{CURRENT}type: [pass-fail, interactive]", "interactive"),
+        (f"{CURRENT}type: multi-pass", "multi-pass"),
+    ],
+)
+def test_what_cannot_be_judged_is_refused_by_name(suite_of, yaml, kind):
+    with pytest.raises(ProblemError, match=f"p is an? {kind} problem"):
+        suite_of(yaml)
+
+
+@pytest.mark.parametrize(
+    ("yaml", "complaint"),
+    [
+        ("name: a\n b: [", r"problem\.yaml:2: is not YAML"),
+        ("- a", "must hold keys"),
+        ("!!python/object/apply:os.getpid []", "is not YAML"),
+        ("limits: {memory: lots}", "`memory` must be a number"),
+        ("limits: 3", "`limits` must hold keys"),
+        ("validation: custom", "holds no program"),
+        ("validator_flags: float_tolerance", "needs a number"),
+        ("validator_flags: fuzzy", "no flag 'fuzzy'"),
+    ],
+)
+def test_a_mistake_in_a_package_is_named(suite_of, yaml, complaint):
+    with pytest.raises(InputError, match=complaint):
+        suite_of(yaml)
+
+
+@pytest.mark.parametrize(
+    ("yaml", "paths", "found"),
+    [
+        ("", "output_validators/v.py", []),
+        ("validation: custom", "output_validators/v.py output_validators/w.c", ["v.py", "w.c"]),
+        ("validation: custom", "output_validators/v/a.cc output_validators/v/a.h", ["a.cc a.h"]),
+        (CURRENT, "output_validator/a.cpp output_validator/a.h", ["a.cpp a.h"]),
+        (CURRENT, "output_validator/v/a.py output_validator/.gitignore", ["a.py"]),
+        (CURRENT, "output_validator/run", ["run"]),
+    ],
+)
+def test_output_validators_are_found_in_each_versions_place(suite_of, yaml, paths, found):
+    validators = suite_of(yaml, dict.fromkeys(paths.split(), "")).package.validators()
+    assert [" ".join(each.files) for each in validators.values()] == found
+
+
+def test_a_validator_may_build_itself_with_a_script(suite_of):
+    script = {"output_validator/build": "printf '#!/bin/sh\\nexit $1' > run; chmod +x run"}
+    [validator] = suite_of(CURRENT, script).package.validators().values()
+    assert validator.build().given(42).run().exit_code == 42
+
+
+def test_submissions_are_files_or_folders_and_the_rest_is_skipped_with_a_reason(suite_of):
+    files = {
+        "accepted/a.py": "",
+        "accepted/two/lib.py": "",
+        "accepted/two/start.py": "",
+        "accepted/old.py": "#!/usr/bin/env python2\n",
+        "accepted/b.hs": "",
+        "accepted/.gitkeep": "",
+        "wrong_answer/c.cc": "",
+        "maybe/d.py": "",
+        "submissions.yaml": "accepted/two: {entrypoint: start.py}",
+    }
+    package = suite_of(files={f"submissions/{name}": text for name, text in files.items()}).package
+    found, skipped = package.submissions(python="pypy")
+    assert [(s.name, s.code.name, s.code.language, s.promise.verdict) for s in found] == [
+        ("accepted/a.py", "a.py", "pypy", "accepted"),
+        ("accepted/two", "start.py", "pypy", "accepted"),
+        ("wrong_answer/c.cc", "c.cc", "cpp", "wrong-answer"),
+    ]
+    assert list(skipped.values()) == [["accepted/b.hs", "accepted/old.py"], ["maybe/d.py"]]
+
+
+def test_included_files_join_a_submission_of_their_language(suite_of):
+    files = {"submissions/accepted/a.py": "", "include/python3/main.py": "import a"}
+    package = suite_of(files=files | {"include/default/other": ""}).package
+    code = package.with_includes(package.submissions()[0][0].code)
+    assert (code.name, sorted(code.files)) == ("main.py", ["a.py", "main.py"])
+
+
+@pytest.mark.parametrize(
+    ("folder", "yaml", "verdicts", "kept"),
+    [
+        ("accepted", "", "accepted accepted", True),
+        ("accepted", "", "accepted judge-error", False),
+        ("wrong_answer", "", "accepted missing", True),
+        ("wrong_answer", "", "accepted accepted", False),
+        ("wrong_answer", "", "time-limit wrong-answer", False),
+        ("run_time_error", "", "memory-limit skipped", True),
+        ("rejected", "", "compile-error compile-error", False),
+        ("brute_force", "", "accepted time-limit", True),
+        ("wrong_answer", "wrong_answer: {permitted: [WA, TLE]}", "time-limit missing", True),
+        ("wrong_answer", "wrong_answer: {permitted: [WA, TLE]}", "time-limit time-limit", False),
+        ("rejected", "'*/{a,b}.py': {sample: {permitted: [AC]}}", "accepted missing", True),
+        ("rejected", "'*/{a,b}.py': {sample: {permitted: [AC]}}", "missing missing", False),
+        ("slow", "slow: {required: [TLE]}", "missing time-limit", True),
+        ("slow", "slow: {required: [TLE]}", "missing accepted", False),
+    ],
+)
+def test_a_promise_is_kept_by_these_verdicts(suite_of, folder, yaml, verdicts, kept):
+    files = {f"submissions/{folder}/a.py": "", "submissions/submissions.yaml": yaml}
+    [submission], _ = suite_of(files=files).package.submissions()
+    by_test = dict(zip(["sample/1", "secret/1"], verdicts.split(), strict=True))
+    assert (submission.promise.broken_by(by_test) is None) == kept
+
+
+def test_a_zipped_package_and_its_bundle_judge_alike(tmp_path):
+    files = ONE_TEST | {
+        "problem.yaml": "validation: custom",
+        ".timelimit": "4",
+        "data/secret/testdata.yaml": "output_validator_flags: x",
+        "output_validators/v.py": "",
+        "submissions/accepted/a.py": "",
+    }
+    path = make_zip(tmp_path / "p.zip", {f"p/{name}": text for name, text in files.items()})
+    suite = read_suite(zip_tree(path, "p.zip"))
+    bundle = suite.bundle(DEFAULT_LIMITS)
+    copy = read_suite(bundle.tree("copy"))
+    assert set(files) - set(bundle.files) == {"submissions/accepted/a.py"}
+    assert (copy.entries, copy.package.metadata) == (suite.entries, suite.package.metadata)
+    assert copy.entries[0].flags == ("x",)
+
+
+@pytest.mark.parametrize(
+    ("flags", "answer", "output", "why"),
+    [
+        ("", "Yes 1\n", "  YES\r\n1", None),
+        ("", "É", "é", "line 1: expected 'É', got 'é'"),
+        ("", "1\n2\n", "1\n", "line 1: expected '2', got the end of the output"),
+        ("", "1\n", "1\n\n2", "line 3: expected the end of the output, got '2'"),
+        ("", "1.0", "1", "line 1: expected '1.0', got '1'"),
+        ("case_sensitive", "Yes", "YES", "line 1: expected 'Yes', got 'YES'"),
+        ("space_change_sensitive", "1 2\n", "1  2\n", "line 1: expected ' ', got '  '"),
+        ("float_tolerance 0.1", "200 0.7", "2.2E2 0.8", None),
+        ("float_tolerance 0.1", "1", "nan", "line 1: expected '1', got 'nan'"),
+        ("float_tolerance 0.1", "1", "1e999", "line 1: expected '1', got '1e999'"),
+        ("float_absolute_tolerance 0.1", "200", "201", "line 1: expected '200', got '201'"),
+        ("float_relative_tolerance 0.1", "0.01", "0.02", "line 1: expected '0.01', got '0.02'"),
+        ("float_relative_tolerance 0.1 float_absolute_tolerance 1", "200 0", "220 1", None),
+    ],
+)
+def test_the_default_validator_follows_its_flags(flags, answer, output, why):
+    result = DefaultValidator.from_flags(flags.split()).check(b"", output.encode(), answer.encode())
+    assert (result.accepted, result.reason) == (why is None, why)
+
+
+def test_a_commands_options_loosen_the_default_validator():
+    strict = DefaultValidator.from_flags(["case_sensitive"])
+    assert not strict.check(b"", b"a 1.1", b"A 1").accepted
+    assert strict.overridden(Rules(0.5, ignore_case=True)).check(b"", b"a 1.1", b"A 1").accepted
