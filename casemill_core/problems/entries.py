@@ -15,11 +15,22 @@ class Entry(NamedTuple):
     flags: tuple[str, ...] = ()
     #: For the program.
     arguments: tuple[str, ...] = ()
+    #: Whether those who solve the problem may see the test.
+    sample: bool = False
+    #: The folder whose files the program finds in its working folder.
+    files: str | None = None
+
+    @classmethod
+    def of_pair(cls, file: str, answer: str | None) -> Entry:
+        """A test outside any package. Its name or a folder above it can make it a sample."""
+        *folders, name = file.lower().split("/")
+        sample = name.startswith("sample") or not {"sample", "samples"}.isdisjoint(folders)
+        return cls(file, answer, sample=sample)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Entry:
-        file, answer, flags, arguments = json.loads(data)
-        return cls(file, answer, tuple(flags), tuple(arguments))
+        file, answer, flags, arguments, *rest = json.loads(data)
+        return cls(file, answer, tuple(flags), tuple(arguments), *rest)
 
     def to_bytes(self) -> bytes:
         return json.dumps(self, separators=(",", ":")).encode()

@@ -51,7 +51,8 @@ def read_suite(tree: FileTree, folder: str = "", *, has_checker: bool = False) -
             _require_known_flags(suite)
     else:
         pairs = find_pairs(tree.within(f"{folder}/") if folder else tree)
-        suite = Suite(tree, [Entry(*pair) for pair in pairs.answers.items()], pairs.remarks)
+        entries = [Entry.of_pair(*pair) for pair in pairs.answers.items()]
+        suite = Suite(tree, entries, pairs.remarks)
         if not has_checker and (path := next(filter(_CHECKER_NAME.fullmatch, tree.members), None)):
             suite.remarks.append(f"{tree.place(path)}: is not used unless --checker names it")
     return _without_unanswered(suite, has_checker)

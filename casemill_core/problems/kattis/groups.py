@@ -41,7 +41,8 @@ def read_tests(tree: FileTree, metadata: Metadata) -> tuple[list[Entry], list[st
         nearest_first = [settings(path) for path in (*own, *paths) if path in tree.members]
         flags = _inherited(nearest_first, "output_validator_args", "output_validator_flags")
         arguments = _inherited(nearest_first, "args")
-        return Entry(file, pairs.answers[file], metadata.validator_flags + flags, arguments)
+        flags, sample = metadata.validator_flags + flags, file.startswith("data/sample/")
+        return Entry(file, pairs.answers[file], flags, arguments, sample)
 
     return [entry(file) for file in sorted(pairs.answers, key=lambda p: p.split("/"))], remarks
 
