@@ -9,10 +9,10 @@ from typing import Protocol
 
 from casemill_core.execution.executable import Executable, Outcome
 from casemill_core.execution.text import as_text
+from casemill_core.grading.comparison import first_difference
 from casemill_core.grading.differences import difference
 from casemill_core.grading.result import Result, Verdict
 from casemill_core.grading.rules import Rules
-from casemill_core.grading.text import lines_of, text_of
 from solvers.limits import Limits
 
 _LIMITS = Limits(seconds=60)
@@ -32,7 +32,7 @@ class Checker(Protocol):
     @property
     def rules(self) -> Rules: ...
 
-    def check(self, given: bytes | Path, output: bytes, answer: bytes) -> Result:
+    def check(self, given: bytes | Path, output: bytes, answer: bytes | Path) -> Result:
         """Judge a whole output for the input `given`. The finding holds neither text."""
 
 
@@ -42,8 +42,8 @@ class TextChecker:
 
     rules: Rules
 
-    def check(self, given: bytes | Path, output: bytes, answer: bytes) -> Result:
-        if output == answer or self.rules.same(_tidy(answer), _tidy(output)):
+    def check(self, given: bytes | Path, output: bytes, answer: bytes | Path) -> Result:
+        if output == answer or not first_difference(answer, output, self.rules.comparison):
             return _ACCEPTED
         return Result(Verdict.WRONG_ANSWER)
 
@@ -61,7 +61,7 @@ class ProgramChecker:
         self._program = program
         self._flags = tuple(flags)
 
-    def check(self, given: bytes | Path, output: bytes, answer: bytes) -> Result:
+    def check(self, given: bytes | Path, output: bytes, answer: bytes | Path) -> Result:
         result, code = self._ask(given, output, answer)
         if result.verdict is not Verdict.WRONG_ANSWER or self.has_accepted or self._is_kattis:
             return result
@@ -76,10 +76,17 @@ class ProgramChecker:
     def _is_kattis(self) -> bool:
         return self.rules.checker_style == "kattis"
 
-    def _ask(self, given: bytes | Path, output: bytes, answer: bytes) -> tuple[Result, int | None]:
+    def _ask(
+        self, given: bytes | Path, output: bytes | Path, answer: bytes | Path
+    ) -> tuple[Result, int | None]:
         if self._is_kattis:
             files = {"input": given, "answer": answer, "feedback": None}
-            run = self._program.run([output], _LIMITS, files=files, arguments=self._flags)
+            run = self._program.run(
+                output if isinstance(output, Path) else [output],
+                _LIMITS,
+                files=files,
+                arguments=self._flags,
+            )
         else:
             files = {"input": given, "output": output, "answer": answer}
             run = self._program.run((), _LIMITS, files=files, arguments=self._flags)
@@ -113,20 +120,21 @@ def make_checker(
     return TextChecker(rules) if program is None else ProgramChecker(rules, program, flags)
 
 
-def judge_file(checker: Checker, given: bytes | Path, output: bytes, answer: bytes) -> Result:
+def judge_file(
+    checker: Checker, given: bytes | Path, output: bytes, answer: bytes | Path
+) -> Result:
     """Judge one whole output against one answer file. A wrong one gets a reason."""
     result = checker.check(given, output, answer)
     if result.verdict is not Verdict.WRONG_ANSWER:
         return result
-    expected, got = _tidy(answer), _tidy(output)
-    if expected and not got:
-        return Result(Verdict.MISSING, reason=difference(expected, None, checker.rules))
-    reason = result.reason or difference(expected, got, checker.rules, of="output")
+    if _is_blank(output) and not _is_blank(answer):
+        return Result(Verdict.MISSING, reason=difference(answer, None, checker.rules))
+    reason = result.reason or difference(answer, output, checker.rules, of="output")
     return replace(result, reason=reason)
 
 
-def _tidy(data: bytes) -> str:
-    return "\n".join(lines_of(text_of(data)))
+def _is_blank(text: bytes | Path) -> bool:
+    return not first_difference(text, b"", Rules(tokens=True).comparison)
 
 
 def _last_words(run: Outcome) -> str:

@@ -2,32 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import takewhile, zip_longest
+import re
+from dataclasses import replace
+from itertools import takewhile
 
+from casemill_core.grading.comparison import Comparison, Place, Text, first_difference
 from casemill_core.grading.rules import Rules
 from casemill_core.grading.text import legible, trimmed
 from solvers.errors import printable
 
 _WIDTH = 60
+_WITHOUT_SPACE = Comparison(re.compile(r"\S"), str.__eq__)
+_WHOLE = Rules().comparison
 
 
-def difference(expected: str, got: str | None, rules: Rules, of: str = "answer") -> str:
+def difference(expected: Text, got: Text | None, rules: Rules, of: str = "answer") -> str:
     """Both texts around the first place where they part."""
-    wanted = trimmed(expected).split("\n")
     if got is None:
-        return f"expected {quoted(wanted[0])}{' ...' if wanted[1:] else ''}, got nothing"
-    given, unit = trimmed(got).split("\n"), "on line"
-    if of != "answer":
-        # In a whole output, blank lines at the top count.
-        wanted, given = expected.split("\n"), got.split("\n")
-    if rules.tokens and not _break_alike(wanted, given):
-        wanted, given, unit = expected.split(), got.split(), "at token"
-    number, a, b = _first_difference(wanted, given, rules)
+        start, _ = first_difference(expected, "", _WHOLE) or (Place(1, "", "", ""), None)
+        line = _line(start)
+        goes_on = first_difference(expected, "\n" * (start.line - 1) + line, _WHOLE)
+        return f"expected {quoted(line)}{' ...' if goes_on else ''}, got nothing"
+    if of == "answer" and isinstance(expected, str) and isinstance(got, str):
+        # Only in a whole output do blank lines at the top count.
+        expected, got = trimmed(expected), trimmed(got)
+    places = first_difference(expected, got, rules.comparison)
+    if places is None:
+        return "it reads as the expected one, yet the checker refuses it"
+    wanted, given = places
+    a, b = _quotes(wanted, given)
     shared = sum(takewhile(bool, map(str.__eq__, a or "", b or "")))
-    start = shared - _WIDTH // 3 if shared > _WIDTH - 10 else 0
-    place = f"{unit} {number} of the {of}, " if len(wanted) > 1 or len(given) > 1 else ""
-    return f"{place}expected {quoted(a, start)}, got {quoted(b, start)}{_kind(expected, got)}"
+    skipped = shared - _WIDTH // 3 if shared > _WIDTH - 10 else 0
+    line_number = given.line + (b is None)
+    is_one_line = line_number == 1 and not first_difference(expected, a or "", _WHOLE)
+    place = "" if is_one_line else f"on line {line_number} of the {of}, "
+    kind = _kind(expected, got, rules)
+    return f"{place}expected {quoted(a, skipped)}, got {quoted(b, skipped)}{kind}"
 
 
 def quoted(line: str | None, start: int = 0) -> str:
@@ -42,26 +52,29 @@ def stderr_lines(stderr: str | None, most: int = 3) -> list[str]:
     return [f"| {printable(line.expandtabs(), 120)}" for line in lines[-most:]]
 
 
-def _break_alike(wanted: Sequence[str], given: Sequence[str]) -> bool:
-    return [len(line.split()) for line in wanted] == [len(line.split()) for line in given]
+def _line(place: Place) -> str:
+    return f"{place.before}{place.unit or ''}{place.after}".rstrip()
 
 
-def _first_difference(
-    wanted: Sequence[str], given: Sequence[str], rules: Rules
-) -> tuple[int, str | None, str | None]:
-    """The first pair, if only a checker saw a difference."""
-    for number, (a, b) in enumerate(zip_longest(wanted, given), 1):
-        if a is None or b is None or not rules.same(a, b):
-            return number, a, b
-    return 1, "".join(wanted[:1]), "".join(given[:1])
+def _quotes(wanted: Place, given: Place) -> tuple[str | None, str | None]:
+    """Whole lines where both texts break alike, and else single tokens. None is the text's end."""
+    if len(wanted.before.split()) == len(given.before.split()) and wanted.line == given.line:
+        return _line(wanted), _line(given)
+    a, b = (
+        _line(each) if each.unit and not each.before.strip() else each.unit
+        for each in (wanted, given)
+    )
+    return (a, b) if a is None or b is None else (wanted.unit, given.unit)
 
 
-def _kind(expected: str, got: str) -> str:
-    if expected.split() == got.split():
-        differs = trimmed(expected) != trimmed(got)
-        return " (only white space differs; see --tokens)" if differs else ""
-    if "".join(expected.split()) == "".join(got.split()):
-        return " (only white space differs)"
-    if expected.casefold().split() == got.casefold().split():
-        return " (only letter case differs; see --ignore-case)"
-    return ""
+def _kind(expected: Text, got: Text, rules: Rules) -> str:
+    looser = [
+        (replace(rules, tokens=True).comparison, "only white space differs; see --tokens"),
+        (_WITHOUT_SPACE, "only white space differs"),
+        (
+            replace(rules, tokens=True, ignore_case=True).comparison,
+            "only letter case differs; see --ignore-case",
+        ),
+    ]
+    fitting = (words for each, words in looser if not first_difference(expected, got, each))
+    return next((f" ({words})" for words in fitting), "")

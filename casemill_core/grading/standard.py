@@ -25,8 +25,9 @@ class StandardGrader:
     output_mb: float | None = None
 
     def grade(self, program: Executable, test: Test) -> Result:
-        answer = test.answer.read_bytes() if isinstance(test.answer, Path) else test.answer
-        most = 4 * len(answer) + _SPARE_OUTPUT_BYTES
+        answer = test.answer
+        size = answer.stat().st_size if isinstance(answer, Path) else len(answer)
+        most = 4 * size + _SPARE_OUTPUT_BYTES
         outcome = program.given(*test.arguments).run(
             test.input if isinstance(test.input, Path) else [test.input],
             self.limits,

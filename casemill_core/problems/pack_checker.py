@@ -26,7 +26,7 @@ class PackChecker:
         self._program = program
         self._whole = make_checker(rules, program)
 
-    def check(self, given: bytes | Path, output: bytes, answer: bytes) -> Result:
+    def check(self, given: bytes | Path, output: bytes, answer: bytes | Path) -> Result:
         """Raises InputError for a test that does not fit the format, or cannot be cut."""
         cases = self._cases(given)
         if len(cases) <= 1:
@@ -34,7 +34,7 @@ class PackChecker:
         with tempfile.TemporaryDirectory() as folder:
             printed, expected = (NamedFile(n, Path(folder, n)) for n in ("output", "answer"))
             printed.path.write_bytes(output)
-            expected.path.write_bytes(answer)
+            expected.path.write_bytes(answer.read_bytes() if isinstance(answer, Path) else answer)
             check = Check(
                 format=self._format,
                 rules=self.rules,

@@ -72,7 +72,7 @@ def test_only_a_working_checker_can_refuse(tmp_path, style, script, verdict, why
         ({}, b"1 2 \r\n3\n\n", "accepted", None),
         ({}, b"1 2 3\n", WRONG, "on line 1 of the output, expected '1 2', got '1 2 3'"),
         ({"tokens": True}, b"1\n2 3", "accepted", None),
-        ({"tokens": True}, b"1\n2 4", WRONG, "at token 3 of the output, expected '3', got '4'"),
+        ({"tokens": True}, b"1\n2 4", WRONG, "on line 2 of the output, expected '3', got '4'"),
         ({"tokens": True, "tolerance": 0.1}, b"1.05 2 3", "accepted", None),
         ({}, b"\n", "missing", "expected '1 2' ..., got nothing"),
     ],

@@ -6,17 +6,16 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
-from itertools import islice, zip_longest
 from pathlib import Path
 
+from casemill_core.grading.comparison import Comparison, first_difference
 from casemill_core.grading.differences import quoted
 from casemill_core.grading.result import Result, Verdict
-from casemill_core.grading.rules import Rules
+from casemill_core.grading.rules import NUMBER, Rules, are_close
+from casemill_core.grading.text import bytes_of, text_of
 
-_FLOAT = re.compile(rb"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,4})?")
-_TOKEN = re.compile(rb"\S+")
-_TOKEN_OR_SPACE = re.compile(rb"\S+|\s+")
+_TOKEN = re.compile(r"\S+", re.ASCII)
+_TOKEN_OR_SPACE = re.compile(r"\S+|\s+", re.ASCII)
 _TOLERANCES = {
     "float_tolerance": ("absolute", "relative"),
     "float_absolute_tolerance": ("absolute",),
@@ -41,7 +40,7 @@ class DefaultValidator:
         for word in words:
             if word in _TOLERANCES:
                 value = next(words, "")
-                if not _FLOAT.fullmatch(value.encode()) or not 0 <= float(value) < math.inf:
+                if not NUMBER.fullmatch(value) or not 0 <= float(value) < math.inf:
                     raise ValueError(f"{word} needs a number after it")
                 errors |= dict.fromkeys(_TOLERANCES[word], float(value))
             elif word not in ("case_sensitive", "space_change_sensitive"):
@@ -61,42 +60,20 @@ class DefaultValidator:
         errors = [each for each in (self.absolute, self.relative) if each is not None]
         return Rules(max(errors, default=None), not self.case_sensitive, tokens=True)
 
-    def check(self, given: bytes | Path, output: bytes, answer: bytes) -> Result:
-        wanted, printed = self._tokens(answer), self._tokens(output)
-        if wanted != printed:
-            for index, (a, b) in enumerate(zip_longest(wanted, printed)):
-                if a != b and not (a and b and self._close(a, b)):
-                    return Result(Verdict.WRONG_ANSWER, reason=self._why(index, output, answer))
-        return Result(Verdict.ACCEPTED)
+    def check(self, given: bytes | Path, output: bytes, answer: bytes | Path) -> Result:
+        unit = _TOKEN_OR_SPACE if self.space_change_sensitive else _TOKEN
+        places = first_difference(answer, output, Comparison(unit, self._same, bytewise=True))
+        if places is None:
+            return Result(Verdict.ACCEPTED)
+        expected, got = (
+            quoted(text_of(bytes_of(each.unit))) if each.unit else "the end of the output"
+            for each in places
+        )
+        reason = f"line {places[1].line:,}: expected {expected}, got {got}"
+        return Result(Verdict.WRONG_ANSWER, reason=reason)
 
-    def _tokens(self, text: bytes) -> list[bytes]:
-        text = text if self.case_sensitive else text.lower()
-        return _TOKEN_OR_SPACE.findall(text) if self.space_change_sensitive else text.split()
-
-    def _close(self, wanted: bytes, got: bytes) -> bool:
-        if self.absolute is None and self.relative is None:
-            return False
-        if not (_FLOAT.fullmatch(wanted) and _FLOAT.fullmatch(got)):
-            return False
-        a, b = float(wanted), float(got)
-        if not math.isfinite(a):
-            return False
-        if abs(a - b) <= max(self.absolute or 0, (self.relative or 0) * abs(a)):
+    def _same(self, expected: str, got: str) -> bool:
+        if not self.case_sensitive and expected.lower() == got.lower():
             return True
-        # Again in decimal, so that an error of exactly the tolerance passes.
-        exact = Decimal(wanted.decode())
-        absolute, relative = (Decimal(str(each or 0)) for each in (self.absolute, self.relative))
-        error = abs(exact - Decimal(got.decode())) if math.isfinite(b) else Decimal("inf")
-        return error <= max(absolute, relative * abs(exact))
-
-    def _why(self, index: int, output: bytes, answer: bytes) -> str:
-        pattern = _TOKEN_OR_SPACE if self.space_change_sensitive else _TOKEN
-        wanted, got = (
-            next(islice(pattern.finditer(t), index, None), None) for t in (answer, output)
-        )
-        expected, found = (
-            quoted(each[0].decode(errors="backslashreplace")) if each else "the end of the output"
-            for each in (wanted, got)
-        )
-        line = output.count(b"\n", 0, got.start() if got else len(output.rstrip())) + 1
-        return f"line {line:,}: expected {expected}, got {found}"
+        has_tolerance = self.absolute is not None or self.relative is not None
+        return has_tolerance and are_close(expected, got, self.absolute or 0, self.relative or 0)
