@@ -48,6 +48,9 @@ class Unusable(NamedTuple):
     hazard: Hazard
 
 
+LINK = Unusable("is a link, and none is followed here", Hazard.UNSAFE)
+
+
 class Subfolder(NamedTuple):
     """A folder, by the names that lead to it without any link."""
 
@@ -69,6 +72,8 @@ class FileTree:
     name: str
     members: dict[str, Member] = field(default_factory=dict)
     omissions: list[Omission] = field(default_factory=list)
+    #: All that were listed, the empty ones too.
+    folders: list[str] = field(default_factory=list)
 
     @classmethod
     def of_folder(
@@ -77,13 +82,17 @@ class FileTree:
         name: str | None = None,
         *,
         confined: bool = False,
+        links: bool = True,
         max_entries: int = MAX_ENTRIES,
         max_depth: int = MAX_DEPTH,
         ignore: Callable[[str], bool] | None = None,
     ) -> FileTree:
-        """`confined` omits links that lead outside. Paths that `ignore` names are never entered."""
+        """`confined` omits links that lead outside, and `links=False` all links.
+
+        Paths that `ignore` names are never entered.
+        """
         tree = cls(str(folder) if name is None else name)
-        tree.fill(_Disk(folder, confined), max_entries, max_depth, ignore)
+        tree.fill(_Disk(folder, confined, links), max_entries, max_depth, ignore)
         return tree
 
     def place(self, path: str) -> str:
@@ -109,7 +118,8 @@ class FileTree:
             for omission in self.omissions
             if omission.path.startswith(prefix)
         ]
-        return FileTree(self.place(folder), members, omissions)
+        folders = [path.removeprefix(prefix) for path in self.folders if path.startswith(prefix)]
+        return FileTree(self.place(folder), members, omissions, folders)
 
     def fill(
         self,
@@ -139,6 +149,7 @@ class FileTree:
                     reason = "is a link to a folder that holds it"
                     self.omissions.append(Omission(path, reason, Hazard.HARMLESS))
                 else:
+                    self.folders.append(path)
                     pending.append((f"{path}/", (*trail, entry)))
         self.omissions.sort(key=lambda omission: omission.path)
 
@@ -174,9 +185,10 @@ def _open(path: Path) -> BinaryIO:
 
 
 class _Disk:
-    def __init__(self, folder: Path, confined: bool) -> None:
+    def __init__(self, folder: Path, confined: bool, links: bool) -> None:
         self._real = Path(os.path.realpath(folder))
         self._confined = confined
+        self._links = links
         self.root = Subfolder(self._real.parts)
 
     def entries(self, folder: Subfolder) -> Iterator[tuple[str, Member | Subfolder | Unusable]]:
@@ -186,6 +198,8 @@ class _Disk:
                 yield entry.name, self._examine(parent / entry.name, entry.is_symlink())
 
     def _examine(self, path: Path, is_link: bool) -> Member | Subfolder | Unusable:
+        if is_link and not self._links:
+            return LINK
         if is_link:
             path = Path(os.path.realpath(path))
             if self._confined and not path.is_relative_to(self._real):

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from casemill_core.file_tree import (
+    LINK,
     MAX_DEPTH,
     MAX_ENTRIES,
     FileTree,
@@ -48,6 +49,7 @@ def zip_tree(
     name: str,
     *,
     untrusted: bool = False,
+    links: bool = True,
     max_entries: int = MAX_ENTRIES,
     max_depth: int = MAX_DEPTH,
 ) -> FileTree:
@@ -63,7 +65,7 @@ def zip_tree(
     if len(archive.infolist()) > max_entries:
         raise too_many_entries(name, max_entries)
     tree = FileTree(name)
-    lister = _ZipLister(archive, tree, untrusted)
+    lister = _ZipLister(archive, tree, untrusted, links)
     for info in archive.infolist():
         lister.add(info, max_depth)
     tree.fill(lister, max_entries, max_depth)
@@ -90,10 +92,13 @@ class _BoundedReads:
 class _ZipLister:
     root = Subfolder(())
 
-    def __init__(self, archive: zipfile.ZipFile, tree: FileTree, untrusted: bool) -> None:
+    def __init__(
+        self, archive: zipfile.ZipFile, tree: FileTree, untrusted: bool, links: bool
+    ) -> None:
         self._archive = archive
         self._tree = tree
         self._untrusted = untrusted
+        self._links = links
         #: What each folder holds. None stands for a folder.
         self._folders: defaultdict[tuple[str, ...], dict[str, zipfile.ZipInfo | None]]
         self._folders = defaultdict(dict)
@@ -106,12 +111,13 @@ class _ZipLister:
             self._omit(path, "leads outside the zip")
         elif len(parts) > max_depth:
             raise too_deep(self._tree.place(path), max_depth)
-        elif parts and not path.endswith("/"):
-            for depth, part in enumerate(parts[:-1]):
+        elif parts:
+            is_folder = path.endswith("/")
+            for depth, part in enumerate(parts if is_folder else parts[:-1]):
                 if self._folders[parts[:depth]].setdefault(part, None) is not None:
                     self._omit(path, "is inside something that is also a file")
                     return
-            if self._folders[parts[:-1]].setdefault(parts[-1], info) is not info:
+            if not is_folder and self._folders[parts[:-1]].setdefault(parts[-1], info) is not info:
                 self._omit("/".join(parts), "is the name of two files in the zip")
 
     def entries(self, folder: Subfolder) -> Iterator[tuple[str, Member | Subfolder | Unusable]]:
@@ -132,6 +138,8 @@ class _ZipLister:
             elif (info := self._folders[here][part]) is None:
                 here = (*here, part)
             elif stat.S_ISLNK(info.external_attr >> 16):
+                if not self._links:
+                    return LINK
                 if (target := self._target(info)).startswith("/"):
                     return _OUTSIDE
                 ahead += reversed(_parts(target))
