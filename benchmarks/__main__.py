@@ -1,17 +1,30 @@
-"""Runs casemill and its baselines in turns, checks outputs, and prints a table. Linux only."""
+"""Runs casemill and its baselines in turns, checks outputs, and writes the figures in the docs."""
 
 import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import alone, execution, fleet, formats, own, remote, scaling, testsets
+from benchmarks import (
+    alone,
+    execution,
+    fleet,
+    formats,
+    own,
+    page,
+    programs,
+    remote,
+    scaling,
+    service,
+    testsets,
+)
 from benchmarks.bench import HERE, Bench
-from benchmarks.report import HEADER, Row, chart
+from benchmarks.report import HEADER, Row
 from tests.support.servers import MissingServerError
 
 PARTS = {
     part.__name__: part
     for part in (
+        *(programs.python, programs.cpp),
         *(alone.solve, alone.embedded, fleet.distributed, alone.start, fleet.obvious),
         *(fleet.scaling, scaling.slots, alone.size, fleet.fairness, fleet.costs),
         *(own.own, own.own_slow),
@@ -19,6 +32,7 @@ PARTS = {
         execution.execution,
         remote.remote,
         formats.split,
+        service.server,
     )
 }
 
@@ -26,26 +40,31 @@ PARTS = {
 def main() -> bool:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of: {', '.join(PARTS)}")
-    parser.add_argument("--rounds", type=int, default=5, help="runs of each, for the median")
-    parser.add_argument("--chart", type=Path, metavar="FILE.svg")
+    parser.add_argument("--rounds", type=int, default=3, help="runs of each, for the median")
+    parser.add_argument("--no-write", action="store_true", help="leave the docs as they are")
     parser.add_argument("--folder", type=Path, default=HERE.parent / "build" / "bench")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part named {min(unknown)}")
 
     bench = Bench(options.folder.absolute(), options.rounds)
-    rows: list[Row] = []
+    is_met = True
     print(HEADER)
     for name in options.parts or PARTS:
+        measured: list[Row | str] = []
         try:
             for found in PARTS[name](bench):
                 print(found if isinstance(found, Row) else f"\n{found}", flush=True)
-                rows += [found] if isinstance(found, Row) else []
+                measured.append(found)
         except MissingServerError as error:
             print(f"{name} was not measured: {error}", file=sys.stderr)
-    if options.chart and any(row.charted for row in rows):
-        options.chart.write_text(chart(rows))
-    return all(row.met for row in rows)
+            continue
+        is_met &= all(each.met for each in measured if isinstance(each, Row))
+        if measured and not options.no_write:
+            results = page.load() | {name: measured}
+            page.save({part: results[part] for part in PARTS if part in results})
+    return is_met
 
 
-sys.exit(0 if main() else 1)
+if __name__ == "__main__":
+    sys.exit(0 if main() else 1)

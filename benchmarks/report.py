@@ -35,6 +35,10 @@ class Row(NamedTuple):
             return True
         return self.ratio <= self.target if self.at_most else self.ratio >= self.target
 
+    @property
+    def ratio_text(self) -> str:
+        return f"{self.ratio:.2f}x {'the time' if self.at_most else 'as fast'}"
+
     def __str__(self) -> str:
         bound = "at most" if self.at_most else "at least"
         target = f"{bound} {self.target:g}x" if self.target else "none"
@@ -42,7 +46,7 @@ class Row(NamedTuple):
             self.name,
             f"{self.ours.seconds:.3g} s",
             f"{self.theirs.seconds:.3g} s",
-            f"{self.ratio:.2f}x the time" if self.at_most else f"{self.ratio:.2f}x as fast",
+            self.ratio_text,
             target if self.met else f"{target}, {self.megabytes} MB: **missed**",
             f"{self.ours.megabytes:.0f} MB",
         )
@@ -50,27 +54,24 @@ class Row(NamedTuple):
 
 
 def chart(rows: Sequence[Row]) -> str:
-    """A pair of bars for each charted row, all on one scale of seconds."""
-    shown = [row for row in rows if row.charted]
-    longest = max(run.seconds for row in shown for run in (row.ours, row.theirs))
-    height = 50 + 44 * len(shown)
+    """A pair of bars for each row. The longer of a pair has the full width."""
+    height = 44 + 62 * len(rows)
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 860 {height}" role="img"'
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 760 {height}" role="img"'
         ' font-family="system-ui, sans-serif" font-size="13">',
-        "<title>Wall time of casemill and of the C++ baselines</title>",
-        f'<rect width="860" height="{height}" fill="white"/>',
-        '<text x="16" y="26" font-weight="bold">Wall time of the whole process; shorter is'
+        "<title>Wall time of casemill and of what it is measured against</title>",
+        f'<rect width="760" height="{height}" fill="white"/>',
+        '<text x="16" y="26" font-weight="bold">Wall time of the whole command; shorter is'
         " better</text>",
     ]
-    for index, row in enumerate(shown):
-        top = 44 + 44 * index
-        name = escape(row.name.replace("`", ""))
-        parts.append(f'<text x="330" y="{top + 20}" text-anchor="end">{name}</text>')
-        bars = (row.ours, "casemill", "#1f6feb", top), (row.theirs, "C++", "#adb5bd", top + 17)
+    for index, row in enumerate(rows):
+        top, longest = 54 + 62 * index, max(row.ours.seconds, row.theirs.seconds)
+        parts.append(f'<text x="16" y="{top}">{escape(row.name.replace("`", ""))}</text>')
+        bars = (row.ours, "casemill, ", "#1f6feb", top + 6), (row.theirs, "", "#adb5bd", top + 23)
         for run, who, colour, y in bars:
-            width = 400 * run.seconds / longest
+            width = 600 * run.seconds / longest
             parts += [
-                f'<rect x="340" y="{y}" width="{width:.1f}" height="15" fill="{colour}"/>',
-                f'<text x="{346 + width:.1f}" y="{y + 12}">{who} {run.seconds:.2f} s</text>',
+                f'<rect x="16" y="{y}" width="{width:.1f}" height="15" fill="{colour}"/>',
+                f'<text x="{22 + width:.1f}" y="{y + 12}">{who}{run.seconds:.3g} s</text>',
             ]
     return "\n".join([*parts, "</svg>\n"])

@@ -1,24 +1,17 @@
-"""Measures `casemill serve`: a 1 GB upload, 200 waiters, and pages of a million cases. Linux only.
+"""Measures `casemill serve`: a 1 GB upload, 200 waiters, and pages of a million cases."""
 
-Run it with: python -m benchmarks.service [--distributed]
-"""
-
-import argparse
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from pathlib import Path
 
+from benchmarks.bench import Bench
 from solvers.builtin import builtin
 from tests.api.serving import SAMPLE, Server, answer
 from tests.support.commands import CASES, Cli, eventually
-from tests.support.scene import PROBE
-from tests.support.servers import PostgresServer, RedisServer
 
 _GIGABYTE = 10**9
 _WAITERS = 200
@@ -106,22 +99,8 @@ def _require(right: bool, what: str) -> None:
         sys.exit(f"{what} is wrong")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.service", description=__doc__)
-    parser.add_argument("--distributed", action="store_true", help="on Redis and PostgreSQL")
-    distributed = parser.parse_args().distributed
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        cli = stack.enter_context(Cli(folder))
-        if distributed:
-            cli.env["CASEMILL_DATABASE_URL"] = stack.enter_context(PostgresServer()).new_database()
-            cli.env["CASEMILL_BROKER_URL"] = stack.enter_context(RedisServer()).url
-            cli.start("worker", "--pack", PROBE)
-        server = stack.enter_context(Server(cli))
+def server(bench: Bench) -> Iterator[str]:
+    """Embedded, on SQLite."""
+    with bench.scratch() as folder, Cli(folder) as cli, Server(cli) as serving:
         for part in (uploads, waiters, crowd, pages):
-            for line in part(server, folder):
-                print(line, flush=True)
-
-
-if __name__ == "__main__":
-    main()
+            yield from part(serving, folder)
