@@ -10,16 +10,14 @@
 services:
   api:
     environment:
-      CASEMILL_ALLOW_CODE: "1"
+      CASEMILL_ALLOW_CODE: ${CASEMILL_ALLOW_CODE:-1}
 
   worker:
     build:
       context: .
       target: code
     environment:
-      CASEMILL_ALLOW_CODE: "1"
-      CASEMILL_SANDBOX_SECONDS: ${CASEMILL_SANDBOX_SECONDS:-}
-      CASEMILL_SANDBOX_MEMORY_MB: ${CASEMILL_SANDBOX_MEMORY_MB:-}
+      CASEMILL_ALLOW_CODE: ${CASEMILL_ALLOW_CODE:-1}
     # They still run as a user who is not root, with no capability and no way to gain one.
     security_opt:
       # The default filter of system calls forbids new user and mount namespaces.

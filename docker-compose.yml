@@ -10,6 +10,8 @@ x-settings: &settings
   CASEMILL_WEBHOOK_HOSTS: ${CASEMILL_WEBHOOK_HOSTS:-}
   CASEMILL_WEBHOOK_SECRET: ${CASEMILL_WEBHOOK_SECRET:-}
   CASEMILL_KEEP: ${CASEMILL_KEEP:-}
+  # Workers can run uploaded code only with docker-compose.code.yml, which turns this on.
+  CASEMILL_ALLOW_CODE: ${CASEMILL_ALLOW_CODE:-}
 
 x-logging: &logging
   driver: local
@@ -55,7 +57,16 @@ services:
     <<: *casemill
     # One slot each, so that the number of workers is the number of cores at work.
     command: [casemill, worker, --concurrency, "${WORKER_SLOTS:-1}", --grace, "20"]
-    environment: *settings
+    environment:
+      <<: *settings
+      CASEMILL_CACHE_MB: ${CASEMILL_CACHE_MB:-}
+      CASEMILL_SANDBOX_SECONDS: ${CASEMILL_SANDBOX_SECONDS:-}
+      CASEMILL_SANDBOX_BUILD_SECONDS: ${CASEMILL_SANDBOX_BUILD_SECONDS:-}
+      CASEMILL_SANDBOX_MEMORY_MB: ${CASEMILL_SANDBOX_MEMORY_MB:-}
+      CASEMILL_SANDBOX_PROCESSES: ${CASEMILL_SANDBOX_PROCESSES:-}
+      CASEMILL_SANDBOX_OUTPUT_MB: ${CASEMILL_SANDBOX_OUTPUT_MB:-}
+      CASEMILL_SANDBOX_DISK_MB: ${CASEMILL_SANDBOX_DISK_MB:-}
+      CASEMILL_SANDBOX_USER: ${CASEMILL_SANDBOX_USER:-}
     deploy:
       replicas: 2
     healthcheck:

@@ -7,12 +7,14 @@ import subprocess
 import sys
 import tomllib
 from contextlib import ExitStack
+from dataclasses import fields
 from pathlib import Path
 
 import psycopg
 import pytest
 
 from casemill import Client, UnauthorizedError
+from casemill_core.execution.ceilings import Ceilings
 from tests.api.serving import TOKEN
 from tests.support.commands import CASES, ROOT, eventually
 from tests.support.needs import program
@@ -52,7 +54,7 @@ def test_only_the_api_is_published_and_workers_can_be_scaled(services):
 
 
 def test_only_the_second_file_allows_code_and_it_loosens_only_the_workers(services):
-    assert "ALLOW_CODE" not in json.dumps(services)
+    assert not any(services[n]["environment"]["CASEMILL_ALLOW_CODE"] for n in ("api", "worker"))
     run = compose_config("--file", ROOT / "docker-compose.code.yml", CASEMILL_TOKEN=TOKEN)
     assert (run.returncode, run.stderr) == (0, "")
     api, worker = map(json.loads(run.stdout)["services"].get, ("api", "worker"))
@@ -62,6 +64,17 @@ def test_only_the_second_file_allows_code_and_it_loosens_only_the_workers(servic
     assert (worker["cap_drop"], worker.get("privileged")) == (["ALL"], None)
     stage = (ROOT / "Dockerfile").read_text().partition(f" AS {worker['build']['target']}\n")[2]
     assert "bubblewrap" in stage
+
+
+@pytest.mark.parametrize("more", [(), ("--file", ROOT / "docker-compose.code.yml")])
+def test_workers_get_every_setting_of_the_sandbox_from_the_operator(more):
+    names = {f"CASEMILL_SANDBOX_{field.name.upper()}" for field in fields(Ceilings)}
+    for source in ROOT.glob("casemill*/**/*.py"):
+        names.update(re.findall(r"CASEMILL_SANDBOX_[A-Z_]+", source.read_text()))
+    given = {name: name.lower() for name in names} | {"CASEMILL_ALLOW_CODE": "true"}
+    services = json.loads(compose_config(*more, CASEMILL_TOKEN=TOKEN, **given).stdout)["services"]
+    assert given.items() <= services["worker"]["environment"].items()
+    assert services["api"]["environment"]["CASEMILL_ALLOW_CODE"] == "true"
 
 
 def test_the_image_gets_every_package_and_does_not_run_as_root():
