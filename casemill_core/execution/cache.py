@@ -2,6 +2,8 @@
 
 A folder appears by one rename, so it is whole or absent. Whoever uses one holds a shared lock on
 it, and only a folder that nobody has locked is evicted. The kernel drops a dead process's locks.
+
+A folder that is made for a job is listed under that job's id, so that it can go when the job does.
 """
 
 from __future__ import annotations
@@ -12,13 +14,16 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from solvers.errors import ProblemError
 
 DEFAULT_CACHE_MB = 1024
+
+_LISTS = "cached-for"
+_current_job: str | None = None
 
 
 class HeldFolder:
@@ -42,10 +47,38 @@ def key_of(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
-def cached_folder(key: str, fill: Callable[[Path], None], room: str = "builds") -> HeldFolder:
+@contextmanager
+def working_for(job: str) -> Iterator[None]:
+    """The folders that this process makes meanwhile, in any thread, are this job's."""
+    global _current_job
+    _current_job = job
+    try:
+        yield
+    finally:
+        _current_job = None
+
+
+def jobs_with_folders() -> set[str]:
+    return {path.name for path in (home() / _LISTS).glob("*")}
+
+
+def remove_folders_of(job: str) -> None:
+    """If one is in use, it stays, and so does the job in `jobs_with_folders`."""
+    listing = home() / _LISTS / job
+    with suppress(OSError):
+        made = [home() / name for name in listing.read_text().split()]
+        # A builder that was killed leaves its draft.
+        paths = [*made, *(path.with_name(f"{path.name}.draft") for path in made)]
+        if not [path for path in paths if not _remove(path) and path.exists()]:
+            listing.unlink()
+
+
+def cached_folder(
+    key: str, fill: Callable[[Path], None], room: str = "builds", *, shared: bool = False
+) -> HeldFolder:
     """The folder for `key`. If there is none, one caller fills a new one while the others wait.
 
-    Each `room` is bounded on its own.
+    Each `room` is bounded on its own. A `shared` folder holds nothing of a job, and outlives it.
     """
     root = home() / room
     path, draft = root / key, root / f"{key}.draft"
@@ -57,6 +90,8 @@ def cached_folder(key: str, fill: Callable[[Path], None], room: str = "builds") 
             continue
         try:
             if not path.exists():
+                if _current_job and not shared:
+                    _list_under(_current_job, f"{room}/{key}")
                 # A new name each time, in case a killed builder's compiler is still writing.
                 work = Path(tempfile.mkdtemp(dir=draft))
                 fill(work)
@@ -72,6 +107,12 @@ def cached_folder(key: str, fill: Callable[[Path], None], room: str = "builds") 
     with suppress(OSError):
         os.utime(path)
     return held
+
+
+def _list_under(job: str, name: str) -> None:
+    (home() / _LISTS).mkdir(exist_ok=True)
+    with (home() / _LISTS / job).open("a") as listing:
+        listing.write(f"{name}\n")
 
 
 def _hold(path: Path, mode: int) -> HeldFolder | None:
@@ -113,11 +154,18 @@ def _evict(root: Path, allowed: int) -> None:
         if total <= allowed:
             return
         with suppress(OSError):
-            if held := _hold(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
-                path.with_name(f"{path.name}.size").unlink(missing_ok=True)
-                shutil.rmtree(path.rename(root / f"{os.urandom(8).hex()}.evicted"))
-                held.release()
+            if _remove(path):
                 total -= used[path][1]
+
+
+def _remove(path: Path) -> bool:
+    """False if the folder is in use, or is not there."""
+    if (held := _hold(path, fcntl.LOCK_EX | fcntl.LOCK_NB)) is None:
+        return False
+    path.with_name(f"{path.name}.size").unlink(missing_ok=True)
+    shutil.rmtree(path.rename(path.with_name(f"{os.urandom(8).hex()}.evicted")))
+    held.release()
+    return True
 
 
 def _size(folder: Path) -> int:
