@@ -15,7 +15,7 @@ from pathlib import Path, PurePath
 from typing import IO, NamedTuple
 
 from casemill_core.execution.launcher_pool import memory_file
-from casemill_core.execution.sandbox import Files
+from casemill_core.execution.sandbox import Run
 
 _MAX_DEPTH = 64
 _SEALS = fcntl.F_SEAL_SEAL | fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_WRITE
@@ -47,13 +47,13 @@ class MemoryArchive:
 
 def archive_of_folder(folder: Path) -> MemoryArchive:
     """Kept for as long as the folder is unchanged, since most programs run many times."""
-    return _archive_of_tree(folder, tuple(_walk(folder)))
+    return _archive_of_tree(folder, tuple(walk(folder)))
 
 
-def archive_of_files(files: Files) -> MemoryArchive:
+def archive_of_files(request: Run) -> MemoryArchive:
     return MemoryArchive(
         (name, stat.S_IFDIR if content is None else stat.S_IFREG, content or b"")
-        for name, content in files.items()
+        for name, content in request.given_files()
     )
 
 
@@ -72,8 +72,8 @@ def copy_out(built: Path, folder: Path, allowed_bytes: int) -> None:
 
     Raises OSError, also for a build that holds too much by way of holes or hard links.
     """
-    entries = list(_walk(built))
-    if sum(entry.size for entry in entries) > allowed_bytes + sum(e.size for e in _walk(folder)):
+    entries = list(walk(built))
+    if sum(entry.size for entry in entries) > allowed_bytes + sum(e.size for e in walk(folder)):
         raise OSError(0, f"they hold more than {allowed_bytes >> 20} MB")
     for path in folder.iterdir():
         if path.is_symlink() or not path.is_dir():
@@ -98,10 +98,11 @@ def _archive_of_tree(folder: Path, entries: tuple[_TreeEntry, ...]) -> MemoryArc
             return os.fsencode((folder / entry.name).readlink())
         return folder / entry.name if stat.S_ISREG(entry.mode) else b""
 
-    return MemoryArchive((entry.name, entry.mode, content(entry)) for entry in entries)
+    members = ((f"work/{entry.name}", entry.mode, content(entry)) for entry in entries)
+    return MemoryArchive([("work", stat.S_IFDIR, b""), *members])
 
 
-def _walk(folder: PurePath | str, prefix: str = "") -> Iterator[_TreeEntry]:
+def walk(folder: PurePath | str, prefix: str = "") -> Iterator[_TreeEntry]:
     """Folders, plain files and links, parents first."""
     if prefix.count("/") > _MAX_DEPTH:
         raise OSError(0, f"folders are nested more than {_MAX_DEPTH} deep")
@@ -109,7 +110,7 @@ def _walk(folder: PurePath | str, prefix: str = "") -> Iterator[_TreeEntry]:
         status, name = entry.stat(follow_symlinks=False), prefix + entry.name
         if stat.S_ISDIR(status.st_mode):
             yield _TreeEntry(name, status.st_mode, 0, 0)
-            yield from _walk(entry.path, name + "/")
+            yield from walk(entry.path, name + "/")
         elif stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
             yield _TreeEntry(name, status.st_mode, status.st_size, status.st_ctime_ns)
 

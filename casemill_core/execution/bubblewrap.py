@@ -19,15 +19,9 @@ from casemill_core.execution.archives import (
 from casemill_core.execution.ceilings import Ceilings
 from casemill_core.execution.languages import languages
 from casemill_core.execution.launcher_pool import LauncherError, LauncherPool
-from casemill_core.execution.messages import (
-    FILES_FOLDER,
-    UNCHANGED_NS,
-    WORK_FOLDER,
-    SandboxConfig,
-    Stop,
-)
+from casemill_core.execution.messages import UNCHANGED_NS, SandboxConfig, Stop
 from casemill_core.execution.sandbox import Response, Run
-from casemill_core.execution.written import small_files
+from casemill_core.execution.written import read_back, stray_files
 from solvers.errors import printable
 
 __all__ = ["Bubblewrap", "Ceilings"]
@@ -63,27 +57,31 @@ class Bubblewrap:
         self.ceilings = ceilings
 
     def place(self, folder: Path) -> Path:
-        return Path(WORK_FOLDER)
+        return Path("/tmp/work")
 
     def run(self, request: Run) -> Response:
         request = self.ceilings.applied_to(request)
-        wall_seconds = _WALL_FACTOR * (request.limits.seconds or 0) + _WALL_GRACE_SECONDS
-        order = request.order(Path(WORK_FOLDER), Path(FILES_FOLDER), _ENVIRONMENT, wall_seconds)
-        own, given = archive_of_folder(request.folder), archive_of_files(request.files)
+        seconds = request.wall_seconds or request.limits.seconds or 0
+        longest = _WALL_FACTOR * seconds + _WALL_GRACE_SECONDS
+        order = request.order(Path("/tmp/work"), Path("/tmp/files"), _ENVIRONMENT, longest)
+        own, given = archive_of_folder(request.folder), archive_of_files(request)
+        for fd in request.pipes or ():
+            os.fchmod(fd, 0o666)  # Code that runs as another user may open /dev/stdin.
+        archives = (own.file, given.file)
         with (
             sealed_copy(request.stdin) as stdin,
-            self._launchers.run(order, stdin, request.stop, (own.file, given.file)) as launched,
+            self._launchers.run(order, stdin, request.pipes, request.stop, archives) as launched,
         ):
-            response = Response(request, launched.reply, launched.output, {})
-            if not launched.folders:
+            if launched.scratch is None:
+                return Response(request, launched.reply, launched.output)
+            response = read_back(request, launched.reply, launched.output, launched.scratch)
+            work = launched.scratch / "work"
+            if work.is_symlink():
                 return response
-            work, *feedback = launched.folders
             if request.builds:
                 return self._keep_build(response, work)
-            for folder in feedback:
-                response.written.update(small_files(folder))
-            if not (request.files or launched.output.strip()):
-                response.written.update(small_files(work, UNCHANGED_NS + 1))
+            if request.may_write_instead and not launched.output.strip():
+                response.written.update(stray_files(work, UNCHANGED_NS + 1))
             return response
 
     def close(self) -> None:

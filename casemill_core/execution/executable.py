@@ -17,14 +17,14 @@ from pathlib import Path
 from casemill_core.execution.messages import Stop
 from casemill_core.execution.outcome import Outcome, PacedOutcome
 from casemill_core.execution.paced_runs import PacingHistory, run_paced
-from casemill_core.execution.sandbox import Files, Pace, Response, Run, Sandbox
+from casemill_core.execution.sandbox import Files, Folder, Pace, Response, Run, Sandbox
 from casemill_core.execution.text import MAX_ANSWER_BYTES
 from casemill_core.execution.trusted import TRUSTED
 from solvers.batch import Batch
 from solvers.errors import BuildError, printable
 from solvers.limits import NO_LIMITS, Limits
 
-__all__ = ["Executable", "Outcome", "PacedOutcome", "StartError"]
+__all__ = ["Executable", "Outcome", "PacedOutcome", "StartError", "Stop"]
 
 _SHELL_OPERATORS = {"|", "||", "&&", "&", ";", "<", ">", ">>", "2>", "2>&1"}
 
@@ -89,13 +89,17 @@ class Executable:
         *,
         files: Files | None = None,
         arguments: Iterable[str] = (),
+        work_files: Folder | None = None,
+        fetch: Iterable[str] = (),
+        pipes: tuple[int, int] | None = None,
+        wall_seconds: float | None = None,
+        max_stderr: int = 0,
         stop: threading.Event | None = None,
     ) -> Outcome:
         """Run to the end, and leave no process behind.
 
-        `files` become path arguments, in order, and `arguments` follow them. None stands for an
-        empty folder to write in. Setting `stop` from another thread calls the run off, and it then
-        has an error.
+        `Run` explains the arguments. Setting `stop` from another thread calls the run off, and it
+        then has an error. Raises ProblemError for a path that leads out of its folder.
         """
         return self._run(
             Run(
@@ -104,8 +108,13 @@ class Executable:
                 stdin=stdin,
                 files=files or {},
                 arguments=tuple(arguments),
+                work_files=work_files or {},
+                fetch=tuple(fetch),
+                pipes=pipes,
+                wall_seconds=wall_seconds,
                 limits=limits,
                 max_output=max_output,
+                max_stderr=max_stderr,
                 stop=stop,
             )
         )

@@ -19,9 +19,9 @@ STACK_BYTES = 512 << 20
 
 
 def serve() -> None:
-    """Standard input is a socket. It brings an Enclosure or nothing, and then one Launch a run.
+    """Standard input is a socket. It brings a SandboxConfig or nothing, and then one Launch a run.
 
-    An order's files are its input and its output; in the sandbox, two archives follow.
+    A Launch comes with its input and its output; in the sandbox, archives follow.
     """
     caller = _socket.socket(fileno=0)
     _set_inheritance()
@@ -50,12 +50,12 @@ def serve() -> None:
         stdin, output, *archives = files
         folders = []
         try:
-            folders = scratch.prepare(archives) if scratch else []
+            folders = [scratch.prepare(archives)] if scratch else []
         except OSError as error:
             reply = Reply(stop=Stop.START, code=error.errno or 0)
         else:
             reply = supervise(Launch(**fields), stdin, output, state)
-        send(caller, vars(reply), folders)
+        send(caller, {**vars(reply), "stop": reply.stop.value}, folders)
         for fd in (*files, *folders):
             os.close(fd)
         if scratch:

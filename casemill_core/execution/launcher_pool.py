@@ -31,11 +31,11 @@ class LauncherError(BuildError):
 
 @dataclass(frozen=True, slots=True)
 class Launched:
-    """A finished run. `folders` lead to a sandboxed run's own folder, and those of its `files`."""
+    """A finished run. `scratch` leads to a sandboxed run's scratch folder."""
 
     reply: Reply
     output: bytes = b""
-    folders: Sequence[Path] = ()
+    scratch: Path | None = None
 
 
 class _Launcher:
@@ -84,7 +84,7 @@ class _Launcher:
             fields, folders = receive(self.socket)
         except (EOFError, ConnectionError):
             return Reply(stop=Stop.LOST), []
-        return Reply(**fields), folders
+        return Reply(stop=Stop(fields.pop("stop")), **fields), folders
 
     def close(self) -> None:
         """The launcher ends its program, if any, and then itself."""
@@ -108,13 +108,15 @@ class LauncherPool:
         self,
         order: Launch,
         stdin: IO[bytes],
+        pipes: tuple[int, int] | None,
         stop: threading.Event | None,
         archives: Sequence[IO[bytes]] = (),
     ) -> Iterator[Launched]:
         """Run one program to its end. Its folders last as long as the `with`."""
         launcher = self._take()
         with memory_file() as output:
-            files = [file.fileno() for file in (stdin, output, *archives)]
+            streams = pipes or (stdin.fileno(), output.fileno())
+            files = [*streams, *(archive.fileno() for archive in archives)]
             try:
                 reply, folders = launcher.ask(order, files, stop)
             except BaseException:
@@ -126,8 +128,8 @@ class LauncherPool:
                 self._idle.append(launcher)
             try:
                 output.seek(0)
-                paths = [Path(f"/proc/self/fd/{fd}") for fd in folders]
-                yield Launched(reply, output.read(), paths)
+                scratch = Path(f"/proc/self/fd/{folders[0]}") if folders else None
+                yield Launched(reply, output.read(), scratch)
             finally:
                 for fd in folders:
                     os.close(fd)

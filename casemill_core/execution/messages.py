@@ -1,32 +1,43 @@
 """What a caller and its launcher say to each other.
 
-These are plain classes, because importing `dataclasses` would double the launcher's start-up.
+A record is a dataclass only to the type checker: that import would double the launcher's start-up.
 """
 
 from __future__ import annotations
 
 import _socket
 import marshal
+from enum import StrEnum
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from dataclasses import dataclass as record
     from typing import Any
+else:
 
-# Where sandboxed code finds its own folder and its `files`, and the time that they all start with.
-WORK_FOLDER = "/tmp/work"
-FILES_FOLDER = "/tmp/files"
+    def record(*, kw_only):
+        def decorate(cls):
+            cls.__init__ = lambda self, **fields: vars(self).update(fields)
+            return cls
+
+        return decorate
+
+
+# The time that the files in a scratch folder start with.
 UNCHANGED_NS = 10**18
 
 _MAX_FILES = 64
 
 
-class Stop:
+class Stop(StrEnum):
     """Why the launcher ended a program, or could not start it."""
 
     NONE = ""
     START = "start"
     TIME = "time"
+    #: A run on the caller's pipes waited until its `wall_seconds` were over.
+    WALL_TIME = "wall-time"
     #: One case of a paced run passed its own limit.
     CASE_TIME = "case-time"
     MEMORY = "memory"
@@ -43,41 +54,33 @@ class Stop:
     LOST = "lost"
 
 
+@record(kw_only=True)
 class Launch:
     """One run, as the launcher needs it. It arrives with open files for input and output.
 
-    `seconds` leaves out waiting for a core and `wall_seconds` does not. `bounds` makes the run a
-    paced one: the offsets in the input of each case and of the tail, as 64-bit numbers.
+    `seconds` and `wall_seconds` leave out waiting for a core, and `longest_seconds` does not.
+    `bounds` makes the run a paced one: the offsets in the input of each case and of the tail, as
+    64-bit numbers.
     """
 
-    def __init__(
-        self,
-        *,
-        words: list[bytes],
-        folder: bytes,
-        environment: list[bytes],
-        seconds: float,
-        wall_seconds: float,
-        memory_bytes: float,
-        output_bytes: int,
-        join_streams: bool,
-        bounds: bytes,
-        case_seconds: float,
-        unpaced_seconds: float,
-    ) -> None:
-        self.words = words
-        self.folder = folder
-        self.environment = environment
-        self.seconds = seconds
-        self.wall_seconds = wall_seconds
-        self.memory_bytes = memory_bytes
-        self.output_bytes = output_bytes
-        self.join_streams = join_streams
-        self.bounds = bounds
-        self.case_seconds = case_seconds
-        self.unpaced_seconds = unpaced_seconds
+    words: list[bytes]
+    folder: bytes
+    environment: list[bytes]
+    seconds: float
+    wall_seconds: float
+    longest_seconds: float
+    memory_bytes: float
+    output_bytes: int
+    stderr_bytes: int
+    join_streams: bool
+    #: The program writes straight to the output file, and its time is its CPU time.
+    piped: bool
+    bounds: bytes
+    case_seconds: float
+    unpaced_seconds: float
 
 
+@record(kw_only=True)
 class Reply:
     """How a run ended. `code` is the exit code, minus the signal, or an errno (START, DISK).
 
@@ -86,53 +89,31 @@ class Reply:
     `needs_confirming` says that the program's way of reading may go wrong on short pieces.
     """
 
-    def __init__(
-        self,
-        *,
-        stop: str,
-        code: int = 0,
-        nanoseconds: int = 0,
-        cpu_nanoseconds: int = 0,
-        peak_bytes: int = 0,
-        stderr: bytes = b"",
-        paced: bool = False,
-        start_up_nanoseconds: int = 0,
-        reached: int = 0,
-        case_nanoseconds: bytes = b"",
-        case_cpu_nanoseconds: bytes = b"",
-        printed: bytes = b"",
-        needs_confirming: bool = False,
-    ) -> None:
-        self.stop = stop
-        self.code = code
-        self.nanoseconds = nanoseconds
-        self.cpu_nanoseconds = cpu_nanoseconds
-        self.peak_bytes = peak_bytes
-        self.stderr = stderr
-        self.paced = paced
-        self.start_up_nanoseconds = start_up_nanoseconds
-        self.reached = reached
-        self.case_nanoseconds = case_nanoseconds
-        self.case_cpu_nanoseconds = case_cpu_nanoseconds
-        self.printed = printed
-        self.needs_confirming = needs_confirming
+    stop: Stop
+    code: int = 0
+    nanoseconds: int = 0
+    cpu_nanoseconds: int = 0
+    ended_ns: int = 0
+    peak_bytes: int = 0
+    stderr: bytes = b""
+    stderr_tail: bytes = b""
+    paced: bool = False
+    start_up_nanoseconds: int = 0
+    reached: int = 0
+    case_nanoseconds: bytes = b""
+    case_cpu_nanoseconds: bytes = b""
+    printed: bytes = b""
+    needs_confirming: bool = False
 
 
+@record(kw_only=True)
 class SandboxConfig:
     """How a launcher is to shut itself into a sandbox. `user` is the uid and gid for root."""
 
-    def __init__(
-        self,
-        *,
-        bubblewrap: list[bytes],
-        user: tuple[int, int] | None,
-        processes: int,
-        disk_bytes: int,
-    ) -> None:
-        self.bubblewrap = bubblewrap
-        self.user = user
-        self.processes = processes
-        self.disk_bytes = disk_bytes
+    bubblewrap: list[bytes]
+    user: tuple[int, int] | None
+    processes: int
+    disk_bytes: int
 
 
 def send(socket: _socket.socket, fields: dict[str, Any], files: Sequence[int] = ()) -> None:

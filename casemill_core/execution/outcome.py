@@ -20,8 +20,8 @@ class Outcome:
 
     `output` also holds what was printed before a crash or a stop. `nanoseconds` is wall time less
     the time spent waiting for a core. `exit_code` is None unless the program ended by itself,
-    within its limits. `written` has the start of the files that it left in a folder of `files`;
-    or, if it was given no files and printed nothing, of those that changed in its own folder.
+    within its limits. `written` has the files that it left in the folders of `files`; or, if it
+    was given no files and printed nothing, the start of those that changed in its own folder.
     """
 
     output: bytes
@@ -30,6 +30,15 @@ class Outcome:
     exit_code: int | None = None
     cpu_nanoseconds: int = 0
     written: dict[str, bytes] = field(default_factory=dict)
+    #: Those of the run's `fetch` that were there.
+    fetched: dict[str, bytes] = field(default_factory=dict)
+    #: The first `max_stderr` bytes.
+    stderr: bytes = b""
+    #: Why it was stopped; or else the signal that killed it, if one did.
+    stop: Stop = Stop.NONE
+    signal: int | None = None
+    #: When it ended, or was found past a limit, by `time.monotonic_ns`.
+    ended_ns: int = 0
 
     @classmethod
     def of(cls, response: Response) -> Outcome:
@@ -43,7 +52,7 @@ class Outcome:
             detail = replace(
                 detail,
                 memory_mb=round(reply.peak_bytes / 2**20, 2),
-                stderr=as_text(reply.stderr) or None,
+                stderr=as_text(reply.stderr_tail) or None,
                 cpu_seconds=reply.cpu_nanoseconds / 1e9,
             )
         return cls(
@@ -53,6 +62,11 @@ class Outcome:
             exit_code,
             reply.cpu_nanoseconds,
             response.written,
+            response.fetched,
+            reply.stderr,
+            reply.stop,
+            -reply.code if reply.code < 0 and not reply.stop else None,
+            reply.ended_ns,
         )
 
     def failure(self) -> str:
@@ -98,6 +112,8 @@ def _stop_detail(response: Response) -> Detail | None:
             return request.limits.out_of_memory()
         case Stop.TIME:
             return request.limits.out_of_time()
+        case Stop.WALL_TIME:
+            return Detail(f"was still waiting after {request.wall_seconds:g} s", "time-limit")
         case Stop.CASE_TIME if request.pace:
             return replace(request.limits, seconds=request.pace.case_seconds).out_of_time()
         case Stop.OUTPUT:

@@ -55,7 +55,7 @@ class Pacing:
         if self._listener >= 0:
             os.close(self._listener)
 
-    def look(self, pid: int, family: Family, stopwatch: Stopwatch, printed: int) -> str:
+    def look(self, pid: int, family: Family, stopwatch: Stopwatch, printed: int) -> Stop:
         """Called every few milliseconds. Returns why the run must stop, if it must."""
         feeder = self.feeder
         # Reading by the byte would cost ten microseconds for each.

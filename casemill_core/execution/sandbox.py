@@ -6,16 +6,20 @@ import math
 import os
 import threading
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Protocol
 
 from casemill_core.execution.messages import Launch, Reply
 from casemill_core.execution.text import MAX_ANSWER_BYTES
+from solvers.errors import ProblemError, printable
 from solvers.limits import NO_LIMITS, Limits
 
-Files = Mapping[str, bytes | Path | None]
+#: Contents by relative path.
+Folder = Mapping[str, bytes | Path]
+#: Files and folders by plain name. None is an empty folder.
+Files = Mapping[str, bytes | Path | Folder | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,24 +45,69 @@ class Run:
     words: tuple[str, ...]
     folder: Path
     stdin: Iterable[bytes] | Path = ()
+    #: Their paths follow `words`. The folders among them are read back.
     files: Files = field(default_factory=dict)
     #: Words that follow the paths of `files`.
     arguments: tuple[str, ...] = ()
+    #: Copied into the working folder, over the program's own files.
+    work_files: Folder = field(default_factory=dict)
+    #: Paths in the working folder to read back.
+    fetch: tuple[str, ...] = ()
+    #: Open files for standard input and output, which stay the caller's to close. Such a program
+    #: waits for another, so `limits.seconds` is CPU time, and `wall_seconds` bounds the waiting.
+    pipes: tuple[int, int] | None = None
+    wall_seconds: float | None = None
     limits: Limits = NO_LIMITS
     max_output: int = MAX_ANSWER_BYTES
+    #: How much of the start of standard error to keep.
+    max_stderr: int = 0
     builds: bool = False
     pace: Pace | None = None
     stop: threading.Event | None = None
+
+    def __post_init__(self) -> None:
+        for name in self.fetch:
+            _relative(name)
+
+    @property
+    def given_folders(self) -> list[str]:
+        return [name for name, each in self.files.items() if not isinstance(each, bytes | Path)]
+
+    @property
+    def may_write_instead(self) -> bool:
+        """Whether files that it leaves may explain why it printed nothing."""
+        return not (self.files or self.fetch or self.pipes or self.builds)
+
+    def given_files(self) -> Iterator[tuple[str, bytes | Path | None]]:
+        """What to put in its scratch folder, parents first. None is a folder."""
+        trees = {"work": self.work_files}
+        for name, content in self.files.items():
+            if isinstance(content, bytes | Path):
+                trees["files"] = {**trees.get("files", {}), name: content}
+            else:
+                trees[f"files/{name}"] = content or {}
+        laid: dict[str, bytes | Path | None] = {"files": None}
+        for top, tree in trees.items():
+            laid[top] = None
+            for name, content in tree.items():
+                parents = (f"{top}/{each}" for each in reversed(_relative(name).parents[:-1]))
+                is_free = all(laid.setdefault(each, None) is None for each in parents)
+                if not is_free or f"{top}/{name}" in laid:
+                    raise ProblemError(printable(f"{name} clashes with another file or folder"))
+                laid[f"{top}/{name}"] = content
+        return iter(laid.items())
 
     def order(
         self,
         folder: Path,
         files_folder: Path,
         environment: list[bytes],
-        wall_seconds: float = math.inf,
+        longest_seconds: float = math.inf,
     ) -> Launch:
         """The launcher's form of this request, given where the program will find its files."""
-        paths = (self._argument(files_folder, name) for name in self.files)
+        # Kattis's validators append a file name to their feedback folder's path.
+        ends = dict.fromkeys(self.given_folders, "/")
+        paths = (f"{files_folder}/{name}{ends.get(name, '')}" for name in self.files)
         words = (*self.words, *paths, *self.arguments)
         if any("\0" in word for word in words):
             raise ValueError("a word of the command holds a NUL character")
@@ -67,20 +116,23 @@ class Run:
             folder=os.fsencode(folder),
             environment=environment,
             seconds=self.limits.seconds or math.inf,
-            wall_seconds=wall_seconds,
+            wall_seconds=self.wall_seconds or math.inf,
+            longest_seconds=longest_seconds,
             memory_bytes=(self.limits.memory_mb or math.inf) * 2**20,
             output_bytes=self.max_output,
+            stderr_bytes=self.max_stderr,
             join_streams=self.builds,
+            piped=self.pipes is not None,
             bounds=self.pace.bounds.tobytes() if self.pace else b"",
             case_seconds=(self.pace and self.pace.case_seconds) or math.inf,
             unpaced_seconds=(self.pace and self.pace.unpaced_seconds) or math.inf,
         )
 
-    def _argument(self, files_folder: Path, name: str) -> str:
-        if name in ("", ".", "..") or "/" in name:
-            raise ValueError(f"{name!r} is not a plain file name")
-        # Kattis's validators append a file name to their feedback folder's path.
-        return f"{files_folder}/{name}{'/' if self.files[name] is None else ''}"
+
+def _relative(name: str) -> PurePosixPath:
+    if {"", ".", ".."} & set(name.split("/")) or "\0" in name:
+        raise ProblemError(printable(f"{name!r} is not a relative path without . or .. in it"))
+    return PurePosixPath(name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +142,8 @@ class Response:
     request: Run
     reply: Reply
     output: bytes
-    written: dict[str, bytes]
+    written: dict[str, bytes] = field(default_factory=dict)
+    fetched: dict[str, bytes] = field(default_factory=dict)
     #: Why the program could not be started, or its files not be kept, in words for the user.
     refusal: str = ""
 

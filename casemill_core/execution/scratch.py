@@ -1,13 +1,13 @@
 """The one place in the sandbox where code can write: a small disk in memory, new for each run."""
 
 # The launcher does without pathlib, which is slow to import.
-# ruff: noqa: PTH102, PTH211
+# ruff: noqa: PTH102, PTH108, PTH211
 import marshal
 import os
 import stat
 
 from casemill_core.execution.isolation import MS_NODEV, MS_NOSUID, mount, unmount
-from casemill_core.execution.messages import FILES_FOLDER, UNCHANGED_NS, WORK_FOLDER
+from casemill_core.execution.messages import UNCHANGED_NS
 
 _TOP = b"/tmp"
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
@@ -21,25 +21,18 @@ class ScratchDisk:
         self._disk_bytes = disk_bytes
         self._mounted = False
 
-    def prepare(self, archives: list[int]) -> list[int]:
-        """Unpack the program's folder and its `files`; archives.py has the form.
-
-        Returns the first, and each folder among the second, as open files. Opened before the run,
-        they cannot be swapped for links that the caller would follow.
-        """
+    def prepare(self, archives: list[int]) -> int:
+        """Unpack each over the one before; archives.py has the form. Returns the folder, open."""
         listings = [_entries(archive) for archive in archives]
         sizes = [size for listing in listings for _, _, _, size in listing]
         room = self._disk_bytes + sum(-(-size // _PAGE_BYTES) * _PAGE_BYTES for size in sizes)
         options = b"size=%d,nr_inodes=%d,mode=755" % (room, len(sizes) + _SPARE_FILES)
         mount(b"tmpfs", _TOP, MS_NOSUID | MS_NODEV, options)
         self._mounted = True
-        work, files = WORK_FOLDER.encode(), FILES_FOLDER.encode()
-        for top, archive, listing in zip((work, files), archives, listings, strict=True):
-            os.mkdir(top)
+        for archive, listing in zip(archives, listings, strict=True):
             for name, mode, offset, size in listing:
-                _unpack(top + b"/" + name, mode, archive, offset, size)
-        given = [files + b"/" + name for name, mode, _, _ in listings[1] if stat.S_ISDIR(mode)]
-        return [os.open(folder, os.O_RDONLY | os.O_DIRECTORY) for folder in (work, *given)]
+                _unpack(_TOP + b"/" + name, mode, archive, offset, size)
+        return os.open(_TOP, os.O_RDONLY | os.O_DIRECTORY)
 
     def discard(self) -> None:
         if self._mounted:
@@ -57,6 +50,10 @@ def _entries(archive: int) -> list[tuple[bytes, int, int, int]]:
 
 
 def _unpack(path: bytes, mode: int, archive: int, offset: int, size: int) -> None:
+    if os.access(path, os.F_OK, follow_symlinks=False):
+        if stat.S_ISDIR(mode) and stat.S_ISDIR(os.lstat(path).st_mode):
+            return
+        os.unlink(path)
     if stat.S_ISDIR(mode):
         os.mkdir(path)
     elif stat.S_ISLNK(mode):

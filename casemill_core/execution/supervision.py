@@ -50,7 +50,11 @@ def supervise(order: Launch, stdin: int, output: int, state: LauncherState) -> R
     """Run a program to its end, and leave no process behind."""
     stdout, stderr = os.pipe(), os.pipe()
     pacing = Pacing(order, stdin, state.schedstat) if order.bounds else None
-    streams = (pacing.read_end if pacing else stdin, stdout[1], stdout[1])
+    streams = (
+        pacing.read_end if pacing else stdin,
+        output if order.piped else stdout[1],
+        stdout[1],
+    )
     paths = _paths(order)
     try:
         try:
@@ -107,7 +111,7 @@ class Supervision:
         # time with threads that exist only to wait: they would have to keep a core busy.
         self._cores = 1 if state.user_namespace >= 0 else len(os.sched_getaffinity(0))
         self._stopwatch = Stopwatch(started, self._cores)
-        self._tail = b""
+        self._head, self._tail = bytearray(), b""
         self._peak = 0
         self._own_times = self._before_last_wait = state.own_times()
         self._served = 0
@@ -137,6 +141,8 @@ class Supervision:
             pass
         cpu = max(stopwatch.cpu, int((usage.ru_utime + usage.ru_stime + strays) * 1e9))
         nanoseconds = min(ended - self._started, max(stopwatch.at_most, cpu // self._cores))
+        if order.piped:
+            nanoseconds = cpu
         # Linux starts a program's peak at its parent's, so only a higher one is the program's own.
         lifetime_peak = usage.ru_maxrss << 10
         if lifetime_peak > own_peak_bytes() + (1 << 20):
@@ -149,14 +155,16 @@ class Supervision:
             code=self._relay.error if stop == Stop.DISK else os.waitstatus_to_exitcode(status),
             nanoseconds=nanoseconds,
             cpu_nanoseconds=cpu,
+            ended_ns=ended,
             peak_bytes=self._peak or int(min(lifetime_peak, order.memory_bytes)),
-            stderr=self._tail,
+            stderr=bytes(self._head),
+            stderr_tail=self._tail,
         )
         if self._pacing:
             self._pacing.complete(reply)
         return reply
 
-    def _watch(self) -> str:
+    def _watch(self) -> Stop:
         """Returns why the program must be stopped, or nothing once it has ended by itself."""
         state, feeder = self._state, self._pacing.feeder if self._pacing else None
         watched = [state.caller, state.wakeup, self._stderr]
@@ -187,7 +195,7 @@ class Supervision:
         is_near = order.memory_bytes < float("inf") or 20 * elapsed > order.seconds * 1e9
         return 0 if is_near or self._pacing else elapsed
 
-    def _look(self, now: int) -> str:
+    def _look(self, now: int) -> Stop:
         order, stopwatch = self._order, self._stopwatch
         family = Family(self._pid)
         self._excuse_launcher()
@@ -195,9 +203,12 @@ class Supervision:
         self._peak = family.raised_peak(self._peak)
         if self._peak > order.memory_bytes:
             return Stop.MEMORY
-        overdue = now - self._started > order.wall_seconds * 1e9
-        if overdue or stopwatch.at_least > order.seconds * 1e9:
+        overdue = now - self._started > order.longest_seconds * 1e9
+        spent = stopwatch.cpu if order.piped else stopwatch.at_least
+        if overdue or spent > order.seconds * 1e9:
             return Stop.TIME
+        if stopwatch.at_least > order.wall_seconds * 1e9:
+            return Stop.WALL_TIME
         if stop := self._output_fault():
             return stop
         if self._pacing:
@@ -220,7 +231,7 @@ class Supervision:
             before = self._relay.printed
             self._relay.copy()
 
-    def _output_fault(self) -> str:
+    def _output_fault(self) -> Stop:
         if self._relay.error:
             return Stop.DISK
         return Stop.OUTPUT if self._relay.printed > self._order.output_bytes else Stop.NONE
@@ -230,6 +241,7 @@ class Supervision:
             piece = os.read(self._stderr, _PIECE_BYTES)
         except BlockingIOError:
             return -1
+        self._head += piece[: self._order.stderr_bytes - len(self._head)]
         self._tail = (self._tail + piece)[-STDERR_TAIL_BYTES:]
         return len(piece)
 

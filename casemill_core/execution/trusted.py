@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
@@ -12,8 +13,8 @@ from pathlib import Path
 from typing import IO
 
 from casemill_core.execution.launcher_pool import LauncherPool, memory_file
-from casemill_core.execution.sandbox import Files, Response, Run
-from casemill_core.execution.written import small_files
+from casemill_core.execution.sandbox import Response, Run
+from casemill_core.execution.written import read_back, stray_files
 
 # A program that prints its environment would put these into the stored tail of its stderr.
 _SECRET_PREFIXES = (b"CASEMILL_", b"PG", b"CELERY_", b"REDISCLI_")
@@ -43,19 +44,18 @@ class Trusted:
             for name, value in os.environb.items()
             if not name.startswith(_SECRET_PREFIXES)
         ]
-        with _as_file(request.stdin) as stdin, _laid_out(request.files) as files_folder:
-            order = request.order(request.folder.absolute(), files_folder, environment)
+        with _as_file(request.stdin) as stdin, _laid_out(request) as scratch:
+            folder = scratch / "work" if request.work_files or request.fetch else request.folder
+            order = request.order(folder.absolute(), scratch / "files", environment)
             started = time.clock_gettime_ns(_CLOCK_REALTIME_COARSE)
-            with _launchers.run(order, stdin, request.stop) as launched:
-                reply, output = launched.reply, launched.output
-            written: dict[str, bytes] = {}
-            for name, content in request.files.items():
-                if content is None:
-                    written |= small_files(files_folder / name)
-        if not (request.files or request.builds or output.strip()):
-            given = (*request.words, *([request.stdin] if isinstance(request.stdin, Path) else []))
-            written = small_files(request.folder, started, {Path(str(each)).name for each in given})
-        return Response(request, reply, output, written)
+            with _launchers.run(order, stdin, request.pipes, request.stop) as launched:
+                response = read_back(request, launched.reply, launched.output, scratch)
+            if request.may_write_instead and not response.output.strip():
+                given = [*request.words, *request.work_files]
+                given += [str(request.stdin)] if isinstance(request.stdin, Path) else []
+                ignored = {each.rpartition("/")[2] for each in given}
+                response.written.update(stray_files(folder, started, ignored))
+        return response
 
 
 TRUSTED = Trusted()
@@ -85,17 +85,24 @@ def _as_file(stdin: Iterable[bytes] | Path) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def _laid_out(files: Files) -> Iterator[Path]:
-    if not files:
+def _laid_out(request: Run) -> Iterator[Path]:
+    """A scratch folder. If the run must work there, it gets links to what its own folder holds."""
+    if not (request.files or request.work_files or request.fetch):
         yield Path()
         return
     with tempfile.TemporaryDirectory(prefix="casemill-", ignore_cleanup_errors=True) as made:
-        for name, content in files.items():
-            path = Path(made, Path(name).name)
+        for name, content in request.given_files():
+            path = Path(made, name)
             if content is None:
                 path.mkdir()
-            elif isinstance(content, Path):
+            elif isinstance(content, bytes):
+                path.write_bytes(content)
+            elif path.parent == Path(made, "files"):
                 path.symlink_to(content.absolute())
             else:
-                path.write_bytes(content)
+                shutil.copyfile(content, path)
+        taken = {name.partition("/")[0] for name in (*request.work_files, *request.fetch)}
+        for path in request.folder.absolute().iterdir() if taken else ():
+            if path.name not in taken:
+                Path(made, "work", path.name).symlink_to(path)
         yield Path(made)

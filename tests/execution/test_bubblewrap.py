@@ -130,8 +130,9 @@ def test_a_checkers_files_are_gone_when_the_next_program_runs(shell):
 def test_what_code_leaves_is_read_without_following_its_links(shell, tmp_path):
     (tmp_path / "secret").write_text("secret")
     script = f'echo hi > "$1note"; ln -s {tmp_path}/secret "$1link"; mkfifo "$1pipe"\n'
-    script += f'mv "$1" /tmp/moved; ln -s {tmp_path} /tmp/files/feedback'
-    assert shell(script).run(files={"feedback": None}).written == {"note": b"hi\n"}
+    script += f'rmdir "$2"; ln -s {tmp_path} "${{2%/}}"; ln -s {tmp_path} out; ln -s out/secret s'
+    run = shell(script).run(files={"feedback": None, "swapped": None}, fetch=["out/secret", "s"])
+    assert (run.exit_code, run.written, run.fetched) == (0, {"note": b"hi\n"}, {})
 
 
 def test_code_cannot_stop_slow_or_limit_what_measures_it(python):

@@ -3,12 +3,14 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from casemill_core.execution.executable import Executable, StartError
+from casemill_core.execution.executable import Executable, StartError, Stop
+from solvers.errors import ProblemError
 from solvers.limits import Limits
 from tests.support.commands import ROOT, eventually
 
@@ -74,7 +76,7 @@ def test_a_program_ends_when_its_caller_is_killed(tmp_path, kill):
     code = (
         "import sys; from pathlib import Path; from casemill_core.execution.executable import *\n"
     )
-    code += "Program(('sh', '-c', sys.argv[1]), Path(sys.argv[2])).run()"
+    code += "Executable(('sh', '-c', sys.argv[1]), Path(sys.argv[2])).run()"
     arguments = [sys.executable, "-c", code, script, tmp_path]
     with subprocess.Popen(arguments, cwd=ROOT, start_new_session=True) as caller:
         try:
@@ -134,6 +136,49 @@ def test_files_become_arguments_and_a_folder_is_read_back(tmp_path, sandbox):
     program = Executable(("sh", "-c", script, "sh"), tmp_path / "own", sandbox)
     run = program.run(given, files={"a": b"one ", "b": given, "c": None}, arguments=["flag"])
     assert (run.output, run.written) == (b"one two two ", {"note": b"flag\n"})
+
+
+def test_files_are_copied_into_the_working_folder_and_fetched_from_it(tmp_path, sandbox):
+    (own := tmp_path / "own").mkdir()
+    (own / "run").write_text("cat in d/e > out; echo changed > in; mkdir x; echo y > x/y")
+    (own / "in").write_text("replaced")
+    (given := tmp_path / "given").write_text("one ")
+    program = Executable(("sh", "run"), own, sandbox)
+    run = program.run(work_files={"in": given, "d/e": b"two"}, fetch=["out", "x/y", "absent"])
+    assert run.fetched == {"out": b"one two", "x/y": b"y\n"}
+    assert (given.read_text(), len(list(own.iterdir()))) == ("one ", 2)
+    assert (
+        program.run((), max_output=3, work_files={"in": given}, fetch=["out"]).stop == Stop.OUTPUT
+    )
+    for bad in ({"../up": b""}, {"/etc/a": b""}, {"a": b"", "a/b": b""}, {"a/b": b"", "a": b""}):
+        with pytest.raises(ProblemError):
+            program.run(work_files=bad)
+
+
+def test_a_folder_may_start_with_files_and_is_read_back_whole(tmp_path, sandbox):
+    script = 'cat "$1state" "$1state" > "$1next"; head -c 9000 /dev/zero >&2'
+    program = Executable(("sh", "-c", script, "sh"), tmp_path, sandbox)
+    run = program.run(files={"feedback": {"state": b"x" * 99_999}}, max_stderr=5000)
+    assert run.written == {"next": b"x" * 199_998, "state": b"x" * 99_999}
+    assert run.stderr == bytes(5000)
+
+
+def test_a_run_on_the_callers_pipes_is_charged_only_its_cpu_time(tmp_path, sandbox):
+    (stdin, ask), (hear, stdout) = os.pipe(), os.pipe()
+
+    def run(script, **options):
+        program = Executable(("sh", "-c", script), tmp_path, sandbox)
+        return program.run(limits=Limits(0.2), pipes=(stdin, stdout), **options)
+
+    os.write(ask, b"hi\n")
+    before = time.monotonic_ns()
+    ended = run("sleep 0.3; head -n1 /dev/stdin; kill -SEGV $$")
+    assert (os.read(hear, 9), ended.stop, ended.signal) == (b"hi\n", Stop.NONE, signal.SIGSEGV)
+    assert before < ended.ended_ns < time.monotonic_ns()
+    assert run("while :; do :; done").stop == Stop.TIME
+    assert run("cat", wall_seconds=0.1).stop == Stop.WALL_TIME
+    for fd in (stdin, ask, hear, stdout):
+        os.close(fd)
 
 
 def test_a_program_that_prints_nothing_shows_the_files_that_it_wrote(tmp_path, sandbox):
