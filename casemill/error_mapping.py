@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from casemill import errors
+from casemill_core.options import OptionError
 from db.errors import BadUrlError, JobGoneError, KeyTakenError, StoreError, UnreachableError
 from solvers.errors import InputError, InputTooLargeError, ProblemError, SolversError
 
@@ -16,6 +17,8 @@ def public_errors() -> Iterator[None]:
         large = isinstance(error, InputTooLargeError)
         kind = errors.TooLargeError if large else errors.BadInputError
         raise kind(str(error), line=error.line, case=error.case) from error
+    except OptionError as error:
+        raise errors.UsageError(str(error)) from error
     except ProblemError as error:
         raise errors.BadProblemError(str(error)) from error
     except SolversError as error:

@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from casemill.errors import UsageError
 from casemill.records import Item, Page
 
+#: Of the jobs that one request can ask for by id.
+MOST_IDS = 200
+
 _FIRST_PAGE = 100
 _LARGEST_PAGE = 10_000
 _CURSOR = re.compile(r"([0-9]{1,18}-)?[0-9]{1,9}")

@@ -88,7 +88,7 @@ class TaskRunner:
         summary = work.job._replace(state="")
         data, job = self._jobs.pop(summary.id, (None, None))
         if job is None or (data, job.summary) != (work.spec, summary):
-            spec = Spec.from_data(work.spec, summary.kind, summary.problem, summary.version)
+            spec = Spec.from_data(work.spec, summary.time_limit, summary.memory_limit)
             job = JobContext(
                 self._database,
                 self._catalog,

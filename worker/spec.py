@@ -1,4 +1,4 @@
-"""A job's spec: all that a worker needs to do any of its stages, as versioned plain data.
+"""A job's spec: all that a worker needs to do any of its stages, as plain data.
 
 It names code by digest, and never by a command or a path. So a row cannot make a worker run
 anything but what is installed there, what its own user gave it, or a bundle in the sandbox.
@@ -8,18 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
+from casemill_core.options import OPTIONS, ROLES, Kind, Options
 from casemill_core.solver import Cost
 
 if TYPE_CHECKING:
     from casemill_core.formats.text_format import TextFormat
-
-VERSION = 1
-_VERSION_KEY = "spec_version"
-_CODE_FIELDS = ("problem", "solver", "program", "checker")
-
-Kind = Literal["solve", "check", "judge"]
+    from casemill_core.grading.rules import Rules
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +46,8 @@ class Spec:
     """Without a `problem`, the format is inferred by the split stage, which fills in `format`."""
 
     kind: Kind = "solve"
+    #: The user's, with the problem's own wherever they chose none.
+    options: Options = field(default_factory=Options)
     problem: CodeRef | None = None
     #: As `TextFormat.to_data` gives it. None for a problem whose format is its own code.
     format: Mapping[str, Any] | None = None
@@ -57,39 +55,29 @@ class Spec:
     solver: CodeRef | None = None
     #: What a solver that shares its process takes. None means a process per case.
     cost: Cost | None = None
-    cases_per_task: int | None = None
-    isolate: bool = False
-    verify: bool = False
 
     #: The program under test.
     program: CodeRef | None = None
     checker: CodeRef | None = None
-    #: As `Rules.to_data` gives them.
-    rules: Mapping[str, Any] = field(default_factory=dict)
+    interactor: CodeRef | None = None
     #: What messages call the attached expected answers, and the attached output.
     expected: str | None = None
     output: str | None = None
-    file_time_limit: float | None = None
-    solver_time_limit: float | None = None
 
     #: The bundle that holds the tests of a judging.
     tests: str | None = None
-    stop_early: bool = False
     #: A Kattis package's tests are judged by its `validators`, or else by the default one.
     package: bool = False
     validators: tuple[CodeRef, ...] | None = None
-    #: In MB.
-    output_limit: float | None = None
 
     @classmethod
-    def from_data(cls, data: Mapping[str, Any], kind: str, problem: str, version: str) -> Spec:
-        """The other arguments are the job's columns, which were all that schema 0001 had."""
-        if _VERSION_KEY not in data:
-            format = data if data.get("kind") == "pack" else None
-            old_kind: Kind = "check" if kind == "check" else "solve"
-            return cls(kind=old_kind, problem=CodeRef(problem, version), format=format)
-        values = {name: value for name, value in data.items() if name != _VERSION_KEY}
-        values |= {name: CodeRef.from_data(data[name]) for name in _CODE_FIELDS if name in data}
+    def from_data(
+        cls, data: Mapping[str, Any], time_limit: float | None, memory_limit: float | None
+    ) -> Spec:
+        """The limits are the job's columns, which a retry can change."""
+        limits = {"time_limit": time_limit, "memory_limit": memory_limit}
+        values = {**data, "options": Options.stored({**data["options"], **limits})}
+        values |= {key: CodeRef.from_data(data[key]) for key in ("problem", *ROLES) if key in data}
         if "validators" in data:
             values["validators"] = tuple(map(CodeRef.from_data, data["validators"]))
         if "cost" in data:
@@ -97,8 +85,15 @@ class Spec:
         return cls(**values)
 
     def to_data(self) -> dict[str, Any]:
-        given = {name: value for name, value in asdict(self).items() if value not in (None, False)}
-        return {_VERSION_KEY: VERSION, **given}
+        data = {name: value for name, value in asdict(self).items() if value not in (None, False)}
+        chosen = self.options.given().items()
+        return {**data, "options": {name: value for name, value in chosen if OPTIONS[name].in_spec}}
+
+    @property
+    def rules(self) -> Rules:
+        from casemill_core.grading.rules import Rules
+
+        return Rules.from_data(self.options.given())
 
     @property
     def code(self) -> list[CodeRef]:
@@ -107,7 +102,7 @@ class Spec:
     @property
     def programs(self) -> list[CodeRef]:
         """All of its code but the problem."""
-        named = filter(None, (self.solver, self.program, self.checker))
+        named = filter(None, (self.solver, self.program, self.checker, self.interactor))
         return [*named, *(self.validators or ())]
 
     @property
@@ -125,8 +120,3 @@ class Spec:
         from casemill_core.formats.text_format import TextFormat
 
         return TextFormat.from_data(self.format)
-
-
-def is_current(data: Mapping[str, Any]) -> bool:
-    """False for a job from schema 0001."""
-    return _VERSION_KEY in data

@@ -2,18 +2,21 @@
 
 import hashlib
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import chain
+from typing import Any
 
 from db import jobs
 from db.attachments import Attachment, Part, parts_of
 from db.database import Database
 from db.errors import KeyTakenError, StoreError
 from db.inputs import StoredBatch
+from db.jobs import JobRow
 from db.uploads import NewJob, Upload
 from solvers.batch import Batch, numbers_to_bytes
 from worker.batches import packed, split
+from worker.spec import Spec
 
 # Short transactions, so that other jobs go on during a large upload.
 _BYTES_PER_COMMIT = 4 << 20
@@ -26,19 +29,18 @@ def submit(
     database: Database,
     job: NewJob,
     batches: Iterable[Batch],
-    cases_per_task: int | None,
     files: Iterable[Part] = (),
-    options: object = None,
     *,
     grouped: bool = False,
 ) -> str:
     """The id of the accepted job, which is an earlier one if the same request was made before.
 
-    `files` are read after the batches. `options` are whatever else tells two requests apart.
-    Raises KeyTakenError if the idempotency key belongs to a different request.
+    `files` are read after the batches. Raises KeyTakenError if the idempotency key belongs to a
+    different request.
     """
+    cases_per_task = job.spec["options"].get("cases_per_task")
     upload = Upload(database, job._replace(fixed_tasks=cases_per_task is not None))
-    fingerprint = _Fingerprint(job, cases_per_task, options)
+    fingerprint = _Fingerprint(job, cases_per_task)
     if job.idempotency_key is not None:
         batches, files = fingerprint.watch(batches), fingerprint.watch_files(files)
     pieces = chain(stored_pieces(split(batches, cases_per_task, grouped=grouped)), files)
@@ -55,7 +57,7 @@ def submit(
             upload.discard()
         if isinstance(error, KeyTakenError):
             earlier = jobs.with_idempotency_key(database, job.idempotency_key or "")
-            if earlier is not None and earlier.fingerprint == fingerprint.text():
+            if earlier is not None and fingerprint.fits(earlier):
                 return earlier.id
         raise
     return upload.id
@@ -100,15 +102,15 @@ def _kept_alive(upload: Upload, period: float) -> Iterator[None]:
 
 
 class _Fingerprint:
-    """A digest of a request that does not depend on where batches were cut.
+    """A digest of a request's files and columns that does not depend on where batches were cut.
 
-    Stored jobs hold these, so a request that an earlier release took must still give the same.
+    Stored jobs hold these, each with an optional salt after a space, so the way must not change.
     """
 
-    def __init__(self, job: NewJob, cases_per_task: int | None, options: object) -> None:
+    def __init__(self, job: NewJob, cases_per_task: int | None) -> None:
         limits = [limit and float(limit) for limit in (job.time_limit, job.memory_limit)]
-        terms = [job.problem, job.version, job.name, *limits, cases_per_task]
-        self._options = ascii([*terms, *filter(None, (options, job.webhook))]).encode()
+        self._job = job
+        self._terms = [job.problem, job.version, job.name, *limits, cases_per_task]
         self._data = hashlib.sha256()
         self._lines = hashlib.sha256()
 
@@ -125,6 +127,18 @@ class _Fingerprint:
             self._data.update(b"%a %d " % (part.name.value, len(part.data)) + part.data)
             yield part
 
-    def text(self) -> str:
-        parts = self._data.digest() + self._lines.digest() + self._options
+    def text(self, salt: str = "") -> str:
+        webhook = self._job.webhook and ascii(self._job.webhook)
+        terms = ", ".join(filter(None, [*map(ascii, self._terms), salt, webhook]))
+        parts = self._data.digest() + self._lines.digest() + f"[{terms}]".encode()
         return hashlib.sha256(parts).hexdigest()
+
+    def fits(self, earlier: JobRow) -> bool:
+        digest, _, salt = (earlier.fingerprint or "").partition(" ")
+        return digest == self.text(salt) and _asked(earlier.spec) == _asked(self._job.spec)
+
+
+def _asked(data: Mapping[str, Any]) -> object:
+    """The part of a spec that its request decides and that no stage changes."""
+    spec = Spec.from_data(data, None, None)
+    return spec.kind, spec.options, [ref.digest for ref in spec.code]

@@ -1,24 +1,25 @@
 """The routes that follow and control jobs."""
 
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import ExitStack
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from anyio import to_thread
 from fastapi import APIRouter, Depends, Path, Query, Response
 from fastapi.responses import StreamingResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from casemill.errors import UnauthorizedError, UsageError
 from casemill.http import failures
 from casemill.http.context import Server, Shared
 from casemill.http.downloads import download
 from casemill.http.poller import Watch
-from casemill.options import MOST_IDS, MOST_MEMORY_MB, MOST_SECONDS
+from casemill.paging import MOST_IDS
 from casemill.records import ENDED_STATES, CaseFilter, CaseRecord, JobRecord, JobState, Page
 from casemill.service.admission import check_code
+from casemill_core.options import OPTIONS
 
 _LONGEST_WAIT_SECONDS = 60
 _EVENT_SECONDS = 0.25
@@ -47,12 +48,27 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"], responses=failures.document
 _UNKNOWN = failures.documented(404)
 
 
-class LimitParameters(BaseModel):
+def parameters(name: str, options: Iterable[str], **more: Any) -> type[BaseModel]:
+    """A model of query parameters: these fields of `Options`, and `more`."""
+    for each in options:
+        about = OPTIONS[each]
+        if about.type is tuple:
+            more[each] = str | None, Field(None, description=about.help, examples=[about.metavar])
+        elif about.type is bool:
+            more[each] = bool, Field(False, description=about.help)
+        else:
+            kind: Any = Literal[about.choices] if about.choices else about.type
+            unit = {"SECONDS": " In seconds.", "MB": " In MB."}.get(about.metavar or "", "")
+            bounds: dict[str, Any] = dict(about.bounds)
+            more[each] = kind | None, Field(None, description=about.help + unit, **bounds)
     # A misspelt limit must not pass for no limit.
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    return create_model(name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **more)
 
-    time_limit: float | None = Field(None, gt=0, le=MOST_SECONDS, description="Seconds per case.")
-    memory_limit: float | None = Field(None, gt=0, le=MOST_MEMORY_MB, description="MB per case.")
+
+if TYPE_CHECKING:
+    _LimitQuery = BaseModel
+else:
+    _LimitQuery = Annotated[parameters("Limits", ("time_limit", "memory_limit")), Query()]
 
 
 class Text(StreamingResponse):
@@ -177,11 +193,11 @@ def cancel_job(server: Server, ref: JobId) -> JobRecord:
 
 
 @router.post("/{id}/retry", responses=failures.documented(404, 409))
-def retry_job(server: Server, ref: JobId, limits: Annotated[LimitParameters, Query()]) -> JobRecord:
+def retry_job(server: Server, ref: JobId, limits: _LimitQuery) -> JobRecord:
     """Queue the cases that have no answer. A limit that is not given stays as it was."""
     if server.service.spec(ref).is_uploaded:
         check_code(server.service.settings, "the job has uploaded code")
-    return server.service.retry(ref, limits.time_limit, limits.memory_limit)
+    return server.service.retry(ref, **limits.model_dump())
 
 
 @router.delete("/{id}", status_code=204, responses=_UNKNOWN)

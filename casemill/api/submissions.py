@@ -1,17 +1,18 @@
 """The route that makes a job, and its parameters."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Request, Response
-from pydantic import Field
+from pydantic import BaseModel, Field
 
-from casemill.api.jobs import LimitParameters
+from casemill.api.jobs import parameters
+from casemill.error_mapping import public_errors
 from casemill.errors import CasemillError
 from casemill.http import failures
 from casemill.http.context import Server
 from casemill.http.job_forms import JobRequest
-from casemill.options import MOST_KEY_LENGTH, MOST_SECONDS, CheckOptions, JobOptions
 from casemill.records import JobRecord
+from casemill_core.options import MOST_KEY_LENGTH, OPTIONS, ROLES, Options
 
 BINARY = {"type": "string", "format": "binary"}
 
@@ -23,6 +24,7 @@ _FIELDS = {
     "output": "An output to check, in place of a program.",
     "expect": "The right answers for a check.",
     "checker": f"Says whether an answer is right. {_SOURCE}",
+    "interactor": f"Talks with the program that is judged. {_SOURCE}",
     "tests": "A zip of tests, a Kattis package or a pack, to judge the program on.",
 }
 _FORM = {
@@ -48,72 +50,37 @@ class SubmittedJob(JobRecord):
     notes: list[str]
 
 
-class Submission(LimitParameters):
-    problem: str | None = Field(
-        None,
-        description="A name from /v1/problems, or `auto`. Without it the format is inferred.",
-        examples=["auto"],
-    )
-    name: str | None = Field(None, description="The job's name; by default the file's.")
-    filename: str | None = Field(None, description="What messages call the file, or the tests.")
-    cases_per_task: int | None = Field(None, ge=1, description="By default, chosen by cost.")
-    webhook: str | None = Field(None, description="A URL to call once the job has ended.")
-    language: str | None = Field(None, description="Of sources whose file name does not tell.")
-    solver_language: str | None = Field(None, description="Of `solver` alone.")
-    program_language: str | None = Field(None, description="Of `program` alone.")
-    checker_language: str | None = Field(None, description="Of `checker` alone.")
-    isolate: bool = Field(False, description="Start a process for every case.")
-    verify: bool = Field(False, description="Also run the solver on the whole file, and compare.")
-    tolerance: float | None = Field(None, ge=0, description="Absolute or relative, for numbers.")
-    ignore_case: bool = Field(False, description="Accept yes for YES.")
-    tokens: bool = Field(False, description="Compare tokens, not lines.")
-    checker_style: Literal["testlib", "kattis"] | None = Field(
-        None, description="How the checker is called."
-    )
-    file_time_limit: float | None = Field(
-        None, gt=0, le=MOST_SECONDS, description="Seconds for the whole file."
-    )
-    solver_time_limit: float | None = Field(
-        None, gt=0, le=MOST_SECONDS, description="Seconds per case for the reference."
-    )
-    stop_early: bool = Field(False, description="Skip the tests after the first that fails.")
-    tests_of: str | None = Field(
-        None, description="An earlier judging's id, whose tests and rules are used again."
-    )
+def _text(description: str, **more: Any) -> tuple[object, object]:
+    return str | None, Field(None, description=description, **more)
 
-    def as_request(self, idempotency_key: str | None) -> JobRequest:
-        options = JobOptions(
-            name=self.name,
-            cases_per_task=self.cases_per_task,
-            time_limit=self.time_limit,
-            memory_limit=self.memory_limit,
-            idempotency_key=idempotency_key,
-            webhook=self.webhook,
-            language=self.language,
-            isolate=self.isolate,
-            verify=self.verify,
-            stop_early=self.stop_early,
-            check=CheckOptions(
-                self.tolerance,
-                self.ignore_case,
-                self.tokens,
-                self.checker_style,
-                self.file_time_limit,
-                self.solver_time_limit,
-            ),
-        )
-        return JobRequest(
-            options=options,
-            problem=self.problem,
-            filename=self.filename,
-            tests_of=self.tests_of,
-            languages={
-                "program": self.program_language,
-                "solver": self.solver_language,
-                "checker": self.checker_language,
-            },
-            given=list(self.model_dump(exclude_defaults=True)),
-        )
+
+# The key comes in a header.
+_OPTIONS = [n for n, each in OPTIONS.items() if "http" in each.doors and n != "idempotency_key"]
+_Parameters = parameters(
+    "Submission",
+    _OPTIONS,
+    problem=_text(
+        "A name from /v1/problems, or `auto`. Without it the format is inferred.", examples=["auto"]
+    ),
+    filename=_text("What messages call the file, or the tests."),
+    tests_of=_text("An earlier judging's id, whose tests and rules are used again."),
+    **{f"{role}_language": _text(f"The language of `{role}` alone.") for role in ROLES},
+)
+if TYPE_CHECKING:
+    _Query = BaseModel
+else:
+    _Query = Annotated[_Parameters, Query()]
+
+
+@public_errors()
+def _request(asked: dict[str, Any], key: str | None) -> JobRequest:
+    return JobRequest(
+        options=Options(idempotency_key=key, **{name: asked[name] for name in _OPTIONS}),
+        problem=asked["problem"],
+        filename=asked["filename"],
+        tests_of=asked["tests_of"],
+        languages={role: asked[f"{role}_language"] for role in ROLES},
+    )
 
 
 @router.post(
@@ -130,7 +97,7 @@ async def submit_job(
     server: Server,
     request: Request,
     response: Response,
-    asked: Annotated[Submission, Query()],
+    asked: _Query,
     key: Annotated[
         str | None,
         Header(
@@ -150,7 +117,7 @@ async def submit_job(
     notes: dict[str, None] = {}
     try:
         job = await server.uploads.accept(
-            server.service, request, asked.as_request(key), notes.setdefault
+            server.service, request, _request(asked.model_dump(), key), notes.setdefault
         )
     except CasemillError as error:
         return failures.as_json(error, list(notes))

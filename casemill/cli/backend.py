@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from casemill.cli.files import Input
     from casemill.cli.orders import Order
     from casemill.client.tokens import TokenRoutes
-    from casemill.options import JobOptions
     from casemill.records import (
         CaseFilter,
         CaseRecord,
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
     from casemill.service.tokens import NamedTokens
     from casemill_core.bundles import Bundle
     from casemill_core.execution.program import Program
+    from casemill_core.options import Options
 
 
 class Backend(Protocol):
@@ -43,7 +43,7 @@ class Backend(Protocol):
         self,
         order: Order,
         file: Input,
-        options: JobOptions,
+        options: Options,
         *,
         output: Input | None = None,
         expect: Input | None = None,
@@ -54,8 +54,8 @@ class Backend(Protocol):
         label: str,
         tests: Bundle | None,
         submissions: Sequence[Submission],
-        checker: Program | None,
-        options: JobOptions,
+        judges: Mapping[str, Program],
+        options: Options,
     ) -> list[JobRecord]:
         """Jobs for the shared workers, all or none. With no `tests`, `label` is published."""
 

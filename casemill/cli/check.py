@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import replace
 
 import click
 
@@ -11,9 +11,9 @@ from casemill.cli.pairing import pair
 from casemill.cli.reports import print_reports
 from casemill.cli.text import print_json
 from casemill.errors import ExitCode, UsageError
-from casemill.options import CheckOptions, JobOptions
 from casemill.settings import Settings
 from casemill_core.diagnosis.report import all_is_well
+from casemill_core.options import PROGRAM_SECONDS, Options
 
 
 @click.command()
@@ -23,13 +23,8 @@ from casemill_core.diagnosis.report import all_is_well
     "--program", "programs", multiple=True, metavar="CMD", help="Test this command or source file."
 )
 @click.option("--expect", metavar="ANS", help="The right answers; by default the solver's.")
-@check_flags.comparison
-@flags.language
-@flags.time_limit
-@flags.memory_limit
-@check_flags.file_time_limit
-@check_flags.solver_time_limit
-@flags.isolate
+@flags.checker
+@flags.options_of("check", without=flags.OF_ONE_JOB)
 @click.option(
     "--remote", is_flag=True, help="Send the source files to the shared workers and their sandbox."
 )
@@ -41,14 +36,10 @@ def check(
     programs: tuple[str, ...],
     expect: str | None,
     checker: str | None,
-    language: str | None,
-    time_limit: float | None,
-    memory_limit: float | None,
-    isolate: bool,
     remote: bool,
     concurrency: int | None,
     as_json: bool,
-    **rules: Any,
+    options: Options,
 ) -> ExitCode:
     """Name the cases that an output or a program gets wrong.
 
@@ -64,19 +55,13 @@ def check(
     problem, file = (None, *words)[-2], words[-1]
     program = check_flags.the_last(programs)
     if program is not None:
-        time_limit = time_limit or rules["file_time_limit"] or check_flags.PROGRAM_SECONDS
-    options = JobOptions(
-        "check",
-        time_limit=time_limit,
-        memory_limit=memory_limit,
-        private=not remote,
-        isolate=isolate,
-        language=language,
-        check=CheckOptions(**rules),
-    )
+        seconds = options.time_limit or options.file_time_limit or PROGRAM_SECONDS
+        options = replace(options, time_limit=seconds)
     pairings = pair(file, output, expect, has_program=program is not None)
     given = CheckWords(problem, program, checker)
-    records = run_checks(Settings.from_env(), given, pairings, options, concurrency)
+    records = run_checks(
+        Settings.from_env(), given, pairings, options, concurrency, private=not remote
+    )
     is_test_set = pairings[0].file.relative is not None
     if as_json:
         print_json(records if is_test_set else records[0])

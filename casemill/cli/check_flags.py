@@ -1,62 +1,12 @@
-"""The options that `check` and `stress` share."""
+"""Finding the programs that a command was given."""
 
-import math
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
-
-import click
+from collections.abc import Sequence
 
 from casemill.cli.text import note
 from casemill.errors import UsageError
-from casemill.options import PROGRAM_SECONDS as PROGRAM_SECONDS
 from casemill_core.execution.executable import StartError
 from casemill_core.execution.languages import language_named
 from casemill_core.execution.program import Program, program_from
-
-Decorated = TypeVar("Decorated", bound=Callable[..., Any])
-
-_SECONDS = click.FloatRange(min=0, min_open=True)
-
-
-def finite(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
-    if value is not None and not math.isfinite(value):
-        raise click.BadParameter("must be a finite number")
-    return value
-
-
-tolerance_flag = click.option(
-    "--tolerance",
-    type=click.FloatRange(0),
-    callback=finite,
-    metavar="ERROR",
-    help="Accept numbers within this absolute or relative error.",
-)
-ignore_case_flag = click.option("--ignore-case", is_flag=True, help="Accept yes for YES.")
-tokens_flag = click.option("--tokens", is_flag=True, help="Compare tokens, not lines.")
-checker_flag = click.option(
-    "--checker", metavar="C", help="A command or source file that says whether an answer is right."
-)
-checker_style_flag = click.option(
-    "--checker-style",
-    type=click.Choice(["testlib", "kattis"]),
-    help="How the checker is called; testlib by default.",
-)
-file_time_limit = click.option(
-    "--file-time-limit", type=_SECONDS, metavar="SECONDS", help="Time allowed for the whole file."
-)
-solver_time_limit = click.option(
-    "--solver-time-limit",
-    type=_SECONDS,
-    metavar="SECONDS",
-    help="Time allowed to the reference solver for each case; 60 by default.",
-)
-
-
-def comparison(command: Decorated) -> Decorated:
-    """Add the options that say what counts as right."""
-    for flag in checker_style_flag, checker_flag, tokens_flag, ignore_case_flag, tolerance_flag:
-        command = flag(command)
-    return command
 
 
 def the_last(programs: Sequence[str]) -> str | None:

@@ -16,10 +16,10 @@ from casemill.cli.pairing import Pairing
 from casemill.cli.problems import is_pack_folder, solver_code
 from casemill.cli.waiting import own_workers, undoing, wait, with_retries
 from casemill.errors import JobFailedError, UsageError, stage_error
-from casemill.options import JobOptions
 from casemill.records import JobRecord
 from casemill.settings import Settings
 from casemill_core.diagnosis.report import CheckRecord
+from casemill_core.options import Options
 from worker.options import ReadySandbox
 from worker.stages import of_kind
 
@@ -40,16 +40,18 @@ def run_checks(
     settings: Settings,
     words: CheckWords,
     pairings: Sequence[Pairing],
-    options: JobOptions,
+    options: Options,
     concurrency: int | None,
+    *,
+    private: bool,
 ) -> list[CheckRecord]:
     """Private jobs run on the command's own workers, and others on the shared ones."""
-    order = _order(words, settings, options)
+    order = _order(words, settings, options, private=private)
     jobs: list[JobRecord] = []
     with ExitStack() as stack:
-        store = stack.enter_context(backend(settings, local=options.private))
+        store = stack.enter_context(backend(settings, local=private))
         workers = None
-        if options.private:
+        if private:
             solves = any(pairing.expect is None for pairing in pairings)
             workers = stack.enter_context(_workers(store, order, concurrency, solves=solves))
         with_retries(store.ping)
@@ -73,8 +75,8 @@ def run_checks(
         ]
 
 
-def _order(words: CheckWords, settings: Settings, options: JobOptions) -> Order:
-    word, uploaded = words.problem, not options.private
+def _order(words: CheckWords, settings: Settings, options: Options, *, private: bool) -> Order:
+    word, uploaded = words.problem, not private
     languages = languages_for(options.language, words.program, word, words.checker)
     of_program, of_solver, of_checker = languages
     solver = solver_code(word, settings, of_solver) if word else None
@@ -100,6 +102,7 @@ def _order(words: CheckWords, settings: Settings, options: JobOptions) -> Order:
         program=sent(words.program, users_code("--program", words.program, of_program)),
         checker=sent(words.checker, users_code("--checker", words.checker, of_checker)),
         uploaded=uploaded,
+        private=private,
     )
 
 

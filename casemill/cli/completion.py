@@ -22,10 +22,10 @@ from casemill.errors import (
     no_whole_output,
     stage_error,
 )
-from casemill.options import JobOptions
 from casemill.records import JobRecord
 from casemill.settings import Settings
 from casemill.units import duration
+from casemill_core.options import Options
 from casemill_core.problems.registry import all_problems, get_problem, load_pack
 from solvers.errors import ProblemError, printable
 from solvers.limits import Limits
@@ -153,7 +153,7 @@ def prepare(solver: Problem | Program) -> None:
 
 @contextmanager
 def head_start(
-    code: Program, file: str, options: JobOptions, concurrency: int | None
+    code: Program, file: str, options: Options, concurrency: int | None
 ) -> Iterator[HeadStart | None]:
     """Begin to plan the job, if its file is small and can be read twice."""
     from casemill_core.solving.head_start import MOST_BYTES, Brief, HeadStart

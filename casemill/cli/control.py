@@ -33,8 +33,8 @@ def cancel(ref: str) -> None:
 
 @click.command()
 @click.argument("ref", metavar="JOB")
-@flags.time_limit
-@flags.memory_limit
+@flags.option("time_limit")
+@flags.option("memory_limit")
 @flags.pack
 @flags.accept_changed
 @click.option(

@@ -1,28 +1,74 @@
-"""Options that several commands share."""
+"""The flags that several commands share. Those for a job's options come from `Options`."""
 
+from collections.abc import Callable, Collection
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 
-_POSITIVE = click.FloatRange(min=0, min_open=True)
+from casemill_core.options import OPTIONS, Kind, OptionError, Options, names_for
 
+Command = Callable[..., Any]
+
+
+def option(name: str) -> Callable[[Command], Command]:
+    """The flag for one field of `Options`."""
+    about = OPTIONS[name]
+
+    def checked(_context: click.Context, _parameter: click.Parameter, value: Any) -> object:
+        try:
+            return getattr(Options(**{name: value}), name)
+        except OptionError as error:
+            raise click.BadParameter(error.fault) from None
+
+    plain = about.type if about.type in (int, float) else None
+    return click.option(
+        f"--{name.replace('_', '-')}" if name[1:] else f"-{name}",
+        type=click.Choice(about.choices) if about.choices else plain,
+        is_flag=about.type is bool,
+        callback=checked,
+        metavar=about.metavar,
+        help=about.help,
+    )
+
+
+def options(*names: str) -> Callable[[Command], Command]:
+    """The flags for these fields. The command gets them together, as its argument `options`."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def gathered(**given: Any) -> object:
+            return command(options=Options(**{name: given.pop(name) for name in names}), **given)
+
+        decorated: Command = gathered
+        for name in reversed(names):
+            decorated = option(name)(decorated)
+        return decorated
+
+    return decorate
+
+
+def options_of(kind: Kind, without: Collection[str] = ()) -> Callable[[Command], Command]:
+    """`options` with all that a job of this kind takes."""
+    return options(*(name for name in names_for(kind, "command") if name not in without))
+
+
+#: What has no meaning for a command that makes several jobs and waits for them.
+OF_ONE_JOB = ("name", "idempotency_key", "webhook", "cases_per_task")
+
+language = option("language")
+isolate = option("isolate")
+checker = click.option(
+    "--checker", metavar="C", help="A command or source file that says whether an answer is right."
+)
+interactor = click.option(
+    "--interactor", metavar="C", help="A command or source file that talks with the program."
+)
 output = click.option(
     "-o", "--output", "out", metavar="OUT", help="Write here, whole or not at all."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-name = click.option("--name", metavar="TEXT", help="The job's name; by default the file's.")
-cases_per_task = click.option(
-    "--cases-per-task",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Cases in each task; by default one in a small file, and by cost in a large one.",
-)
-time_limit = click.option(
-    "--time-limit", type=_POSITIVE, metavar="SECONDS", help="Wall time allowed for each case."
-)
-memory_limit = click.option(
-    "--memory-limit", type=_POSITIVE, metavar="MB", help="Memory allowed for each case."
-)
 concurrency = click.option(
     "--concurrency",
     type=click.IntRange(min=1, max=1024),
@@ -35,13 +81,9 @@ pack = click.option(
     metavar="PATH",
     help="The folder of the job's problem pack, or its solution's source file.",
 )
-language = click.option(
-    "--language", metavar="NAME", help="Of a source file, where its ending does not tell."
-)
 local = click.option(
     "--local", is_flag=True, help="Use this machine's own workers, even with a broker or server."
 )
-isolate = click.option("--isolate", is_flag=True, help="Start a process for every case.")
 accept_changed = click.option(
     "--accept-changed",
     is_flag=True,

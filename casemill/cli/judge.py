@@ -3,41 +3,34 @@
 from __future__ import annotations
 
 import shutil
-from typing import Any
 
 import click
 
-from casemill.cli import check_flags, flags
+from casemill.cli import flags
 from casemill.cli.text import print_json
 from casemill.errors import ExitCode
-from casemill.options import CheckOptions, JobOptions
 from casemill.settings import Settings
+from casemill_core.options import Options
 
 
 @click.command()
 @click.argument("tests")
 @click.argument("programs", nargs=-1, metavar="[PROGRAM]...")
-@click.option("--stop-early", is_flag=True, help="Skip a program's tests after its first failure.")
-@check_flags.comparison
-@flags.language
-@flags.time_limit
-@flags.memory_limit
-@check_flags.file_time_limit
+@flags.checker
+@flags.interactor
+@flags.options_of("judge", without=flags.OF_ONE_JOB)
 @flags.local
 @flags.concurrency
 @flags.as_json
 def judge(
     tests: str,
     programs: tuple[str, ...],
-    stop_early: bool,
     checker: str | None,
-    language: str | None,
-    time_limit: float | None,
-    memory_limit: float | None,
+    interactor: str | None,
     local: bool,
     concurrency: int | None,
     as_json: bool,
-    **rules: Any,
+    options: Options,
 ) -> ExitCode:
     """Run each program on each test file, and print their verdicts and times.
 
@@ -50,17 +43,8 @@ def judge(
     from casemill.cli.judge_jobs import JudgeWords, run_judging
     from casemill.cli.judge_report import is_as_wanted, report_lines
 
-    options = JobOptions(
-        "judge",
-        time_limit=time_limit,
-        memory_limit=memory_limit,
-        private=local,
-        language=language,
-        stop_early=stop_early,
-        check=CheckOptions(**rules),
-    )
-    words = JudgeWords(tests, programs, checker)
-    judging = run_judging(Settings.from_env(), words, options, concurrency)
+    words = JudgeWords(tests, programs, checker, interactor)
+    judging = run_judging(Settings.from_env(), words, options, concurrency, local=local)
     if as_json:
         print_json(judging.records)
     else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -20,7 +20,6 @@ from casemill.cli.orders import ONLY_SOURCE_TRAVELS, source_of
 from casemill.cli.text import note
 from casemill.cli.waiting import own_workers, undoing, wait, with_retries
 from casemill.errors import JobFailedError, UsageError, stage_error
-from casemill.options import JobOptions
 from casemill.publishable import bundle_at
 from casemill.records import JobRecord
 from casemill.service import testbeds
@@ -32,6 +31,7 @@ from casemill_core.bundles import Bundle, BundleLimits
 from casemill_core.execution.languages import language_named, language_of
 from casemill_core.execution.program import Program, SourceCode
 from casemill_core.file_tree import MAX_DEPTH, MAX_ENTRIES
+from casemill_core.options import Options
 from casemill_core.problems.kattis.package import ExampleSubmission
 from casemill_core.problems.packs.pack import Pack
 from casemill_core.problems.registry import get_problem
@@ -44,11 +44,12 @@ if TYPE_CHECKING:
 
 
 class JudgeWords(NamedTuple):
-    """TESTS, each PROGRAM and --checker, as they were typed."""
+    """TESTS, each PROGRAM, --checker and --interactor, as they were typed."""
 
     tests: str
     programs: Sequence[str]
     checker: str | None
+    interactor: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,42 +57,45 @@ class Judging:
     """What one command asked, and what came of it."""
 
     words: JudgeWords
-    options: JobOptions
+    options: Options
     #: None for tests that are published on a server.
     testbed: Testbed | None
     records: list[JudgeRecord]
 
 
 def run_judging(
-    settings: Settings, words: JudgeWords, options: JobOptions, concurrency: int | None
+    settings: Settings, words: JudgeWords, options: Options, concurrency: int | None, *, local: bool
 ) -> Judging:
     code = {word: _program(word, options.language) for word in words.programs}
-    checker = users_code("--checker", words.checker, None)
-    sent = None
-    if not (options.private or starts_workers(settings)):
-        sent = _sources({**code, words.checker: checker} if words.checker and checker else code)
-    if sent is not None:
-        code, checker = sent, sent[words.checker] if words.checker else None
-    options = replace(options, private=sent is None)
+    typed = {"checker": words.checker, "interactor": words.interactor}
+    roles = {role: word for role, word in typed.items() if word}
+    for role, word in roles.items():
+        code.setdefault(word, cast("Program", users_code(f"--{role}", word, None)))
+    sent = None if local or starts_workers(settings) else _sources(code)
+    code, private = sent or code, sent is None
+    if options.no_sandbox and not private:
+        raise UsageError("--no-sandbox is for a local job; add --local")
+    judges = {role: code[word] for role, word in roles.items()}
     with ExitStack() as stack:
-        store = stack.enter_context(backend(settings, local=options.private))
-        testbed, pack = _testbed(store, words.tests, has_checker=checker is not None)
+        store = stack.enter_context(backend(settings, local=private))
+        testbed, pack = _testbed(store, words.tests, has_checker=bool(judges))
         for remark in testbed.suite.remarks if testbed else ():
             note(remark)
-        submissions, examples = _submissions(store, testbed, words, code, options)
+        submissions, examples = _submissions(store, testbed, words, code, options, private=private)
         workers = None
-        if options.private:
+        submit: Callable[..., list[JobRecord]]
+        if private:
             assert testbed
-            own = _own_workers(settings, testbed, pack, submissions, checker, concurrency)
+            own = _own_workers(settings, testbed, pack, submissions, judges, concurrency)
             workers = stack.enter_context(own)
-            submit = partial(cast("Service", store).submit_judging, testbed)
+            submit = partial(cast("Service", store).submit_judging, testbed, private=True)
         else:
             name = testbed.name if testbed else words.tests
             submit = partial(store.upload_judging, name, _files_to_send(settings, testbed, pack))
         with_retries(store.ping)
 
-        def judge(some: Sequence[Submission], terms: JobOptions) -> list[JudgeRecord]:
-            jobs = submit(some, checker, terms)
+        def judge(some: Sequence[Submission], terms: Options) -> list[JudgeRecord]:
+            jobs = submit(some, judges, terms)
             last.remember(
                 [job["id"] for job in jobs], settings, local=not store.settings.server_url
             )
@@ -122,10 +126,12 @@ def _submissions(
     testbed: Testbed | None,
     words: JudgeWords,
     code: Mapping[str, Program],
-    options: JobOptions,
+    options: Options,
+    *,
+    private: bool,
 ) -> tuple[list[Submission], list[ExampleSubmission]]:
     """The programs that were given or else a package's submissions, which are also returned."""
-    for word in words.programs if options.private else ():
+    for word in words.programs if private else ():
         if isinstance(each := code[word], SourceCode) and (missing := missing_here(each)):
             raise UsageError(f"{word}: {missing}; see `casemill languages`")
     if words.programs:
@@ -133,7 +139,7 @@ def _submissions(
         return [submission(word, code[word]) for word in words.programs], []
     if testbed is None:
         raise UsageError(f"give the programs to judge on {words.tests}, or a package's folder")
-    missing_tools = missing_here if options.private else _missing_on_workers(store)
+    missing_tools = missing_here if private else _missing_on_workers(store)
     examples = example_submissions(testbed, options.language, missing_tools)
     uploaded = testbed.upload is not None
     return [testbed.submission(e.name, e.code, uploaded=uploaded) for e in examples], examples
@@ -154,13 +160,15 @@ def _own_workers(
     testbed: Testbed,
     pack: Pack | None,
     submissions: Sequence[Submission],
-    checker: Program | None,
+    judges: Mapping[str, Program],
     concurrency: int | None,
 ) -> AbstractContextManager[EmbeddedWorkers]:
     """They trust only what this user gave. Published code goes to the sandbox."""
-    own = [each.code for each in submissions if not each.uploaded] + ([checker] if checker else [])
+    own = [each.code for each in submissions if not each.uploaded] + list(judges.values())
     published = [each.code for each in submissions if each.uploaded]
-    (own if testbed.upload is None else published).extend([] if checker else testbed.validators)
+    (own if testbed.upload is None else published).extend(
+        [] if "checker" in judges else testbed.validators
+    )
     refs = [*map(Shipment().ref, published), *filter(None, [testbed.pack])]
     sandbox = None
     if stored := [ref for ref in refs if ref.bundle]:

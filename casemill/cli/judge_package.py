@@ -8,12 +8,11 @@ from dataclasses import replace
 
 from casemill.cli.text import note
 from casemill.errors import BadProblemError, UsageError
-from casemill.options import PROGRAM_SECONDS, JobOptions
-from casemill.service.judging import given_time_limit
 from casemill.service.testbeds import Submission, Testbed
 from casemill_core.execution.languages import language_named
 from casemill_core.execution.program import SourceCode
 from casemill_core.grading.result import Verdict
+from casemill_core.options import PROGRAM_SECONDS, Options
 from casemill_core.problems.kattis.groups import case_name
 from casemill_core.problems.kattis.metadata import Metadata
 from casemill_core.problems.kattis.package import ExampleSubmission
@@ -27,7 +26,7 @@ _SECOND_CHANCE_FACTOR = 5
 _LISTED_SUBMISSIONS = 50
 
 #: Submits a job for each program, and gives their records once all have ended.
-JudgeRound = Callable[[Sequence[Submission], JobOptions], list[JudgeRecord]]
+JudgeRound = Callable[[Sequence[Submission], Options], list[JudgeRecord]]
 
 
 def example_submissions(
@@ -60,12 +59,12 @@ def judge_all(
     testbed: Testbed,
     submissions: Sequence[Submission],
     examples: Sequence[ExampleSubmission],
-    options: JobOptions,
+    options: Options,
 ) -> list[JudgeRecord]:
     """`examples` are what the entrants were made from, or empty for a user's own programs."""
     package, promises = testbed.suite.package, {each.name: each.promise for each in examples}
 
-    def held_to_promises(some: Sequence[Submission], terms: JobOptions) -> list[JudgeRecord]:
+    def held_to_promises(some: Sequence[Submission], terms: Options) -> list[JudgeRecord]:
         records = judge(some, terms) if some else []
         for submission, record in zip(some, records, strict=True):
             if promise := promises.get(submission.name):
@@ -74,7 +73,7 @@ def judge_all(
                 record["broken_promise"] = promise.broken_by(verdicts)
         return records
 
-    if package and not (given_time_limit(options) or package.metadata.limits.seconds):
+    if package and not (options.test_seconds or package.metadata.limits.seconds):
         if any(_sets_the_limit(promise, package.metadata) for promise in promises.values()):
             return _deriving_limit(
                 held_to_promises, package.metadata, submissions, promises, options
@@ -91,7 +90,7 @@ def _deriving_limit(
     metadata: Metadata,
     submissions: Sequence[Submission],
     promises: dict[str, Promise],
-    options: JobOptions,
+    options: Options,
 ) -> list[JudgeRecord]:
     """Those that have to be fast enough go first, and the slowest of them sets the limit."""
     records: dict[str, JudgeRecord] = {}

@@ -89,7 +89,9 @@ def _check_command(judging: Judging, record: JudgeRecord) -> str | None:
 def _flags_as_typed(
     judging: Judging, package: Package | None, flags: tuple[str, ...]
 ) -> list[str] | None:
-    given = judging.options.check
+    given = judging.options
+    if judging.words.interactor:
+        return None
     if checker := judging.words.checker:
         style = ["--checker-style", given.checker_style] if given.checker_style else []
         return ["--checker", checker, *style]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -11,11 +11,11 @@ from casemill.cli.files import Input, open_source
 from casemill.cli.orders import Order
 from casemill.cli.problems import choose_problem, is_pack_folder
 from casemill.errors import BadProblemError
-from casemill.options import JobOptions
 from casemill.records import JobRecord
 from casemill.service.jobs import Service
 from casemill.service.submission import JobFiles
 from casemill.settings import Settings
+from casemill_core.options import Options
 from solvers.errors import ProblemError
 from solvers.problem import Problem
 from solvers.source import Source
@@ -41,7 +41,7 @@ class LocalBackend(Service):
         self,
         order: Order,
         file: Input,
-        options: JobOptions,
+        options: Options,
         *,
         output: Input | None = None,
         expect: Input | None = None,
@@ -66,6 +66,7 @@ class LocalBackend(Service):
                 expected=opened(expect) if expect else None,
                 output=opened(output) if output else None,
                 uploaded=order.uploaded,
+                private=order.private,
             )
             return self.submit_files(files, options)
 
@@ -74,11 +75,11 @@ class LocalBackend(Service):
         label: str,
         tests: Bundle | None,
         submissions: Sequence[Submission],
-        checker: Program | None,
-        options: JobOptions,
+        judges: Mapping[str, Program],
+        options: Options,
     ) -> list[JobRecord]:
-        testbed = self.testbed(label, tests, has_checker=checker is not None)
-        return self.submit_judging(testbed, submissions, checker, options)
+        testbed = self.testbed(label, tests, has_checker=bool(judges))
+        return self.submit_judging(testbed, submissions, judges, options)
 
     def job(self, ref: str) -> JobRecord:
         return super().job(last.resolve(ref, self.settings))

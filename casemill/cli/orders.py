@@ -22,6 +22,7 @@ class Order:
     program: Program | None = None
     checker: Program | None = None
     uploaded: bool = False
+    private: bool = False
 
     @property
     def code(self) -> list[Program]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -16,9 +16,9 @@ from casemill.client.connection import Connection
 from casemill.client.forms import JobForm
 from casemill.client.routes import Routes
 from casemill.errors import CasemillError, CodeNotAllowedError
-from casemill.options import JobOptions
 from casemill.records import JobRecord
 from casemill.settings import Settings
+from casemill_core.options import Options
 
 if TYPE_CHECKING:
     from casemill.service.testbeds import Submission
@@ -43,7 +43,7 @@ class RemoteBackend(Routes):
         self,
         order: Order,
         file: Input,
-        options: JobOptions,
+        options: Options,
         *,
         output: Input | None = None,
         expect: Input | None = None,
@@ -65,15 +65,15 @@ class RemoteBackend(Routes):
         label: str,
         tests: Bundle | None,
         submissions: Sequence[Submission],
-        checker: Program | None,
-        options: JobOptions,
+        judges: Mapping[str, Program],
+        options: Options,
     ) -> list[JobRecord]:
         """The tests go with the first job, and the others name that one."""
         jobs: list[JobRecord] = []
         try:
             for submission in submissions:
                 with JobForm(replace(options, name=submission.name)) as form:
-                    _add_code(form, program=submission.code, checker=checker)
+                    _add_code(form, program=submission.code, **judges)
                     if jobs:
                         form.parameters["tests_of"] = jobs[0]["id"]
                     elif tests is None:

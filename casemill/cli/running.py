@@ -31,9 +31,9 @@ from casemill.cli.problems import is_pack_folder, solver_code
 from casemill.cli.text import note, print_json
 from casemill.cli.waiting import FIRST_PATIENCE_SECONDS, has_ended, wait, with_retries
 from casemill.errors import CasemillError, ConflictError, ExitCode, UsageError
-from casemill.options import JobOptions
 from casemill.records import JobRecord
 from casemill.settings import Settings
+from casemill_core.options import Options
 from worker.options import ReadySandbox
 
 
@@ -41,28 +41,14 @@ from worker.options import ReadySandbox
 @click.argument("problem")
 @click.argument("file")
 @flags.output
-@flags.name
-@flags.cases_per_task
-@flags.time_limit
-@flags.memory_limit
-@flags.language
-@flags.isolate
-@click.option(
-    "--verify", is_flag=True, help="Also run the solver on the whole file, and compare the outputs."
-)
+@flags.options_of("solve", without=("idempotency_key", "webhook"))
 @flags.local
 @flags.concurrency
 def run(
     problem: str,
     file: str,
     out: str | None,
-    name: str | None,
-    cases_per_task: int | None,
-    time_limit: float | None,
-    memory_limit: float | None,
-    language: str | None,
-    isolate: bool,
-    verify: bool,
+    options: Options,
     local: bool,
     concurrency: int | None,
 ) -> ExitCode:
@@ -71,11 +57,11 @@ def run(
     FILE may be a folder or zip of *.in files; OUT is then a folder, and gets an .ans for each.
     """
     settings = Settings.from_env()
-    options = JobOptions("solve", name, cases_per_task, time_limit, memory_limit)
-    options = replace(options, isolate=isolate, verify=verify, language=language)
     files = inputs(file)
     targets = _targets(files, out)
-    order = _order(problem, settings, language, sends=not (local or starts_workers(settings)))
+    order = _order(
+        problem, settings, options.language, sends=not (local or starts_workers(settings))
+    )
     stays = order.solver is not None and not order.uploaded
     pack = problem if stays or (order.problem and is_pack_folder(problem)) else None
     with ExitStack() as stack:
@@ -101,37 +87,12 @@ def run(
 @click.command()
 @click.argument("problem")
 @click.argument("file")
-@flags.name
-@click.option(
-    "--idempotency-key",
-    metavar="K",
-    help="Submitting the same again under this key gives the same job.",
-)
-@click.option("--webhook", metavar="URL", help="Call this URL once the job has ended.")
-@flags.cases_per_task
-@flags.time_limit
-@flags.memory_limit
-@flags.language
-@flags.isolate
+@flags.options_of("solve")
 @flags.as_json
-def submit(
-    problem: str,
-    file: str,
-    name: str | None,
-    idempotency_key: str | None,
-    webhook: str | None,
-    cases_per_task: int | None,
-    time_limit: float | None,
-    memory_limit: float | None,
-    language: str | None,
-    isolate: bool,
-    as_json: bool,
-) -> None:
+def submit(problem: str, file: str, options: Options, as_json: bool) -> None:
     """Store FILE as a job, and print its id."""
-    options = JobOptions("solve", name, cases_per_task, time_limit, memory_limit, idempotency_key)
-    options = replace(options, isolate=isolate, language=language, webhook=webhook)
     settings, files = Settings.from_env(), inputs(file)
-    order = _order(problem, settings, language, sends=True)
+    order = _order(problem, settings, options.language, sends=True)
     local = not order.uploaded if order.solver else is_pack_folder(problem)
     with backend(settings, local=local) as store:
         jobs = _submit_all(store, order, files, options, settings)
@@ -229,7 +190,7 @@ def _order(word: str, settings: Settings, language: str | None, *, sends: bool) 
 
 
 def _submit_all(
-    store: Backend, order: Order, files: Sequence[Input], options: JobOptions, settings: Settings
+    store: Backend, order: Order, files: Sequence[Input], options: Options, settings: Settings
 ) -> list[JobRecord]:
     """One bad file refuses its whole test set."""
     jobs: list[JobRecord] = []
@@ -246,7 +207,7 @@ def _submit_all(
     return jobs
 
 
-def _options_for(file: Input, options: JobOptions) -> JobOptions:
+def _options_for(file: Input, options: Options) -> Options:
     if file.relative is None:
         return options
     key = options.idempotency_key

@@ -6,7 +6,6 @@ import math
 import random
 import sys
 import time
-from typing import Any
 
 import click
 from rich.console import Console
@@ -16,7 +15,6 @@ from casemill.cli.destinations import check_writable, output_to
 from casemill.cli.problems import choose_problem, solver_code
 from casemill.cli.text import note
 from casemill.errors import BadProblemError, CasemillError, ExitCode, UsageError
-from casemill.options import check_limits
 from casemill.settings import Settings
 from casemill_core.diagnosis.reference import DEFAULT_SECONDS, own_files
 from casemill_core.diagnosis.stress.search import Counterexample
@@ -28,6 +26,7 @@ from casemill_core.grading.differences import difference, stderr_lines
 from casemill_core.grading.result import Verdict
 from casemill_core.grading.rules import Rules
 from casemill_core.grading.text import legible, text_of
+from casemill_core.options import PROGRAM_SECONDS, Options
 from casemill_core.parts import Parts, parts_of
 from solvers.errors import printable
 from solvers.limits import Limits
@@ -47,44 +46,35 @@ _MOST_INPUT_BYTES = 64 << 10
 @click.option("--seed", type=int, metavar="K", help="Repeats a search. Random by default.")
 @click.option(
     "--seconds",
-    type=click.FloatRange(0, min_open=True),
-    callback=check_flags.finite,
+    type=click.FloatRange(0, math.inf, min_open=True, max_open=True),
     metavar="S",
     help=f"How long to search. {_DEFAULT_SECONDS} by default.",
 )
 @click.option("--cases", type=click.IntRange(1), metavar="N", help="Stop after about N cases.")
 @click.option("--size", type=click.IntRange(1), metavar="SIDE", help="The largest size to try.")
-@check_flags.comparison
-@flags.language
-@flags.time_limit
-@flags.memory_limit
-@check_flags.solver_time_limit
+@flags.checker
+@flags.options_of("check", without=(*flags.OF_ONE_JOB, "file_time_limit", "isolate"))
 @click.option("-o", "--output", metavar="OUT", help="Write the input to this file.")
 def stress(
     problem: str,
     program: str,
     generator: str | None,
     checker: str | None,
-    language: str | None,
     seed: int | None,
     seconds: float | None,
     cases: int | None,
     size: int | None,
-    time_limit: float | None,
-    memory_limit: float | None,
-    solver_time_limit: float | None,
     output: str | None,
-    **rules: Any,
+    options: Options,
 ) -> ExitCode:
     """Print a small input on which a program is wrong.
 
     PROBLEM gives the right answers: a name, a pack, or a solution's source file, which needs
     --generator. Exits 1 if there is such an input, and 0 if none was found. Nothing is sandboxed.
     """
-    check_limits(time_limit, memory_limit)
     check_writable(output)
     of_program, of_solver, of_generator, of_checker = check_flags.languages_for(
-        language, program, problem, generator, checker
+        options.language, program, problem, generator, checker
     )
     chosen, parts = _reference(problem, of_solver, has_generator=generator is not None)
     try:
@@ -97,9 +87,9 @@ def stress(
         program=tested,
         generator=None if generator is None else _built("--generator", generator, of_generator),
         checker=own_checker if checker is None else _built("--checker", checker, of_checker),
-        rules=Rules.from_data(parts.rules).overridden(**rules),
-        limits=Limits(time_limit or check_flags.PROGRAM_SECONDS, memory_limit),
-        solver_seconds=solver_time_limit or DEFAULT_SECONDS,
+        rules=Rules.from_data(options.with_defaults(parts.rules).given()),
+        limits=Limits(options.time_limit or PROGRAM_SECONDS, options.memory_limit),
+        solver_seconds=options.solver_time_limit or DEFAULT_SECONDS,
         seed=random.randrange(10**6) if seed is None else seed,
         size=size,
     )

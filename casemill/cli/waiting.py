@@ -21,7 +21,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from casemill.cli.progress import Bar
 from casemill.cli.text import note
 from casemill.errors import CasemillError, NotFoundError, UnavailableError
-from casemill.options import MOST_IDS
+from casemill.paging import MOST_IDS
 from casemill.records import ENDED_STATES, JobRecord
 from casemill.settings import Settings
 from solvers.problem import Problem

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import fields
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeAlias, TypedDict
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from casemill.client.forms import JobForm
 from casemill.errors import BadInputError, UsageError
-from casemill.options import CheckOptions, JobOptions
+from casemill_core.options import Kind, OptionError, Options, names_for
 
 if TYPE_CHECKING:
     from casemill_core.bundles import Bundle
@@ -23,27 +22,14 @@ File: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes]"
 SourceFile: TypeAlias = "str | os.PathLike[str] | tuple[str, str | bytes]"
 
 
-class JobArguments(TypedDict, total=False):
-    name: str | None
-    cases_per_task: int | None
-    time_limit: float | None
-    memory_limit: float | None
-    idempotency_key: str | None
-    webhook: str | None
-
-
-class JudgingArguments(JobArguments, total=False):
-    tolerance: float | None
-    ignore_case: bool
-    tokens: bool
-    checker_style: str | None
-    file_time_limit: float | None
-
-
-def judging_options(given: JudgingArguments, solver_time_limit: float | None = None) -> JobOptions:
-    rest: dict[str, Any] = {**given, "solver_time_limit": solver_time_limit}
-    rules = {each.name: rest.pop(each.name) for each in fields(CheckOptions) if each.name in rest}
-    return JobOptions(check=CheckOptions(**rules), **rest)
+def options_for(kind: Kind, given: Mapping[str, Any]) -> Options:
+    """Raises TypeError for a keyword that this kind of job does not take."""
+    if unknown := given.keys() - names_for(kind, "http"):
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    try:
+        return Options(**given)
+    except OptionError as error:
+        raise UsageError(str(error)) from None
 
 
 def opened(file: File) -> AbstractContextManager[IO[bytes]]:

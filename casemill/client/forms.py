@@ -6,11 +6,11 @@ import io
 import shutil
 import tempfile
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import replace
 from typing import IO, TYPE_CHECKING, BinaryIO, Self, cast
 
 from casemill.client.replay import require_binary
-from casemill.options import JobOptions
+from casemill_core.options import Options
 
 if TYPE_CHECKING:
     from casemill_core.bundles import Bundle
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class JobForm(ExitStack):
     """It can be sent any number of times, until it is closed."""
 
-    def __init__(self, options: JobOptions, **parameters: str | None) -> None:
+    def __init__(self, options: Options, **parameters: str | None) -> None:
         super().__init__()
         self.options = options
         self.parameters: dict[str, str | float | None] = {**job_parameters(options), **parameters}
@@ -69,17 +69,7 @@ def zipped(bundle: Bundle) -> IO[bytes]:
     return stream
 
 
-def job_parameters(options: JobOptions) -> dict[str, str | float | None]:
-    """Defaults are left out, so that a plain job is one that any release's server takes."""
-    values = {
-        "name": options.name,
-        "cases_per_task": options.cases_per_task,
-        "time_limit": options.time_limit,
-        "memory_limit": options.memory_limit,
-        "webhook": options.webhook,
-        "isolate": options.isolate,
-        "verify": options.verify,
-        "stop_early": options.stop_early,
-        **asdict(options.check),
-    }
-    return {name: value for name, value in values.items() if value is not False}
+def job_parameters(options: Options) -> dict[str, str | float | None]:
+    """The key goes in a header, and each program's language in a parameter of its own."""
+    chosen = replace(options, idempotency_key=None, language=None).given()
+    return {k: ",".join(map(str, v)) if isinstance(v, tuple) else v for k, v in chosen.items()}

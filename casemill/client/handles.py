@@ -6,16 +6,15 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any, Self, Unpack
+from typing import Any, Self
 
 from casemill.client import arguments
-from casemill.client.arguments import File, JobArguments, JudgingArguments, SourceFile
+from casemill.client.arguments import File, SourceFile
 from casemill.client.connection import Connection
 from casemill.client.forms import JobForm
 from casemill.client.routes import Routes
 from casemill.errors import NotFoundError, UnavailableError, WaitTimeoutError
-from casemill.options import MOST_IDS, JobOptions
+from casemill.paging import MOST_IDS
 from casemill.records import (
     ENDED_STATES,
     CaseFilter,
@@ -64,35 +63,16 @@ class Client:
     def close(self) -> None:
         self._routes.close()
 
-    def submit(
-        self,
-        problem: str,
-        file: File,
-        *,
-        name: str | None = None,
-        cases_per_task: int | None = None,
-        time_limit: float | None = None,
-        memory_limit: float | None = None,
-        idempotency_key: str | None = None,
-        webhook: str | None = None,
-    ) -> Job:
+    def submit(self, problem: str, file: File, **options: Any) -> Job:
         """Upload a file, given as a path, as bytes or as a binary stream.
 
-        `problem` may be "auto". Limits are per case, in seconds and MB. Raises BadInputError, with
-        `line` and `case`, if the file is refused.
+        `problem` may be "auto". `options` are the command line's, such as `time_limit=2`. Raises
+        BadInputError, with `line` and `case`, if the file is refused.
         """
-        options = JobOptions(
-            "solve",
-            name,
-            cases_per_task,
-            time_limit,
-            memory_limit,
-            idempotency_key,
-            webhook=webhook,
-        )
+        chosen = arguments.options_for("solve", options)
         with arguments.opened(file) as stream:
             filename = arguments.name_of(stream)
-            return Job(self._routes, *self._routes.submit(problem, stream, filename, options))
+            return Job(self._routes, *self._routes.submit(problem, stream, filename, chosen))
 
     def solve(
         self,
@@ -100,16 +80,14 @@ class Client:
         file: File,
         *,
         language: str | None = None,
-        isolate: bool = False,
-        verify: bool = False,
-        **options: Unpack[JobArguments],
+        **options: Any,
     ) -> Job:
         """Have the workers build `solver` and solve `file`, whose format they infer.
 
         Code is a path, or a file name and its text. Raises CodeNotAllowedError unless the server
         allows it. `options` are as those of `submit`.
         """
-        with JobForm(JobOptions(isolate=isolate, verify=verify, **options)) as form:
+        with JobForm(arguments.options_for("solve", options)) as form:
             arguments.add_source(form, "solver", solver, language)
             arguments.add_file(form, "file", file)
             return Job(self._routes, *self._routes.submit_form(form))
@@ -125,17 +103,14 @@ class Client:
         problem: str | None = None,
         checker: SourceFile | None = None,
         language: str | None = None,
-        isolate: bool = False,
-        solver_time_limit: float | None = None,
-        **options: Unpack[JudgingArguments],
+        **options: Any,
     ) -> Job:
         """Find the cases of `file` that a `program` or an `output` gets wrong; see `Job.report`.
 
         The right answers are `expect`, or those of `solver` or `problem`. `language` is the
         program's, or with no program the solver's.
         """
-        chosen = arguments.judging_options(options, solver_time_limit)
-        with JobForm(replace(chosen, isolate=isolate), problem=problem) as form:
+        with JobForm(arguments.options_for("check", options), problem=problem) as form:
             arguments.add_source(form, "program", program, language)
             arguments.add_source(form, "solver", solver, None if program else language)
             arguments.add_source(form, "checker", checker)
@@ -149,18 +124,19 @@ class Client:
         program: SourceFile,
         *,
         checker: SourceFile | None = None,
+        interactor: SourceFile | None = None,
         language: str | None = None,
-        stop_early: bool = False,
-        **options: Unpack[JudgingArguments],
+        **options: Any,
     ) -> Job:
         """Run `program` on each test; see `Job.report`.
 
         `tests` is a folder or zip, or else a published name. An earlier judging in its place gives
         that one's tests, which then are not sent again.
         """
-        with JobForm(replace(arguments.judging_options(options), stop_early=stop_early)) as form:
+        with JobForm(arguments.options_for("judge", options)) as form:
             arguments.add_source(form, "program", program, language)
             arguments.add_source(form, "checker", checker)
+            arguments.add_source(form, "interactor", interactor)
             if isinstance(tests, Job):
                 form.parameters["tests_of"] = tests.id
             else:

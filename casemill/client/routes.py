@@ -12,8 +12,7 @@ from casemill.client.forms import JobForm, job_parameters, zipped
 from casemill.client.replay import replayable
 from casemill.client.tokens import TokenRoutes
 from casemill.errors import NotFoundError, UnavailableError, UsageError
-from casemill.options import MOST_IDS, JobOptions, check_limits
-from casemill.paging import every
+from casemill.paging import MOST_IDS, every
 from casemill.records import (
     CaseFilter,
     CaseRecord,
@@ -22,6 +21,7 @@ from casemill.records import (
     ProblemRecord,
     WorkerRecord,
 )
+from casemill_core.options import Options
 
 if TYPE_CHECKING:
     from casemill_core.bundles import Bundle
@@ -44,7 +44,7 @@ class Routes:
         problem: str,
         stream: IO[bytes],
         filename: str | None,
-        options: JobOptions,
+        options: Options,
         retries: int | None = None,
     ) -> tuple[JobRecord, list[str]]:
         """The job, and the notes on its file."""
@@ -112,7 +112,6 @@ class Routes:
     def retry(
         self, ref: str, time_limit: float | None = None, memory_limit: float | None = None
     ) -> JobRecord:
-        check_limits(time_limit, memory_limit)
         limits = {"time_limit": time_limit, "memory_limit": memory_limit}
         return self._record("POST", f"{_path(ref)}/retry", limits)
 
@@ -148,7 +147,7 @@ class Routes:
         self,
         parameters: Parameters,
         body: Content,
-        options: JobOptions,
+        options: Options,
         retries: int | None,
         headers: Mapping[str, str],
     ) -> tuple[JobRecord, list[str]]:

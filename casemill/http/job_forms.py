@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from casemill.error_mapping import public_errors
 from casemill.errors import UsageError
 from casemill.http.bodies import SentFile
-from casemill.options import PROGRAM_SECONDS, JobOptions
 from casemill.records import JobRecord
 from casemill.service.admission import check_code
 from casemill.service.jobs import Service
 from casemill.service.published_packs import PublishedPack
 from casemill.service.submission import JobFiles
+from casemill_core.options import OPTIONS, PROGRAM_SECONDS, Kind, Options
 from casemill_core.parts import ComposedProblem
 from solvers.builtin import recognise
 from solvers.errors import printable
@@ -24,12 +24,11 @@ from solvers.source import Source
 if TYPE_CHECKING:
     from casemill_core.execution.program import SourceCode
 
-_COMPARISON = {"checker", "tolerance", "ignore_case", "tokens", "checker_style", "file_time_limit"}
-# The fields and parameters that only some kinds of job take.
+# The fields of the form, and the parameters besides the options, that each kind of job takes.
 _TAKEN_BY = {
-    "solve": {"solver", "isolate", "verify"},
-    "check": {"solver", "output", "expect", "isolate", "solver_time_limit", *_COMPARISON},
-    "judge": {"tests", "tests_of", "stop_early", *_COMPARISON},
+    "solve": {"file", "solver"},
+    "check": {"file", "solver", "program", "output", "expect", "checker"},
+    "judge": {"program", "checker", "interactor", "tests", "tests_of"},
 }
 _WHY = {
     "solve": "a `file` with no `program` or `output` is solved",
@@ -42,19 +41,24 @@ Note = Callable[[str], None]
 
 @dataclass(frozen=True, kw_only=True)
 class JobRequest:
-    """A request's parameters. `given` names those that differ from their defaults."""
+    """A request's parameters."""
 
-    options: JobOptions
+    options: Options
     problem: str | None
     filename: str | None
     tests_of: str | None
     #: By field of code, the first being the main one: the language that was named for it alone.
     languages: Mapping[str, str | None]
-    given: Collection[str]
 
     @property
     def fits_a_lone_file(self) -> bool:
-        return self.problem is not None and not _unexpected_fields("solve", self.given)
+        return self.problem is not None and not self.unexpected("solve", ())
+
+    def unexpected(self, kind: Kind, fields: Collection[str]) -> list[str]:
+        """Those of its parameters and of `fields` that this kind of job does not take."""
+        given = [*fields, *["tests_of"] * (self.tests_of is not None)]
+        options = [name for name in self.options.given() if kind not in OPTIONS[name].kinds]
+        return [name for name in given if name not in _TAKEN_BY[kind]] + options
 
 
 @public_errors()
@@ -69,11 +73,11 @@ def submit(
 
         code = read_sources(files, asked.options.language, asked.languages)
         check_code(service.settings, f"the field `{next(iter(code))}` holds code")
-    options = replace(asked.options, kind=kind)
+    options = asked.options
     if kind == "judge":
         return _submit_judging(service, asked, files.get("tests"), code, options, note)
     if "program" in code:
-        seconds = options.time_limit or options.check.file_time_limit or PROGRAM_SECONDS
+        seconds = options.time_limit or options.file_time_limit or PROGRAM_SECONDS
         options = replace(options, time_limit=seconds)
 
     def opened(field: str, name: str | None = None, *, raw: bool = False) -> Source:
@@ -97,16 +101,17 @@ def submit(
     return service.submit_files(job, options)
 
 
-def _kind_of(asked: JobRequest, fields: Collection[str]) -> str:
+def _kind_of(asked: JobRequest, fields: Collection[str]) -> Kind:
     """Raises UsageError for what fits no kind."""
     has_problem = asked.problem is not None
+    kind: Kind
     if "file" in fields:
         kind = "check" if "program" in fields or "output" in fields else "solve"
     elif "program" in fields:
         kind = "judge"
     else:
         raise UsageError("the form needs a field named `file`, or a `program` to judge on tests")
-    if unexpected := next(iter(_unexpected_fields(kind, [*fields, *asked.given])), None):
+    if unexpected := next(iter(asked.unexpected(kind, fields)), None):
         raise UsageError(f"{unexpected}: does not belong in this request, since {_WHY[kind]}")
     if kind == "solve" and not has_problem and "solver" not in fields:
         raise UsageError("problem: this parameter is required, unless the form has a `solver`")
@@ -124,11 +129,6 @@ def _kind_of(asked: JobRequest, fields: Collection[str]) -> str:
             "`problem` and `tests_of` to be judged on"
         )
     return kind
-
-
-def _unexpected_fields(kind: str, names: Collection[str]) -> list[str]:
-    others = set().union(*_TAKEN_BY.values()) - _TAKEN_BY[kind]
-    return [name for name in names if name in others]
 
 
 def _problem(service: Service, name: str | None, note: Note, *, has_solver: bool) -> Problem | None:
@@ -149,11 +149,12 @@ def _submit_judging(
     asked: JobRequest,
     tests: SentFile | None,
     code: Mapping[str, SourceCode],
-    options: JobOptions,
+    options: Options,
     note: Note,
 ) -> JobRecord:
-    program, checker = code["program"], code.get("checker")
-    has_checker = checker is not None
+    judges = dict(code)
+    program = judges.pop("program")
+    has_checker = bool(judges)
     if tests is not None:
         label = asked.filename or tests.name or "tests"
         testbed = service.testbed(label, tests.stream, has_checker=has_checker)
@@ -164,4 +165,4 @@ def _submit_judging(
     for remark in testbed.suite.remarks:
         note(remark)
     submission = testbed.submission(options.name or program.name, program)
-    return service.submit_judging(testbed, [submission], checker, options)[0]
+    return service.submit_judging(testbed, [submission], judges, options)[0]

@@ -8,12 +8,11 @@ may not see do not exist, so an operation needs no check of its own.
 """
 
 import copy
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeVar
 
 from casemill import errors
 from casemill.error_mapping import public_errors
-from casemill.options import JobOptions, check_limits
 from casemill.paging import every, numbers_in, page
 from casemill.records import (
     ENDED_STATES,
@@ -33,12 +32,14 @@ from casemill.service.serializers import (
     job_record,
     language_records,
     spec_of,
+    verdicts_are_final,
     worker_record,
 )
 from casemill.service.submission import JobFiles
 from casemill.service.tokens import NamedTokens
 from casemill.service.visibility import VisibleJobs
 from casemill.settings import Settings
+from casemill_core.options import Options
 from db import cases, events, histogram, jobs, problems, removal, retries, totals, workers
 from db.database import Database
 from db.jobs import Backlog, JobRow
@@ -48,7 +49,7 @@ from solvers.batch import Batch
 from solvers.problem import Problem
 from solvers.source import Source
 from worker.queues import queue_for
-from worker.spec import Spec, is_current
+from worker.spec import Spec
 
 if TYPE_CHECKING:
     from casemill.service.testbeds import Submission, Testbed
@@ -94,13 +95,11 @@ class Service:
         with self._database.reading():
             pass
 
-    def submit(
-        self, problem: Problem, source: Source, options: JobOptions | None = None
-    ) -> JobRecord:
-        return self.submit_files(JobFiles(file=source, problem=problem), options or JobOptions())
+    def submit(self, problem: Problem, source: Source, options: Options | None = None) -> JobRecord:
+        return self.submit_files(JobFiles(file=source, problem=problem), options or Options())
 
     @public_errors()
-    def submit_files(self, files: JobFiles, options: JobOptions) -> JobRecord:
+    def submit_files(self, files: JobFiles, options: Options) -> JobRecord:
         """Read and store every file whole. If one is refused, there is no job."""
         admission.check_webhook(options.webhook, self.settings)
         return self.job(submission.submit(self._database, files, options, self.caller))
@@ -110,15 +109,24 @@ class Service:
         self,
         testbed: "Testbed",
         submissions: Sequence["Submission"],
-        checker: "Program | None",
-        options: JobOptions,
+        judges: Mapping[str, "Program"],
+        options: Options,
+        *,
+        private: bool = False,
     ) -> list[JobRecord]:
         """A job for each program, in their order. The tests are stored once."""
         from casemill.service import judging
 
         admission.check_webhook(options.webhook, self.settings)
         ids = judging.submit(
-            self._database, self.settings, testbed, submissions, checker, options, self.caller
+            self._database,
+            self.settings,
+            testbed,
+            submissions,
+            judges,
+            options,
+            self.caller,
+            private=private,
         )
         found = {job["id"]: job for job in self.jobs_with_ids(ids)}
         return [found.get(job_id) or self.job(job_id) for job_id in ids]
@@ -267,9 +275,8 @@ class Service:
         return output.outline(self._database, self._find(ref))
 
     @public_errors()
-    def predates_reports(self, ref: str) -> bool:
-        """True for a job from schema 0001, whose cases' verdicts stand without one of its own."""
-        return not is_current(self._find(ref).spec)
+    def verdicts_are_final(self, ref: str) -> bool:
+        return verdicts_are_final(self._find(ref))
 
     @public_errors()
     def jobs_on_same_tests(self, ref: str, cursor: str | None, limit: int) -> Page[JobRecord]:
@@ -293,7 +300,7 @@ class Service:
         self, ref: str, time_limit: float | None = None, memory_limit: float | None = None
     ) -> JobRecord:
         """Queue the cases that have no answer. A limit that is None stays as it was."""
-        check_limits(time_limit, memory_limit)
+        Options(time_limit=time_limit, memory_limit=memory_limit)
         job = self._find(ref)
         if job.queue is None:
             raise errors.ConflictError(

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from casemill.errors import UsageError
-from casemill.options import PROGRAM_SECONDS, JobOptions
 from casemill.service.callers import Caller
 from casemill.service.shipments import Shipment, code_ref
 from casemill.service.testbeds import Submission, Testbed
@@ -15,7 +14,7 @@ from casemill.settings import Settings
 from casemill_core.bundles import BundleLimits
 from casemill_core.execution.program import Program
 from casemill_core.file_tree import MAX_DEPTH, MAX_ENTRIES
-from casemill_core.grading.rules import Rules
+from casemill_core.options import PROGRAM_SECONDS, Options
 from db import jobs, removal
 from db.database import Database
 from db.errors import StoreError
@@ -37,9 +36,11 @@ def submit(
     settings: Settings,
     testbed: Testbed,
     submissions: Sequence[Submission],
-    checker: Program | None,
-    options: JobOptions,
+    judges: Mapping[str, Program],
+    options: Options,
     caller: Caller,
+    *,
+    private: bool,
 ) -> list[str]:
     """The jobs' ids. If one is refused, there are none.
 
@@ -52,13 +53,15 @@ def submit(
     shipment = Shipment()
 
     def ref(code: Program, *, uploaded: bool = False) -> CodeRef:
-        return code_ref(code) if options.private and not uploaded else shipment.ref(code)
+        return code_ref(code) if private and not uploaded else shipment.ref(code)
 
+    checker, interactor = judges.get("checker"), judges.get("interactor")
     own = [] if checker else testbed.validators
     spec = replace(
         _spec(testbed, options),
         tests=tests if isinstance(tests, str) else shipment.add(tests),
         checker=ref(checker) if checker else None,
+        interactor=ref(interactor) if interactor else None,
         validators=tuple(ref(each, uploaded=testbed.upload is not None) for each in own) or None,
     )
     specs = [replace(spec, program=ref(each.code, uploaded=each.uploaded)) for each in submissions]
@@ -67,17 +70,8 @@ def submit(
     with shipment.stored(database, spec.bundles):
         try:
             for given, each in zip(submissions, specs, strict=True):
-                job = _job(testbed, given.name, each, options, caller)
-                ids.append(
-                    submission.submit(
-                        database,
-                        job,
-                        [batch],
-                        options.cases_per_task,
-                        options=job.spec,
-                        grouped=True,
-                    )
-                )
+                job = _job(testbed, given.name, each, caller, private=private)
+                ids.append(submission.submit(database, job, [batch], grouped=True))
                 # No worker knows of these jobs yet, so they could be taken for abandoned.
                 if len(ids) % _JOBS_PER_RENEWAL == 0:
                     jobs.keep_private_alive(database, ids)
@@ -89,25 +83,29 @@ def submit(
     return ids
 
 
-def _spec(testbed: Testbed, options: JobOptions) -> Spec:
-    check, package = options.check, testbed.suite.package
-    rules = Rules.from_data(testbed.rules).overridden(
-        check.tolerance, check.ignore_case, tokens=True, checker_style=check.checker_style
-    )
+def _spec(testbed: Testbed, options: Options) -> Spec:
+    package = testbed.suite.package
+    stated = package.metadata.limits if package else NO_LIMITS
+    defaults = {
+        "checker_style": "testlib",
+        **testbed.rules,
+        "tokens": True,
+        "time_limit": stated.seconds or PROGRAM_SECONDS,
+        "memory_limit": stated.memory_mb,
+        "output_limit": package.metadata.output_mb if package else None,
+    }
+    chosen = replace(options, time_limit=options.test_seconds, file_time_limit=None)
     return Spec(
         kind="judge",
+        options=chosen.with_defaults(defaults),
         problem=testbed.pack,
         format=testbed.format,
         package=package is not None,
-        rules=rules.to_data(),
-        output_limit=package.metadata.output_mb if package else None,
-        stop_early=options.stop_early,
     )
 
 
-def _job(testbed: Testbed, name: str, spec: Spec, options: JobOptions, caller: Caller) -> NewJob:
-    package = testbed.suite.package
-    stated = package.metadata.limits if package else NO_LIMITS
+def _job(testbed: Testbed, name: str, spec: Spec, caller: Caller, *, private: bool) -> NewJob:
+    options = spec.options
     builds = spec.validators or spec.problem or any(ref.language for ref in spec.code)
     assert spec.tests
     return NewJob(
@@ -116,17 +114,12 @@ def _job(testbed: Testbed, name: str, spec: Spec, options: JobOptions, caller: C
         problem=printable(testbed.name, _NAME_LENGTH),
         version=spec.tests,
         spec=spec.to_data(),
-        queue=None if options.private else queue_for(spec),
-        time_limit=given_time_limit(options) or stated.seconds or PROGRAM_SECONDS,
-        memory_limit=options.memory_limit or stated.memory_mb,
+        queue=None if private else queue_for(spec),
+        time_limit=options.time_limit,
+        memory_limit=options.memory_limit,
         idempotency_key=options.idempotency_key and caller.own_key(options.idempotency_key),
         owner=caller.name,
         webhook=options.webhook,
         stages=[Stage.BUILD] * bool(builds) + [Stage.CASES, Stage.WHOLE],
         bundles=spec.bundles,
     )
-
-
-def given_time_limit(options: JobOptions) -> float | None:
-    """A test is run whole, so the limit for a file is one for a test too."""
-    return min(filter(None, (options.time_limit, options.check.file_time_limit)), default=None)

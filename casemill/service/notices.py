@@ -17,7 +17,7 @@ def notice(job: JobRow, alive: Sequence[Worker]) -> str | None:
         return None
     if job.queue is None:
         return f"no worker is alive for this {job.kind}; run the {job.kind} again"
-    spec = Spec.from_data(job.spec, job.kind, job.problem, job.version)
+    spec = Spec.from_data(job.spec, job.time_limit, job.memory_limit)
     if needs:
         return _no_sandbox(job, spec, needs, [worker for worker in alive if worker.sandbox])
     if spec.programs:

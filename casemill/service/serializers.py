@@ -24,10 +24,10 @@ from db import histogram
 from db.cases import Case
 from db.events import JobEvent
 from db.jobs import JobRow
-from db.schema import TIMINGS
+from db.schema import TIMINGS, Stage
 from db.tokens import StoredToken
 from db.workers import Worker
-from worker.spec import Spec, is_current
+from worker.spec import Spec
 
 
 def job_record(job: JobRow, alive: Sequence[Worker], event: JobEvent | None = None) -> JobRecord:
@@ -66,15 +66,12 @@ def job_record(job: JobRow, alive: Sequence[Worker], event: JobEvent | None = No
 
 
 def spec_of(job: JobRow) -> Spec:
-    return Spec.from_data(job.spec, job.kind, job.problem, job.version)
+    return Spec.from_data(job.spec, job.time_limit, job.memory_limit)
 
 
 def verdicts_are_final(job: JobRow) -> bool:
-    """Until then, a case that nothing was found wrong with may yet fail among the others.
-
-    A check from schema 0001 has no verdict of its own, and reads as it did then.
-    """
-    return job.verdict is not None or (job.kind == "check" and not is_current(job.spec))
+    """Until a job's whole-file stage is over, it may yet fail a case that seemed right."""
+    return job.verdict is not None or (job.kind != "solve" and Stage.WHOLE not in job.stages)
 
 
 def case_record(case: Case, job: JobRow, file: str | None = None) -> CaseRecord:

@@ -8,10 +8,10 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from casemill.errors import BadProblemError, UsageError
-from casemill.options import JobOptions
 from casemill.service.callers import Caller
 from casemill.service.published_packs import PublishedPack
 from casemill.service.shipments import Shipment, code_ref
+from casemill_core.options import Options
 from casemill_core.parts import Parts
 from casemill_core.parts import parts_of as problem_parts
 from db.attachments import Attachment, Part, parts_of
@@ -53,9 +53,11 @@ class JobFiles:
     output: Source | None = None
     #: Whether the code is stored with the job, for workers with a sandbox.
     uploaded: bool = False
+    #: Whether only the workers of the submitting command may run it.
+    private: bool = False
 
 
-def submit(database: Database, files: JobFiles, options: JobOptions, caller: Caller) -> str:
+def submit(database: Database, files: JobFiles, options: Options, caller: Caller) -> str:
     """The job's id. The file is read and checked here, unless a worker is to infer its format."""
     parts = problem_parts(files.problem) if files.problem else None
     shipment = Shipment()
@@ -70,11 +72,11 @@ def _store(
     files: JobFiles,
     parts: Parts | None,
     spec: Spec,
-    options: JobOptions,
+    options: Options,
     caller: Caller,
 ) -> str:
     named = spec.problem or spec.solver or spec.program
-    shared = bool(parts and parts.shares and not spec.isolate)
+    shared = bool(parts and parts.shares and not spec.options.isolate)
     # A built-in problem's batches are worth a task each, as long as its own kernel solves them.
     by_kernel = spec.problem is not None and not spec.problem.digest and not spec.program
     job = NewJob(
@@ -83,7 +85,7 @@ def _store(
         problem=named.name if named else "inferred",
         version=named.digest if named else "",
         spec=spec.to_data(),
-        queue=None if options.private else queue_for(spec),
+        queue=None if files.private else queue_for(spec),
         time_limit=options.time_limit,
         memory_limit=options.memory_limit,
         idempotency_key=options.idempotency_key and caller.own_key(options.idempotency_key),
@@ -97,17 +99,7 @@ def _store(
     batches = files.problem.read(files.file) if files.problem else iter(())
     if spec.program or spec.format:
         batches = regrouped(batches, shared=shared)
-    # All else that the job's columns do not say already.
-    extras = replace(spec, problem=None, format=None, cases_per_task=None)
-    return submission.submit(
-        database,
-        job,
-        batches,
-        options.cases_per_task,
-        _attachments(files),
-        None if extras == Spec() else extras.to_data(),
-        grouped=shared,
-    )
+    return submission.submit(database, job, batches, _attachments(files), grouped=shared)
 
 
 def with_solver(spec: Spec, solver: Problem | Program) -> Spec:
@@ -118,34 +110,26 @@ def with_solver(spec: Spec, solver: Problem | Program) -> Spec:
 
 
 def _spec(
-    files: JobFiles, parts: Parts | None, options: JobOptions, ref: Callable[[Program], CodeRef]
+    files: JobFiles, parts: Parts | None, options: Options, ref: Callable[[Program], CodeRef]
 ) -> Spec:
     spec = Spec(
         problem=_problem_ref(files.problem) if files.problem else None,
         format=parts and _format(parts),
         solver=ref(files.solver) if files.solver else None,
-        cases_per_task=options.cases_per_task,
-        isolate=options.isolate,
-        verify=options.verify,
+        options=options,
     )
     if files.program is None and files.output is None:
         return spec
-    from casemill_core.grading.rules import Rules
-
-    check = options.check
-    rules = Rules.from_data(parts.rules if parts else {}).overridden(
-        check.tolerance, check.ignore_case, check.tokens, check.checker_style
-    )
     return replace(
         spec,
         kind="check",
         program=ref(files.program) if files.program else None,
         checker=ref(files.checker) if files.checker else None,
-        rules=rules.to_data(),
+        options=options.with_defaults(
+            {"checker_style": "testlib", **(parts.rules if parts else {})}
+        ),
         expected=_file_name(files.expected) if files.expected else None,
         output=_file_name(files.output) if files.output else None,
-        file_time_limit=check.file_time_limit,
-        solver_time_limit=check.solver_time_limit,
     )
 
 
@@ -161,7 +145,7 @@ def _refuse_impossible(spec: Spec, parts: Parts | None, file: str) -> None:
         raise BadProblemError(
             f"{lacking}, so {file} needs expected answers; give them with --expect"
         )
-    if spec.verify and not (spec.solver or (parts and parts.program)):
+    if spec.options.verify and not (spec.solver or (parts and parts.program)):
         raise UsageError(f"--verify runs a program on the whole file, and {problem} has none")
 
 
@@ -170,10 +154,10 @@ def _stages(spec: Spec, parts: Parts | None) -> list[Stage]:
         wanted = {
             Stage.SPLIT: parts is None,
             Stage.CASES: True,
-            Stage.WHOLE: spec.verify or parts is None or parts.audit is not None,
+            Stage.WHOLE: spec.options.verify or parts is None or parts.audit is not None,
         }
     else:
-        shares = (parts is None or parts.shares) and not spec.isolate
+        shares = (parts is None or parts.shares) and not spec.options.isolate
         whole_first = shares or bool(spec.output and spec.expected)
         compiles = any(ref.language or ref.bundle for ref in spec.code)
         wanted = {

@@ -105,7 +105,7 @@ def of_job(database: Database, job: JobRow, spec: Spec, *, has_checker: bool) ->
         suite=suite,
         upload=spec.tests,
         format=spec.format,
-        rules=spec.rules,
+        rules=spec.rules.to_data(),
         pack=spec.problem,
     )
 

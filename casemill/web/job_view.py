@@ -12,7 +12,6 @@ from casemill.web import charts, judgings
 from casemill.web.case_views import MOST_TEXT, CaseReader, Preview, preview
 from casemill.web.contrasts import IN_A_CELL, IN_A_SENTENCE, marked_sentence
 from casemill_core.grading.result import Verdict
-from casemill_core.grading.rules import Rules
 from worker.spec import Spec
 
 View = Literal["all", "slowest", "failed", "pending"]
@@ -36,7 +35,7 @@ class JobQuery(BaseModel):
 def values(service: Service, job: JobRecord, query: JobQuery) -> dict[str, object]:
     ref, view, cursor = job["id"], query.view, query.cursor
     spec = service.spec(ref)
-    reader = CaseReader(service, ref, Rules.from_data(spec.rules))
+    reader = CaseReader(service, ref, spec.rules)
     cases = _cases(reader, _FILTER_OF.get(view), view == "slowest", cursor, _CASES_PER_PAGE)
     slowest = _cases(reader, None, True, None, _SINGLED_OUT)["items"]
     seconds, activity = service.activity(ref, _PERIODS)
@@ -88,7 +87,7 @@ def _findings(reader: CaseReader, job: JobRecord, spec: Spec) -> dict[str, objec
         "whole_remark": marked_sentence((whole and whole["remark"]) or "", reader.rules),
         "refusals": refusals,
         "passed": max(job["cases"]["done"] + job["cases"]["failed"] - sum(refusals.values()), 0),
-        "is_final": job["verdict"] is not None or service.predates_reports(job["id"]),
+        "is_final": service.verdicts_are_final(job["id"]),
         "faults": faults,
         "has_more_faults": has_more,
         "check_command": command,

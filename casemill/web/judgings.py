@@ -8,7 +8,6 @@ from casemill.check_words import comparison_flags, limit_flags
 from casemill.errors import NotFoundError
 from casemill.records import CaseRecord, JobRecord
 from casemill.service.jobs import Service
-from casemill_core.grading.rules import Rules
 from casemill_core.problems.entries import Entry
 from casemill_core.problems.kattis.default_validator import DefaultValidator
 from casemill_core.problems.testsets.names import stem
@@ -73,7 +72,7 @@ def check_command(service: Service, job: JobRecord, spec: Spec, test: int) -> st
 
 
 def _flags_of_spec(spec: Spec, entry: Entry) -> list[str] | None:
-    rules = Rules.from_data(spec.rules)
+    rules = spec.rules
     if spec.checker:
         return ["--checker", spec.checker.name, "--checker-style", rules.checker_style]
     if spec.validators:

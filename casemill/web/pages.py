@@ -7,14 +7,13 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from casemill.http.context import Server
-from casemill.options import PROGRAM_SECONDS
 from casemill.records import JobState
 from casemill.service.jobs import Service
 from casemill.web import case_views, drawing, job_view
 from casemill.web.contrasts import IN_A_BLOCK, marked_sentence
 from casemill.web.rendering import page
 from casemill_core.execution.languages import languages
-from casemill_core.grading.rules import Rules
+from casemill_core.options import PROGRAM_SECONDS
 from solvers.builtin import builtin, builtin_names
 
 _JOBS_PER_PAGE = 20
@@ -61,7 +60,7 @@ def case_page(server: Server, request: Request, ref: str, number: int) -> Respon
     service = server.service
     job = service.job(ref)
     ref, spec = job["id"], service.spec(job["id"])
-    case, rules = service.case(ref, number), Rules.from_data(spec.rules)
+    case, rules = service.case(ref, number), spec.rules
     outline = service.outline(ref) if job["kind"] == "check" and job["verdict"] else None
     return page(
         request,

@@ -13,10 +13,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from casemill import __version__
 from casemill.errors import CasemillError, NotFoundError
 from casemill.http import failures
-from casemill.options import MOST_MEMORY_MB, MOST_SECONDS
 from casemill.records import ENDED_STATES
 from casemill.service.callers import STRANGER
 from casemill.units import duration, rate
+from casemill_core.options import OPTIONS
 from solvers.errors import printable
 from solvers.plurals import counted
 
@@ -98,8 +98,9 @@ _templates.globals.update(
     version=__version__,
     static=lambda name: f"/static/{name}?v={_STATIC_VERSION}",
     link=_link,
-    most_seconds=MOST_SECONDS,
-    most_memory=MOST_MEMORY_MB,
+    options=OPTIONS,
+    most_seconds=OPTIONS["time_limit"].bounds["le"],
+    most_memory=OPTIONS["memory_limit"].bounds["le"],
 )
 _templates.filters.update(
     ago=_ago,

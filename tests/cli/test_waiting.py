@@ -1,5 +1,5 @@
 from casemill.cli.waiting import wait
-from casemill.options import MOST_IDS
+from casemill.paging import MOST_IDS
 
 
 class Reader:

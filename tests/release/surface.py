@@ -74,6 +74,10 @@ def _arguments(path, function):
         return
     for position, parameter in enumerate(each for each in parameters if each.name != "self"):
         yield f"{path}: {parameter.name}"
+        if parameter.name == "options":
+            from casemill_core.options import OPTIONS
+
+            yield from (f"{path}: {name}" for name in OPTIONS)
         if parameter.kind in _POSITIONAL:
             yield f"{path}: {parameter.name} is argument {position}"
         if parameter.default is parameter.empty and not parameter.kind.name.startswith("VAR"):

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import pytest
 
-from casemill.options import JobOptions
 from casemill.service.doctor import findings
 from casemill.service.jobs import Service
 from casemill.service.sandboxes import worker_sandbox
@@ -15,6 +14,7 @@ from casemill.service.submission import JobFiles
 from casemill.settings import Settings
 from casemill_core.execution.bubblewrap import Bubblewrap, Ceilings
 from casemill_core.execution.program import SourceCode
+from casemill_core.options import Options
 from casemill_core.problems.packs.manifest import read_manifest
 from casemill_core.problems.packs.needs import languages_needed
 from casemill_core.problems.registry import load_pack
@@ -51,7 +51,7 @@ def sandbox(*languages):
 
 def submit(service, **files):
     job = JobFiles(file=Source(io.BytesIO(b"1 echo 0\n")), uploaded=True, **files)
-    return service.spec(service.submit_files(job, JobOptions())["id"])
+    return service.spec(service.submit_files(job, Options())["id"])
 
 
 @pytest.mark.parametrize(

@@ -5,17 +5,16 @@ import pytest
 from sqlalchemy import func, select
 
 from casemill.errors import BadInputError, BadProblemError, NotFoundError, TooLargeError, UsageError
-from casemill.options import JobOptions
 from casemill.service.jobs import Service
 from casemill.settings import Settings
 from casemill_core.bundles import Bundle
 from casemill_core.execution.program import SourceCode
+from casemill_core.options import Options
 from db import schema
 from tests.support.trees import make_zip
 
 TESTS = {"1.in": b"1 2\n" * 1000, "1.ans": b"3\n", "2.in": b"", "2.ans": b""}
 PACK = b'name = "sums"\ncases = "one"\npython = "solver:solve"\nbuild = "sh mark"\ntests = "t"\n'
-OWN = JobOptions("judge", private=True)
 
 
 @pytest.fixture
@@ -31,7 +30,7 @@ def program(text=""):
 def judge(service, name, files=None, count=1):
     testbed = service.testbed(name, files)
     submissions = [testbed.submission(f"{n}.py", program(f"# {n}")) for n in range(count)]
-    return service.submit_judging(testbed, submissions, None, OWN)
+    return service.submit_judging(testbed, submissions, {}, Options(), private=True)
 
 
 def stored_bytes(service):

@@ -4,9 +4,9 @@ import io
 from typing import NamedTuple
 
 from benchmarks.workloads import WORKLOADS, make
-from casemill.options import JobOptions
 from casemill.service.submission import JobFiles
 from casemill_core.execution.program import SourceCode
+from casemill_core.options import Options
 from solvers.builtin import builtin
 from solvers.source import Source
 from tests.support.scene import tags
@@ -45,7 +45,7 @@ def _built_in(scene, rng):
     name, cases = rng.choice([("swarm", 20_000), ("hole", 150), ("robot", 60), ("nightmare", 3)])
     problem, file = builtin(WORKLOADS[name][0]), make(name, rng.randrange(10**9), cases)
     answers = [problem.solve(c) for batch in problem.read(Source(io.BytesIO(file))) for c in batch]
-    options = JobOptions(cases_per_task=rng.choice([None, 1 + cases // 40]))
+    options = Options(cases_per_task=rng.choice([None, 1 + cases // 40]))
     job = scene.service.submit(problem, Source(io.BytesIO(file)), options)
     return {job["id"]: Right(problem.join(answers))}
 
@@ -68,6 +68,6 @@ def _uploaded(scene, rng, checks):
         files = JobFiles(file=file, program=code, expected=expected, uploaded=True)
     else:
         files = JobFiles(file=file, solver=code, uploaded=True)
-    job = scene.service.submit_files(files, JobOptions(isolate=isolate, time_limit=60))
+    job = scene.service.submit_files(files, Options(isolate=isolate, time_limit=60))
     named = [case for case, n in enumerate(numbers, 1) if n % wrong == 0] if checks else None
     return {job["id"]: Right(output(error=1), named)}

@@ -7,10 +7,10 @@ import signal
 from pathlib import Path
 
 from casemill.errors import UnavailableError
-from casemill.options import JobOptions
 from casemill.records import ENDED_STATES
 from casemill.service.jobs import Service
 from casemill.settings import Settings
+from casemill_core.options import Options
 from casemill_core.problems.registry import load_pack
 from solvers.source import Source
 from tests.support.commands import eventually
@@ -68,7 +68,7 @@ class Scene:
 
     def submit(self, actions, **options):
         source = Source(io.BytesIO(probe_file(actions).encode()), "probe.in")
-        return self.service.submit(load_pack(PROBE), source, JobOptions(**options))["id"]
+        return self.service.submit(load_pack(PROBE), source, Options(**options))["id"]
 
     def halfway(self, slots, cases=40):
         """A job with half its cases done, and `slots` cases running until the gate opens."""

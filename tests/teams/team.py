@@ -7,10 +7,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from standardwebhooks import Webhook
 
-from casemill.options import JobOptions
 from casemill.service.callers import Caller
 from casemill.service.jobs import Service
 from casemill.settings import Settings
+from casemill_core.options import Options
 from db.database import Database
 from solvers import Source, builtin_problem
 
@@ -33,7 +33,7 @@ class Team:
     def submit(self, text=ONE_CASE, owner=None, **options):
         service = self.member(owner) if owner else self.service
         problem, source = builtin_problem("runaway-robot"), Source(io.BytesIO(text))
-        return service.submit(problem, source, JobOptions(**options))["id"]
+        return service.submit(problem, source, Options(**options))["id"]
 
     def __enter__(self):
         return self

@@ -12,7 +12,6 @@ from casemill_core.execution.executable import Executable
 from casemill_core.execution.program import CompileError
 from casemill_core.grading.files import NamedFile
 from casemill_core.grading.result import Verdict
-from casemill_core.grading.rules import Rules
 from casemill_core.solver import Solver
 from casemill_core.solving.solvers import program_solver
 from db.attachments import Attachment
@@ -31,7 +30,7 @@ def solver(job: JobContext) -> Check:
     has_program = spec.solver or (parts and parts.program and not spec.expected)
     return Check(
         format=job.format,
-        rules=Rules.from_data(spec.rules),
+        rules=spec.rules,
         checker=_checker(job),
         reference=_reference(job),
         reference_program=job.reference_program() if has_program else None,
@@ -40,8 +39,8 @@ def solver(job: JobContext) -> Check:
         expected=_attached(job, Attachment.EXPECTED, spec.expected),
         file=None if parts else _attached(job, Attachment.INPUT, job.summary.name),
         limits=job.limits,
-        file_seconds=spec.file_time_limit,
-        solver_seconds=spec.solver_time_limit,
+        file_seconds=spec.options.file_time_limit,
+        solver_seconds=spec.options.solver_time_limit,
         whole_first=Stage.CASES not in job.summary.stages,
         slots=job.slots,
         countdown=job.countdown,
@@ -88,7 +87,7 @@ def _split(job: JobContext, lease: Lease) -> StageResult:
         NamedFile(job.summary.name, job.file(Attachment.INPUT)),
         reference=job.reference_program() if spec.solver else None,
         expected=_attached(job, Attachment.EXPECTED, spec.expected),
-        solver_seconds=spec.solver_time_limit,
+        solver_seconds=spec.options.solver_time_limit,
         slots=job.slots,
     )
     return store_plan(job, lease, plan, with_tasks=Stage.CASES in job.summary.stages)

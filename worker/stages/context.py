@@ -65,7 +65,8 @@ class JobContext:
 
     @property
     def shares_process(self) -> bool:
-        return bool(self.spec.cost or (self.parts and self.parts.shares)) and not self.spec.isolate
+        can_share = bool(self.spec.cost or (self.parts and self.parts.shares))
+        return can_share and not self.spec.options.isolate
 
     @cached_property
     def format(self) -> Format:

@@ -9,7 +9,6 @@ from casemill_core.execution.executable import Executable
 from casemill_core.execution.program import CompileError
 from casemill_core.grading.checkers import Checker, make_checker
 from casemill_core.grading.result import Verdict
-from casemill_core.grading.rules import Rules
 from casemill_core.grading.standard import StandardGrader
 from casemill_core.problems.entries import Entry
 from casemill_core.problems.kattis.default_validator import DefaultValidator
@@ -31,13 +30,13 @@ def solver(job: JobContext) -> SuiteRunner:
         return bool(first) and first[0].number < number
 
     grader = StandardGrader(
-        checkers=_checkers(job), limits=job.limits, output_mb=job.spec.output_limit
+        checkers=_checkers(job), limits=job.limits, output_mb=job.spec.options.output_limit
     )
     return SuiteRunner(
         program=_program(job),
         folder=_tests(job),
         grader=grader,
-        failed_before=failed_before if job.spec.stop_early else None,
+        failed_before=failed_before if job.spec.options.stop_early else None,
     )
 
 
@@ -67,7 +66,7 @@ def _build(job: JobContext) -> StageResult:
 def _conclude(job: JobContext, lease: Lease) -> StageResult:
     batch, stored = job.cases(), job.results()
     entries = list(map(Entry.from_bytes, batch))
-    final = settled(stored, stop_early=job.spec.stop_early)
+    final = settled(stored, stop_early=job.spec.options.stop_early)
     changed = [i for i, detail in final.details.items() if detail is not stored.details.get(i)]
     record = record_of(job.summary.id, job.summary.name, job.limits, entries, final)
     remarks = _look_at_failure(job, record, entries)
@@ -112,7 +111,7 @@ def _tests(job: JobContext) -> Path:
 
 def _checkers(job: JobContext) -> Callable[[tuple[str, ...]], Sequence[Checker]]:
     """Builds them, and gives those for a test's flags. --checker wins over the problem's own."""
-    spec, rules = job.spec, Rules.from_data(job.spec.rules)
+    spec, rules = job.spec, job.spec.rules
     if spec.checker:
         given = [make_checker(rules, job.catalog.program(spec.checker))]
         return lambda flags: given

@@ -21,7 +21,7 @@ _FAILURES_EXAMINED = 1000
 def solver(job: JobContext) -> Solver:
     parts, spec = job.parts, job.spec
     if parts:
-        chosen = (parts.isolated_solver if spec.isolate else None) or parts.solver
+        chosen = (parts.isolated_solver if spec.options.isolate else None) or parts.solver
         assert chosen
         return chosen
     from casemill_core.solving.solvers import program_solver
@@ -40,7 +40,7 @@ def run_stage(job: JobContext, lease: Lease) -> StageResult:
     if job.parts is None and (whole := _run_whole_after_all(job, lease)):
         return whole
     remarks = _audit(job)
-    if job.spec.verify and (difference := _verify(job)):
+    if job.spec.options.verify and (difference := _verify(job)):
         return StageResult(remarks=remarks, error=job_error("outputs-differ", difference))
     return StageResult(remarks=remarks)
 
@@ -50,11 +50,13 @@ def _split(job: JobContext, lease: Lease) -> StageResult:
     from worker.stages.split import store_plan
 
     assert job.spec.solver
-    brief = Brief(job.spec.solver.digest, job.summary.name, job.limits, job.spec.isolate, job.slots)
+    brief = Brief(
+        job.spec.solver.digest, job.summary.name, job.limits, job.spec.options.isolate, job.slots
+    )
     file, early = job.file(Attachment.INPUT), job.catalog.head_start
     plan = (early and early.plan_for(brief, file)) or brief.plan(job.reference_program(), file)
     result = store_plan(job, lease, plan, with_tasks=True)
-    if plan.has_solved_all and not job.spec.verify:
+    if plan.has_solved_all and not job.spec.options.verify:
         # No case failed and none is left to, so the whole-file stage would find nothing to do.
         return replace(result, stages=f"{Stage.SPLIT} {Stage.CASES}")
     return result
@@ -96,7 +98,8 @@ def _doubt(job: JobContext) -> str | None:
     from casemill_core.solving.fallback import needs_earlier_case
 
     first, format = failed[0], job.spec.text_format()
-    if first.verdict == "runtime-error" and first.number > 1 and format and not job.spec.isolate:
+    shared = not job.spec.options.isolate
+    if first.verdict == "runtime-error" and first.number > 1 and format and shared:
         pair = job.cases(first.number - 1, first.number)
         if needs_earlier_case(job.reference_program(), format, pair, job.limits):
             return f"case {first.number:,} fails alone, but not among others"

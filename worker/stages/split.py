@@ -29,7 +29,7 @@ def store_plan(job: JobContext, lease: Lease, plan: Plan, *, with_tasks: bool) -
     shared = None if plan.cost is None or is_slow(plan.cost) else plan.cost
     grouped = shared is not None or not left
     stored = split(
-        regrouped(plan.batches, shared=grouped), job.spec.cases_per_task, grouped=grouped
+        regrouped(plan.batches, shared=grouped), job.spec.options.cases_per_task, grouped=grouped
     )
     lines, spans = array("q"), []
 

@@ -1,24 +1,17 @@
 // Which job the form's contents ask for.
 
-const COMPARISON = ["tolerance", "tokens", "ignore_case", "file_time_limit", "checker_style"];
-const OPTIONS = {
-  solve: ["isolate", "verify"],
-  check: ["isolate", ...COMPARISON],
-  judge: ["stop_early", ...COMPARISON],
-};
-
-// `problem` is null unless one is chosen. Returns the job's `kind`, its `files` by field and the
-// `options` that it takes, with `words` on what will happen; or else what is `lacking`.
-export function plan({ solution, input, expected, reference, checker, problem }) {
-  const job = (kind, words, files) => ({ kind, words, files, options: OPTIONS[kind] });
-  const lack = (kind, lacking) => ({ kind, lacking, options: OPTIONS[kind] });
+// `problem` is null unless one is chosen. Returns the job's `kind` and its `files` by field, with
+// `words` on what will happen; or else what is `lacking`.
+export function plan({ solution, input, expected, reference, checker, interactor, problem }) {
+  const job = (kind, words, files) => ({ kind, words, files });
+  const lack = (kind, lacking) => ({ kind, lacking });
   const isZip = /\.zip$/i.test(input?.name ?? "");
 
   if (isZip || (problem?.tests && !input)) {
     if (!solution) return lack("judge", "Add the solution that is to be judged on the tests.");
     if (isZip && problem) return lack("judge", "Give a zip of tests or choose a problem, not both.");
     const tests = isZip ? input.name : `the tests of ${problem.name}`;
-    return job("judge", `Judges it on ${tests}.`, { program: solution, tests: input, checker });
+    return job("judge", `Judges it on ${tests}.`, { program: solution, tests: input, checker, interactor });
   }
   const kind = expected || reference || (solution && problem) ? "check" : "solve";
   if (!input) return lack(kind, "Choose a file, or paste some input.");

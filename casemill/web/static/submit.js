@@ -34,15 +34,18 @@ function currentPlan() {
     expected: expected?.content("pasted.ans"),
     reference: $("reference-file")?.files[0],
     checker: $("checker-file")?.files[0],
+    interactor: $("interactor-file")?.files[0],
     problem: chosenProblem(),
   });
 }
 
+const optionsOf = (kind) => [...form.querySelectorAll(`[data-kinds~=${kind}]`)].map(({ name }) => name);
+
 // Says what the button will do, and greys out what has no part in that.
 function showPlan() {
   for (const slot of slots) slot.element.disabled = slot !== solution && chosenProblem()?.takesInput === false;
-  const { kind, words, options } = currentPlan();
-  const taken = [...options, kind !== "solve" && "checker-file", kind !== "judge" && "reference-file"];
+  const { kind, words } = currentPlan();
+  const taken = [...optionsOf(kind), kind !== "solve" && "checker-file", kind === "judge" ? "interactor-file" : "reference-file"];
   for (const field of form.querySelectorAll("#more :is(input, select)")) {
     field.closest("label").classList.toggle("unused", !taken.includes(field.name || field.id));
   }
@@ -55,17 +58,17 @@ function showPlan() {
 
 function chosen(names) {
   const values = new FormData(form);
-  const all = ["time_limit", "memory_limit", ...names].map((name) => [name, values.get(name)]);
+  const all = names.map((name) => [name, values.get(name)]);
   return Object.fromEntries(all.filter(([, value]) => value));
 }
 
 function submit() {
-  const { kind, files, options, lacking } = currentPlan();
+  const { kind, files, lacking } = currentPlan();
   if (lacking) return refuse({ detail: !solution && kind === "judge" ? NO_CODE : lacking });
-  const query = chosen(options);
+  const query = chosen(optionsOf(kind));
   const codeField = ["program", "solver"].find((field) => files[field]);
   if (chosenProblem() || !codeField) query.problem = fields.problem.value;
-  if (!files.checker) delete query.checker_style;
+  if (!files.checker && !files.interactor) delete query.checker_style;
   if (codeField && $("language").value) query[`${codeField}_language`] = $("language").value;
   else if (codeField && solution.isPasted) {
     refuse({ detail: "Choose the language of the pasted solution." });
@@ -143,7 +146,7 @@ form.addEventListener("submit", (event) => {
 });
 form.addEventListener("click", ({ target }) => {
   const { sample, problem } = target.dataset;
-  if (sample) send({ file: new File([sample], `${problem}-sample.in`) }, { ...chosen([]), problem });
+  if (sample) send({ file: new File([sample], `${problem}-sample.in`) }, { ...chosen(["time_limit", "memory_limit"]), problem });
 });
 form.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
@@ -175,7 +178,7 @@ addEventListener("pageshow", () =>
   setTimeout(() => {
     isBusy = false;
     for (const slot of slots) slot.takePicked();
-    if ($("reference-file")?.value || $("checker-file")?.value) $("more").open = true;
+    if ([...form.querySelectorAll("#more [type=file]")].some(({ value }) => value)) $("more").open = true;
     showPlan();
   }),
 );

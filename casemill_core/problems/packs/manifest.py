@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import math
 import os
 import re
 from collections.abc import Mapping
@@ -17,6 +16,7 @@ from casemill_core.formats.expression import NAME
 from casemill_core.formats.grammar import GrammarError
 from casemill_core.formats.style import NUMBER, NUMBER_FIELD, Style
 from casemill_core.formats.text_format import TextFormat
+from casemill_core.options import OPTIONS
 from casemill_core.problems.packs.manifest_file import KeyTypes, ManifestFile
 from solvers.errors import ProblemError
 
@@ -156,13 +156,11 @@ class _Keys(ManifestFile):
         return found[1], found[2]
 
     def rules(self) -> dict[str, Any]:
-        with self.about("tolerance"):
-            if not 0 <= self.values.get("tolerance", 0) < math.inf:
-                raise ValueError("must be 0 or more, and finite")
-        with self.about("checker_style"):
-            if self.values.get("checker_style", "testlib") not in ("testlib", "kattis"):
-                raise ValueError('must be "testlib" or "kattis"')
-        return {key: self.values[key] for key in _RULE_KEYS if key in self.values}
+        rules = {key: self.values[key] for key in _RULE_KEYS if key in self.values}
+        for key, value in rules.items():
+            with self.about(key):
+                OPTIONS[key].checked(value)
+        return rules
 
     def tests(self) -> Path | None:
         if "tests" not in self.values:

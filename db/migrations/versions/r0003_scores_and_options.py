@@ -1,4 +1,6 @@
-"""Scores and feedback of cases."""
+"""Scores and feedback of cases, and specs that keep their options together."""
+
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -6,7 +8,63 @@ from alembic import op
 revision = "0003"
 down_revision = "0002"
 
+_ROWS_PER_STEP = 500
+_OPTIONS = ("cases_per_task", "isolate", "verify", "stop_early")
+_LIMITS = ("file_time_limit", "solver_time_limit", "output_limit")
+
+_jobs = sa.table(
+    "jobs",
+    *map(sa.column, ("key", "kind", "problem", "version", "fingerprint")),
+    sa.column("spec", sa.JSON),
+)
+
 
 def upgrade() -> None:
     op.add_column("cases", sa.Column("score", sa.Double))
     op.add_column("cases", sa.Column("feedback", sa.JSON))
+    _move_jobs()
+
+
+def _move_jobs() -> None:
+    connection, after = op.get_bind(), -1
+    some = sa.select(_jobs).order_by(_jobs.c.key).limit(_ROWS_PER_STEP)
+    change = sa.update(_jobs).where(_jobs.c.key == sa.bindparam("job"))
+    while rows := connection.execute(some.where(_jobs.c.key > after)).all():
+        moved = [{"job": job.key, "spec": _spec(job), "fingerprint": _salted(job)} for job in rows]
+        connection.execute(change, moved)
+        after = rows[-1].key
+
+
+def _spec(job: Any) -> dict[str, Any]:
+    spec = dict(job.spec)
+    if spec.pop("spec_version", None) is None:
+        # In 0001 it held a pack's format at most, and the job's columns said the rest.
+        format = {"format": spec} if spec.get("kind") == "pack" else {}
+        problem = {"name": job.problem, "digest": job.version}
+        return {"kind": job.kind, "options": {}, "problem": problem, **format}
+    options = spec.pop("rules", {}) | {name: spec.pop(name, None) for name in _OPTIONS + _LIMITS}
+    given = {
+        key: value for key, value in options.items() if value is not None and value is not False
+    }
+    return {**spec, "options": given}
+
+
+def _salted(job: Any) -> Any:
+    """A fingerprint of 0002 covers its spec as it was then written, which is kept as its salt."""
+    if job.fingerprint is None or "spec_version" not in job.spec:
+        return job.fingerprint
+    left_out = () if job.kind == "judge" else ("problem", "format", "cost", "cases_per_task")
+    spec = {
+        name: _as_written(name, value) for name, value in job.spec.items() if name not in left_out
+    }
+    is_plain = spec == {"spec_version": 1, "kind": "solve", "rules": {}}
+    return job.fingerprint if is_plain else f"{job.fingerprint} {spec!a}"
+
+
+def _as_written(name: str, value: Any) -> Any:
+    """With the tuples that JSON turned into lists."""
+    if name == "validators":
+        return tuple(_as_written("program", each) for each in value)
+    if name in ("problem", "solver", "program", "checker"):
+        return {**value, "needs": tuple(value["needs"])}
+    return value
