@@ -151,6 +151,25 @@ class ProblemRecord(TypedDict):
     tests: int
 
 
+class StandingRecord(TypedDict):
+    """An owner's latest or best `job` on a published problem. `verdict` is null until it ends.
+
+    It is `outdated` if the problem's tests or rules have changed since.
+    """
+
+    owner: str
+    submissions: int
+    job: str
+    verdict: str | None
+    accepted: int
+    total: int
+    score: float | None
+    outdated: bool
+
+
+STANDING_COLUMNS = ("owner", "submissions", "job", "verdict", "accepted", "total", "score")
+
+
 class TokenRecord(TypedDict):
     name: str
     admin: bool

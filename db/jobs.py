@@ -29,6 +29,8 @@ class JobRow(NamedTuple):
     error: dict[str, Any] | None
     remarks: list[str] | None
     owner: str | None
+    secret: bool
+    edition: str | None
     webhook: str | None
     idle_seconds: float
     queue: str | None
@@ -136,6 +138,13 @@ def on_tests(
         query = query.where(jobs.c.key < before)
     query = query.where(jobs.c.kind == "judge").order_by(jobs.c.key.desc())
     return _fetch(database, query.limit(limit))
+
+
+def on_problem(database: Database, name: str, owner: str | None) -> list[JobRow]:
+    """The judgings that count in a published problem's standings, oldest first."""
+    counts = jobs.c.edition.is_not(None), jobs.c.kind == "judge", jobs.c.owner.is_not(None)
+    query = _visible(owner).where(jobs.c.problem == name, *counts)
+    return _fetch(database, query.order_by(jobs.c.key))
 
 
 def backlog(database: Database, owner: str | None = None) -> Backlog:

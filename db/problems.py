@@ -8,7 +8,7 @@ from sqlalchemy import delete, select, text, update
 from db import bundles
 from db.database import Database
 from db.expressions import NOW, columns
-from db.schema import problems
+from db.schema import jobs, problems
 
 
 class Publication(NamedTuple):
@@ -17,6 +17,15 @@ class Publication(NamedTuple):
     #: What a server may know about it without unpacking it.
     details: Mapping[str, Any]
     published_at: float
+
+    @property
+    def edition(self) -> str:
+        """Changes with the tests and the rules, and not with a README as the bundle does."""
+        return str(self.details.get("edition", self.bundle))
+
+    @property
+    def is_secret(self) -> bool:
+        return not self.details.get("open_tests")
 
 
 _ALL = select(*columns(problems, Publication._fields))
@@ -29,7 +38,11 @@ _RESERVE = text(
 def publish(
     database: Database, name: str, bundle: bundles.Storable, details: Mapping[str, Any]
 ) -> Publication:
-    """Replaces what the name stood for. Jobs keep the version that they were submitted with."""
+    """Replaces what the name stood for. Jobs keep the version that they were submitted with.
+
+    Those on the same tests become as secret or as open as the problem now is.
+    """
+    new = Publication(name, bundle.digest, details, 0)
     values = {"bundle": bundle.digest, "details": details, "published_at": NOW}
     row = problems.c.name == name
     with bundles.stored(database, [bundle]), database.writing(durable=True) as connection:
@@ -39,9 +52,12 @@ def publish(
             connection.execute(_RESERVE, {"name": name, "bundle": bundle.digest})
         statement = update(problems).where(row).values(values).returning(problems.c.published_at)
         published_at = connection.scalars(statement).one()
+        same = (jobs.c.version == bundle.digest) | (jobs.c.edition == new.edition)
+        earlier = update(jobs).where(jobs.c.problem == name, jobs.c.edition.is_not(None), same)
+        connection.execute(earlier.values(secret=new.is_secret))
         bundles.let_go(connection, replaced)
     bundles.remove_unused(database, [replaced])
-    return Publication(name, bundle.digest, details, published_at)
+    return new._replace(published_at=published_at)
 
 
 def unpublish(database: Database, name: str) -> bool:

@@ -34,7 +34,9 @@ def retry(
         values.update(error=None, verdict=None, failed=0)
         for name in (Attachment.REPORT, Attachment.OUTLINE):
             attachments.remove(connection, job, name)
-        if row.verdict is not None and row.kind == "check" and row.stage == Stage.WHOLE:
+        is_checked = row.verdict is not None and row.kind == "check" and row.stage == Stage.WHOLE
+        # In standings, a program that guesses must not collect its passes over several tries.
+        if is_checked or (row.failed and row.kind == "judge" and row.edition is not None):
             values |= _forget_results(connection, row)
         elif row.failed:
             values |= _requeue_failed(connection, job)
@@ -50,7 +52,7 @@ def retry(
 
 
 def _forget_results(connection: Connection, row: Row[*tuple[Any, ...]]) -> dict[str, object]:
-    """A check's verdicts depend on each other, so it is judged afresh."""
+    """For a job whose verdicts hold only together, and which is judged afresh."""
     for table in (tasks, cases, case_blocks):
         connection.execute(delete(table).where(table.c.job == row.key))
     values: dict[str, object] = {"done": 0, "timings": {}}

@@ -96,6 +96,10 @@ jobs = Table(
     # What stages found out and the user should know, as a list of sentences.
     Column("remarks", JSON(none_as_null=True)),
     Column("owner", Text),
+    # True if its tests are a published problem's, of which members see only the samples.
+    Column("secret", Boolean, nullable=False, server_default=false()),
+    # Set if it counts in the standings of `problem`: which tests and rules it was judged by.
+    Column("edition", Text),
     Column("webhook", Text),
     # Time between an end and a retry, which is no part of the job's duration.
     Column("idle_seconds", Double, nullable=False, server_default="0"),
@@ -338,6 +342,7 @@ PARTIAL_INDEXES = (
     "CREATE INDEX jobs_due ON jobs (due_at) WHERE due_at IS NOT NULL",
     "CREATE INDEX jobs_untallied ON jobs (key) WHERE tally IS NOT NULL",
     "CREATE INDEX jobs_by_owner ON jobs (owner, key) WHERE owner IS NOT NULL",
+    "CREATE INDEX jobs_by_problem ON jobs (problem, key) WHERE edition IS NOT NULL",
     "CREATE INDEX jobs_by_end ON jobs (finished_at) WHERE finished_at IS NOT NULL",
     "CREATE INDEX bundles_due ON bundles (due_at) WHERE due_at IS NOT NULL",
     "CREATE INDEX events_due ON events (due_at) WHERE due_at IS NOT NULL",

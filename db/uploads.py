@@ -32,6 +32,9 @@ class NewJob(NamedTuple):
     case_seconds: float | None = None
     start_up_seconds: float = 0
     owner: str | None = None
+    secret: bool = False
+    edition: str | None = None
+    remarks: Sequence[str] | None = None
     webhook: str | None = None
     #: Digests of stored bundles, which are kept as long as the job is.
     bundles: Sequence[str] = ()

@@ -1,15 +1,17 @@
 """The routes about uploaded code: published problems, and the languages that workers have."""
 
-from typing import Annotated
+import io
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Path, Query, Request
+from fastapi import APIRouter, Path, Query, Request, Response
 
 from casemill.api.fleet import Limit, page_of
 from casemill.api.jobs import Cursor
 from casemill.api.submissions import BINARY
 from casemill.http import failures
 from casemill.http.context import Server
-from casemill.records import LanguageRecord, Page, ProblemRecord
+from casemill.records import STANDING_COLUMNS, LanguageRecord, Page, ProblemRecord, StandingRecord
+from casemill.spreadsheets import write_csv
 
 _ZIP_BODY = {
     "required": True,
@@ -48,6 +50,28 @@ async def publish_problem(
 def unpublish_problem(server: Server, name: Name) -> None:
     """Withdraw a published name. Jobs that use it keep their files. For admins."""
     server.service.unpublish(name)
+
+
+@router.get(
+    "/problems/{name}/standings",
+    response_model=Page[StandingRecord],
+    responses={200: {"content": {"text/csv": {}}}, **failures.documented(404)},
+)
+def get_standings(
+    server: Server,
+    name: Name,
+    best: Annotated[bool, Query(description="Each owner's best job, not their latest.")] = False,
+    form: Annotated[Literal["json", "csv"], Query(alias="format")] = "json",
+    limit: Limit = 10_000,
+    cursor: Cursor = None,
+) -> Page[StandingRecord] | Response:
+    """A row for each owner of a job on the problem. CSV has them all. For admins."""
+    rows = server.service.standings(name, best=best)
+    if form == "json":
+        return page_of(rows, cursor, limit)
+    text = io.StringIO()
+    write_csv(text, [STANDING_COLUMNS, *(map(row.get, STANDING_COLUMNS) for row in rows)])
+    return Response(text.getvalue(), media_type="text/csv")
 
 
 @router.get("/languages")

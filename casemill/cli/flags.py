@@ -54,6 +54,18 @@ def options_of(kind: Kind, without: Collection[str] = ()) -> Callable[[Command],
     return options(*(name for name in names_for(kind, "command") if name not in without))
 
 
+def output_format(command: Command) -> Command:
+    """--format, and --json for short. The command gets either as its argument `form`."""
+
+    @as_json
+    @click.option("--format", "form", type=click.Choice(["table", "json", "csv"]), default="table")
+    @wraps(command)
+    def chosen(form: str, as_json: bool, **given: Any) -> object:
+        return command(form="json" if as_json else form, **given)
+
+    return chosen
+
+
 #: What has no meaning for a command that makes several jobs and waits for them.
 OF_ONE_JOB = ("name", "idempotency_key", "webhook", "cases_per_task")
 

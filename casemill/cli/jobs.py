@@ -39,17 +39,17 @@ def status(ref: str, as_json: bool, watch: bool) -> None:
 @click.argument("ref", metavar="JOB")
 @click.option("--slowest", type=click.IntRange(min=1), metavar="N", help="Only the N slowest.")
 @click.option("--failed", is_flag=True, help="Only cases that failed, or that a check refused.")
-@click.option("--format", "form", type=click.Choice(["table", "json", "csv"]), default="table")
-@flags.as_json
-def cases(ref: str, slowest: int | None, failed: bool, form: str, as_json: bool) -> None:
+@flags.output_format
+def cases(ref: str, slowest: int | None, failed: bool, form: str) -> None:
     """List a job's cases, with answer and time."""
     with backend(ref=ref) as store:
         job = store.job(ref)
         records = store.cases(job["id"], "bad" if failed else None, slowest)
-        if as_json or form == "json":
+        if form == "json":
             print_json_array(records)
         elif form == "csv":
-            print_csv(list(CaseRecord.__annotations__), records)
+            fields = list(CaseRecord.__annotations__)
+            print_csv(fields, (map(record.get, fields) for record in records))
         else:
             state = "STATE" if job["kind"] == "solve" else "VERDICT"
             place = "FILE" if job["kind"] == "judge" else "LINE"

@@ -4,16 +4,13 @@
 """
 
 import io
-import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
 from solvers.errors import printable
 
 _MEASURED_ROWS = 1000
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def note(text: str) -> None:
@@ -48,22 +45,13 @@ def print_json_array(records: Iterable[object]) -> None:
     print("[]" if before == "[\n" else "\n]")
 
 
-def print_csv(fields: Sequence[str], records: Iterable[Mapping[str, object]]) -> None:
-    import csv
+def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    from casemill.spreadsheets import write_csv
 
-    on_terminal = sys.stdout.isatty()
-    if not on_terminal and isinstance(sys.stdout, io.TextIOWrapper):
+    rows = chain([header], rows)
+    if sys.stdout.isatty():
+        rows = ([printable(c) if isinstance(c, str) else c for c in row] for row in rows)
+    elif isinstance(sys.stdout, io.TextIOWrapper):
         # Data for programs must not lose characters to the locale's encoding.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-
-    def cell(value: object) -> object:
-        if not isinstance(value, str):
-            return value
-        # A spreadsheet would run such text as a formula.
-        if _FORMULA.match(value) and not _NUMBER.fullmatch(value):
-            value = f"'{value}"
-        return printable(value) if on_terminal else value
-
-    writer = csv.writer(sys.stdout)
-    writer.writerow(fields)
-    writer.writerows([cell(record[field]) for field in fields] for record in records)
+    write_csv(sys.stdout, rows)

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -102,17 +103,25 @@ class Watcher:
                 if watch.caller.token_hash and watch.caller not in valid:
                     watch.revoked = True
                     watch.end()
-                watch.see(found.get(watch.job["id"]))
+                watch.see(found.get((watch.caller, watch.job["id"])))
             await asyncio.sleep(min(max(_PERIOD_SECONDS, 8 * (time.monotonic() - started)), 0.5))
 
-    def _fetch(self, watches: list[Watch]) -> tuple[dict[str, JobRecord], set[Caller]]:
-        """The watched jobs, and the named callers whose tokens still stand."""
+    def _fetch(
+        self, watches: list[Watch]
+    ) -> tuple[dict[tuple[Caller, str], JobRecord], set[Caller]]:
+        """The watched jobs as each caller sees them, and the named callers whose tokens stand."""
         # A record costs far more than a state, and a client may wait for a thousand jobs.
-        followed = {watch.job["id"] for watch in watches if not watch.only_end}
-        awaited = {watch.job["id"]: watch.job for watch in watches if watch.only_end}
-        unchanged = self._service.unfinished(awaited.keys() - followed)
-        found = [awaited[job_id] for job_id in unchanged]
-        found += self._service.jobs_with_ids((awaited.keys() | followed) - unchanged)
+        unchanged = self._service.unfinished({each.job["id"] for each in watches if each.only_end})
+        found: dict[tuple[Caller, str], JobRecord] = {}
+        wanted = defaultdict(set)
+        for watch in watches:
+            if watch.only_end and watch.job["id"] in unchanged:
+                found[watch.caller, watch.job["id"]] = watch.job
+            else:
+                wanted[watch.caller].add(watch.job["id"])
+        for caller, ids in wanted.items():
+            fresh = self._service.acting_for(caller).jobs_with_ids(ids)
+            found |= {(caller, job["id"]): job for job in fresh}
         hashes = {watch.caller.token_hash for watch in watches if watch.caller.token_hash}
         valid = self._service.tokens.holders(hashes) if hashes else []
-        return {job["id"]: job for job in found}, set(valid)
+        return found, set(valid)

@@ -22,6 +22,7 @@ from casemill.records import (
     LanguageRecord,
     Page,
     ProblemRecord,
+    StandingRecord,
     WorkerRecord,
 )
 from casemill.service import admission, output, published_packs, submission
@@ -52,6 +53,7 @@ from worker.queues import queue_for
 from worker.spec import Spec
 
 if TYPE_CHECKING:
+    from casemill.service.standings import Scoreboard
     from casemill.service.testbeds import Submission, Testbed
     from casemill_core.bundles import Bundle
     from casemill_core.execution.program import Program
@@ -226,8 +228,8 @@ class Service:
             number = numbers_in(cursor, 1)[0] if cursor else 0
             found = cases.in_order(self._database, job.key, state, number, limit + 1, most_text)
             positions = [(case.number,) for case in found]
-        files = output.test_files(self._database, job, [case.number for case in found])
-        records = [case_record(case, job, files.get(case.number)) for case in found]
+        tests = output.tests(self._database, job, [case.number for case in found])
+        records = [case_record(case, job, tests.get(case.number)) for case in found]
         return page(records, positions, limit, is_cut=found.is_cut)
 
     def cases(
@@ -238,8 +240,8 @@ class Service:
         return every(lambda at, limit: self.cases_page(ref, state, by_time, at, limit), slowest)
 
     def case(self, ref: str, number: int) -> CaseRecord:
-        # For its refusal of a number out of range; no input is read.
-        self.batches(ref, number, number)
+        with public_errors():
+            output.require_cases(self._find(ref), number, number)
         found = self.cases_page(ref, None, False, str(number - 1), 1)["items"]
         if not found:
             raise errors.NotFoundError("the job was deleted while it was being read")
@@ -364,6 +366,22 @@ class Service:
 
         self.caller.require_admin("unpublish")
         publishing.unpublish(self._database, name)
+
+    @public_errors()
+    def standings(self, name: str, *, best: bool = False) -> list[StandingRecord]:
+        """A row for each owner of a job on this problem, which may have been withdrawn since."""
+        from casemill.service import standings
+
+        self.caller.require_admin("read the standings")
+        return standings.standings(self._database, self._jobs, name, best=best)
+
+    @public_errors()
+    def scoreboard(self, name: str, *, best: bool = False) -> "Scoreboard":
+        """The standings with each test's verdict. A member gets their own row alone."""
+        from casemill.service import standings
+
+        tests = self.testbed(name).suite.entries
+        return standings.scoreboard(self._database, self._jobs, name, tests, best=best)
 
     @public_errors()
     def backlog(self) -> Backlog:

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any, cast
+from typing import Any
 
 from casemill import errors
 from casemill.records import ENDED_STATES
+from casemill.service import secrecy
 from casemill.service.serializers import job_record, spec_of
 from casemill_core.formats.format import Format
 from casemill_core.parts import parts_of
@@ -23,6 +24,7 @@ def judge_output(database: Database, job: JobRow, *, partial: bool) -> Iterator[
     """Refuses at once, not at the first piece."""
     if job.kind == "judge":
         raise errors.ConflictError(f"job {job.id} judges a program, and keeps no output of it")
+    secrecy.require_open(job)
     if not partial and (refusal := errors.no_whole_output(job_record(job, []))):
         raise refusal
     if not job.is_split:
@@ -30,12 +32,18 @@ def judge_output(database: Database, job: JobRow, *, partial: bool) -> Iterator[
     return output.output(database, job.key, job.total, _format_of(job), partial=partial)
 
 
-def batches(database: Database, job: JobRow, first: int, last: int) -> Iterator[Batch]:
+def require_cases(job: JobRow, first: int, last: int) -> None:
     if not 1 <= first <= last <= job.total:
         asked = f"case {first}" if first == last else f"cases {first} to {last}"
         held = f"its cases are 1 to {job.total}" if job.total else "it has no cases"
         held = held if job.is_split else "its file has not been split"
         raise errors.NotFoundError(f"job {job.id} has no {asked}; {held}")
+
+
+def batches(database: Database, job: JobRow, first: int, last: int) -> Iterator[Batch]:
+    require_cases(job, first, last)
+    if job.secret:
+        secrecy.require_open(job, tests(database, job, range(first, last + 1)).values())
     return output.batches(database, job.key, first, last)
 
 
@@ -49,13 +57,13 @@ def case_input(database: Database, job: JobRow, first: int, last: int) -> Iterat
     return _format_of(job).write(each, last - first + 1, preamble)
 
 
-def test_files(database: Database, job: JobRow, numbers: Sequence[int]) -> dict[int, str]:
-    """The file of each of these cases, if the job is a judging."""
+def tests(database: Database, job: JobRow, numbers: Sequence[int]) -> dict[int, Entry]:
+    """The test of each of these cases, if the job is a judging."""
     if job.kind != "judge" or not numbers:
         return {}
     found = output.batches(database, job.key, min(numbers), max(numbers))
     cases = dict(each for batch in found for each in enumerate(batch, batch.first))
-    return {number: Entry.from_bytes(cases[number]).file for number in numbers}
+    return {number: Entry.from_bytes(cases[number]) for number in numbers}
 
 
 def report(database: Database, job: JobRow) -> dict[str, Any]:
@@ -79,7 +87,10 @@ def outline(database: Database, job: JobRow) -> dict[str, Any] | None:
 
 
 def _stored(database: Database, job: JobRow, name: Attachment) -> dict[str, Any]:
-    return cast("dict[str, Any]", json.loads(b"".join(attachments.read(database, job.key, name))))
+    record: dict[str, Any] = json.loads(b"".join(attachments.read(database, job.key, name)))
+    if not job.secret:
+        return record
+    return secrecy.report(job, record, tests(database, job, range(1, job.total + 1)))
 
 
 def _test_input(

@@ -55,13 +55,21 @@ def publish(
 
 
 def unpublish(database: Database, name: str) -> None:
-    if not (_NAME.fullmatch(name) and problems.unpublish(database, name)):
-        raise NotFoundError(f"nothing is published as '{printable(name, 80)}'")
+    if not (is_name(name) and problems.unpublish(database, name)):
+        raise not_published(name)
+
+
+def is_name(word: str) -> bool:
+    return _NAME.fullmatch(word) is not None
+
+
+def not_published(name: str) -> NotFoundError:
+    return NotFoundError(f"nothing is published as '{printable(name, 80)}'")
 
 
 def find(database: Database, name: str) -> problems.Publication | None:
     """Safe for any word that a user typed."""
-    return problems.find(database, name) if _NAME.fullmatch(name) else None
+    return problems.find(database, name) if is_name(name) else None
 
 
 def as_bundle(files: Bundle | BinaryIO, label: str, settings: Settings) -> Bundle:
@@ -139,7 +147,7 @@ def _describe_pack(bundle: Bundle, label: str) -> tuple[dict[str, Any], list[str
 
 
 def _require_free(name: str, settings: Settings) -> None:
-    if not _NAME.fullmatch(name):
+    if not is_name(name):
         raise UsageError(
             f"'{printable(name, 80)}' cannot be a name: use up to 64 letters, digits and - _ . "
             "that start with a letter or a digit (--name)"

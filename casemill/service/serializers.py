@@ -18,8 +18,9 @@ from casemill.records import (
     WebhookRecord,
     WorkerRecord,
 )
-from casemill.service import notices
+from casemill.service import notices, secrecy
 from casemill_core.formats.style import shown
+from casemill_core.problems.entries import Entry
 from db import histogram
 from db.cases import Case
 from db.events import JobEvent
@@ -74,7 +75,8 @@ def verdicts_are_final(job: JobRow) -> bool:
     return job.verdict is not None or (job.kind != "solve" and Stage.WHOLE not in job.stages)
 
 
-def case_record(case: Case, job: JobRow, file: str | None = None) -> CaseRecord:
+def case_record(case: Case, job: JobRow, test: Entry | None = None) -> CaseRecord:
+    case = secrecy.case(job, case, test)
     pending, cpu = case.nanoseconds is None, case.cpu_nanoseconds
     verdict = None if job.kind == "solve" else case.verdict
     if verdict is None and not pending and verdicts_are_final(job):
@@ -96,7 +98,7 @@ def case_record(case: Case, job: JobRow, file: str | None = None) -> CaseRecord:
         "timing": None if pending else TIMINGS[case.timing or 0],
         "cpu_seconds": None if cpu is None or cpu < 0 else cpu / 1e9,
         "score": case.score,
-        "file": file,
+        "file": test.file if test else None,
     }
 
 
@@ -139,7 +141,8 @@ def token_record(token: StoredToken) -> TokenRecord:
 
 def event_record(event: JobEvent, job: JobRow) -> dict[str, object]:
     """The body of a webhook. It leaves out the tries, so that every try sends the same."""
-    data = job_record(job, [], event._replace(attempts=0, due_at=event.created_at, last_error=None))
+    untried = event._replace(attempts=0, due_at=event.created_at, last_error=None)
+    data = job_record(secrecy.job(job), [], untried)
     return {"type": event.type, "timestamp": _rfc3339(event.created_at), "data": data}
 
 

@@ -1,6 +1,7 @@
 """The jobs that exist for one caller: a member's own, or all of them for an admin.
 
 This is the only way from a request to a stored job. Another's job is as unknown as a deleted one.
+A job from here is `secret` only if its tests are hidden from this caller.
 """
 
 import re
@@ -8,6 +9,7 @@ from collections.abc import Collection
 
 from casemill.errors import NotFoundError
 from casemill.records import WorkerRecord
+from casemill.service import secrecy
 from casemill.service.callers import Caller
 from db import jobs
 from db.database import Database
@@ -35,16 +37,19 @@ class VisibleJobs:
         return found[0]
 
     def with_ids(self, ids: Collection[str]) -> list[JobRow]:
-        return jobs.with_ids(self._database, ids, self._owner)
+        return self._seen(jobs.with_ids(self._database, ids, self._owner))
 
     def newest(
         self, state: str | None, before: int | None, limit: int, refs: Collection[str] | None
     ) -> list[JobRow]:
         ids = None if refs is None else [each for ref in refs for each in self._ids(ref.lower())]
-        return jobs.newest(self._database, state, before, limit, self._owner, ids)
+        return self._seen(jobs.newest(self._database, state, before, limit, self._owner, ids))
 
     def on_tests(self, tests: str, before: int | None, limit: int) -> list[JobRow]:
-        return jobs.on_tests(self._database, tests, before, limit, self._owner)
+        return self._seen(jobs.on_tests(self._database, tests, before, limit, self._owner))
+
+    def on_problem(self, name: str) -> list[JobRow]:
+        return self._seen(jobs.on_problem(self._database, name, self._owner))
 
     def knows_key(self, idempotency_key: str) -> bool:
         stored = self._caller.own_key(idempotency_key)
@@ -64,10 +69,14 @@ class VisibleJobs:
             for worker in workers
         ]
 
+    def _seen(self, found: list[JobRow]) -> list[JobRow]:
+        admin = self._caller.admin
+        return [job._replace(secret=False) if admin else secrecy.job(job) for job in found]
+
     def _starting_with(self, prefix: str) -> list[JobRow]:
         if not _ID_PREFIX.fullmatch(prefix):
             return []
-        return jobs.starting_with(self._database, prefix, self._owner)
+        return self._seen(jobs.starting_with(self._database, prefix, self._owner))
 
     def _ids(self, ref: str) -> list[str]:
         """The id that `ref` stands for, if any. A whole id costs no query."""

@@ -31,6 +31,7 @@ OTHER_ROUTES = {
     "GET /v1/languages": 200,
     "PUT /v1/problems/{name}": 403,
     "DELETE /v1/problems/{name}": 403,
+    "GET /v1/problems/{name}/standings": 403,
     "POST /v1/tokens": 403,
     "GET /v1/tokens": 403,
     "DELETE /v1/tokens/{name}": 403,

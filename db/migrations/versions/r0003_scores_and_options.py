@@ -1,5 +1,6 @@
-"""Scores and feedback of cases, and specs that keep their options together."""
+"""Scores and feedback of cases, secret tests, and specs that keep their options together."""
 
+import re
 from typing import Any
 
 import sqlalchemy as sa
@@ -20,6 +21,7 @@ _jobs = sa.table(
 
 
 def upgrade() -> None:
+    _mark_published_jobs()
     op.add_column("cases", sa.Column("score", sa.Double))
     op.add_column("cases", sa.Column("feedback", sa.JSON))
     _move_jobs()
@@ -68,3 +70,35 @@ def _as_written(name: str, value: Any) -> Any:
     if name in ("problem", "solver", "program", "checker"):
         return {**value, "needs": tuple(value["needs"])}
     return value
+
+
+def _mark_published_jobs() -> None:
+    """A judging did not record where its tests came from, so its problem's name has to tell.
+
+    A name that has since been withdrawn looks like that of a member's own folder. Such a job
+    becomes secret too, unless the name is a path, a zip's, or the usual one for an upload.
+    """
+    op.add_column(
+        "jobs", sa.Column("secret", sa.Boolean, nullable=False, server_default=sa.false())
+    )
+    op.add_column("jobs", sa.Column("edition", sa.Text))
+    op.execute("CREATE INDEX jobs_by_problem ON jobs (problem, key) WHERE edition IS NOT NULL")
+    connection = op.get_bind()
+    listed = sa.text("SELECT name, bundle, details FROM problems").columns(details=sa.JSON)
+    published = {row.name: row for row in connection.execute(listed)}
+    judgings = sa.text("SELECT key, problem, version, spec FROM jobs WHERE kind = 'judge'")
+    mark = sa.text("UPDATE jobs SET secret = :secret, edition = :edition WHERE key = :key")
+    for key, name, version, spec in connection.execute(judgings.columns(spec=sa.JSON)).all():
+        problem, counts = published.get(name), False
+        if problem and problem.bundle == version:
+            rules, own = spec.get("rules", {}), problem.details.get("rules", {})
+            same = all(
+                (rules.get(rule) or None) == (own.get(rule) or None)
+                for rule in ("tolerance", "ignore_case")
+            )
+            counts = same and "checker" not in spec
+        if problem or re.fullmatch(r"(?!tests$|.*\.zip$)[A-Za-z0-9][\w.-]{0,63}", name):
+            # Its limits were its owner's choice, so it is of no edition that a problem can have.
+            connection.execute(
+                mark, {"key": key, "secret": True, "edition": "0002" if counts else None}
+            )
