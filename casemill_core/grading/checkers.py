@@ -4,24 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from casemill_core.execution.executable import Executable, Outcome
-from casemill_core.execution.text import as_text
+from casemill_core.execution.sandbox import Folder
 from casemill_core.grading.comparison import first_difference
 from casemill_core.grading.differences import difference
+from casemill_core.grading.grader import Test
 from casemill_core.grading.result import Result, Verdict
 from casemill_core.grading.rules import Rules
-from solvers.limits import Limits
-
-_LIMITS = Limits(seconds=60)
-_TESTLIB_FAIL = 3
-_KATTIS_ACCEPTED, _KATTIS_WRONG = 42, 43
-# What a shell or `env` exits with when its command is missing, or is killed by a signal.
-_SHELL_FAILURES = range(126, 160)
-_KATTIS_HINT = 'for a Kattis validator, give --checker-style kattis or set checker_style = "kattis"'
-_REMARK_CHARACTERS = 500
+from casemill_core.grading.styles import JUDGE_LIMITS, KATTIS_HINT, KATTIS_WRONG, read_verdict
 
 _ACCEPTED = Result(Verdict.ACCEPTED)
 
@@ -33,7 +27,7 @@ class Checker(Protocol):
     def rules(self) -> Rules: ...
 
     def check(self, given: bytes | Path, output: bytes, answer: bytes | Path) -> Result:
-        """Judge a whole output for the input `given`. The finding holds neither text."""
+        """Judge a whole output for the input `given`. The result holds neither text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,76 +42,71 @@ class TextChecker:
         return Result(Verdict.WRONG_ANSWER)
 
 
+@dataclass
 class ProgramChecker:
-    """A checker program, called as testlib's or as Kattis's are. `flags` follow its files.
+    """A checker program, called in the style that the rules name. `flags` follow its files.
 
-    A broken checker refuses everything. So a refusal stands only if the checker accepts the
-    expected answer or another output of the job, or says so in Kattis's unmistakable way.
+    A broken checker refuses everything. So in testlib's style a refusal stands only if the checker
+    accepts the expected answer or another output of the job. Its points accept an output if they
+    reach those of the expected answer.
     """
 
-    def __init__(self, rules: Rules, program: Executable, flags: Sequence[str] = ()) -> None:
-        self.rules = rules
-        self.has_accepted = False
-        self._program = program
-        self._flags = tuple(flags)
+    rules: Rules
+    program: Executable
+    flags: Sequence[str] = ()
+    #: What a Kattis validator finds in its feedback folder.
+    files: Folder | None = None
+    has_accepted: bool = False
 
     def check(self, given: bytes | Path, output: bytes, answer: bytes | Path) -> Result:
-        result, code = self._ask(given, output, answer)
-        if result.verdict is not Verdict.WRONG_ANSWER or self.has_accepted or self._is_kattis:
+        outcome = self._run(given, output, answer)
+        result = self._result(outcome)
+        if self.rules.checker_style != "testlib" or result.verdict is Verdict.JUDGE_ERROR:
             return result
-        if output != answer and self._ask(given, answer, answer)[0].accepted:
+        if result.score is not None:
+            best = self._result(self._run(given, answer, answer)).score or 0
+            if result.score >= best:
+                return result
+            reason = f"the checker gives {result.score:g} points, and {best:g} to the answer"
+            return replace(result, verdict=Verdict.WRONG_ANSWER, reason=reason)
+        if self.has_accepted or self._result(self._run(given, answer, answer)).accepted:
             return result
-        said = f" ({result.reason})" if result.reason else ""
-        hint = f"; {_KATTIS_HINT}" if code == _KATTIS_WRONG else ""
-        remark = f"the checker refuses the expected answer too, with exit code {code}{said}{hint}"
-        return Result(Verdict.JUDGE_ERROR, reason=remark, refusal=result.reason or "")
+        code, said = outcome.exit_code, f" ({result.reason})" if result.reason else ""
+        hint = f"; {KATTIS_HINT}" if code == KATTIS_WRONG else ""
+        reason = f"the checker refuses the expected answer too, with exit code {code}{said}{hint}"
+        return Result(Verdict.JUDGE_ERROR, reason=reason, refusal=result.reason or "")
 
-    @property
-    def _is_kattis(self) -> bool:
-        return self.rules.checker_style == "kattis"
+    def _run(self, given: bytes | Path, output: bytes | Path, answer: bytes | Path) -> Outcome:
+        run = partial(self.program.run, limits=JUDGE_LIMITS, arguments=self.flags)
+        match self.rules.checker_style:
+            case "kattis":
+                stdin = output if isinstance(output, Path) else [output]
+                return run(stdin, files={"input": given, "answer": answer, "feedback": self.files})
+            case "cms":
+                return run(files={"input": given, "answer": answer, "output": output})
+        return run(files={"input": given, "output": output, "answer": answer})
 
-    def _ask(
-        self, given: bytes | Path, output: bytes | Path, answer: bytes | Path
-    ) -> tuple[Result, int | None]:
-        if self._is_kattis:
-            files = {"input": given, "answer": answer, "feedback": None}
-            run = self._program.run(
-                output if isinstance(output, Path) else [output],
-                _LIMITS,
-                files=files,
-                arguments=self._flags,
-            )
-        else:
-            files = {"input": given, "output": output, "answer": answer}
-            run = self._program.run((), _LIMITS, files=files, arguments=self._flags)
-        result = self._finding(run)
+    def _result(self, outcome: Outcome) -> Result:
+        result = read_verdict(self.rules.checker_style, outcome)
         self.has_accepted |= result.accepted
-        return result, run.exit_code
-
-    def _finding(self, run: Outcome) -> Result:
-        code, said = run.exit_code, _last_words(run)
-        if code == (_KATTIS_ACCEPTED if self._is_kattis else 0):
-            return _ACCEPTED
-        if code is None:
-            trouble = run.detail.error
-        elif self._is_kattis and code != _KATTIS_WRONG:
-            trouble = f"exited with code {code}, where a Kattis validator gives 42 or 43"
-        elif code == _KATTIS_ACCEPTED:
-            trouble = f"exited with code 42; {_KATTIS_HINT}"
-        elif code == _TESTLIB_FAIL:
-            trouble = "exited with code 3, which is testlib's FAIL"
-        elif code in _SHELL_FAILURES:
-            trouble = f"exited with code {code}, so it could not start or it crashed"
-        else:
-            return Result(Verdict.WRONG_ANSWER, reason=f"checker: {said}" if said else None)
-        remark = f"the checker {trouble}" + (f" ({said})" if said else "")
-        return Result(Verdict.JUDGE_ERROR, reason=remark)
+        return result
 
 
 def make_checker(
     rules: Rules, program: Executable | None = None, flags: Sequence[str] = ()
 ) -> TextChecker | ProgramChecker:
     return TextChecker(rules) if program is None else ProgramChecker(rules, program, flags)
+
+
+def judge_by_all(checkers: Sequence[Checker], test: Test, output: bytes) -> Result:
+    """The first refusal, or else the last checker's result."""
+    result = _ACCEPTED
+    for checker in checkers:
+        if test.validator_files and isinstance(checker, ProgramChecker):
+            checker = replace(checker, files=test.validator_files)
+        if not (result := judge_file(checker, test.input, output, test.answer)).accepted:
+            break
+    return result
 
 
 def judge_file(
@@ -128,18 +117,11 @@ def judge_file(
     if result.verdict is not Verdict.WRONG_ANSWER:
         return result
     if _is_blank(output) and not _is_blank(answer):
-        return Result(Verdict.MISSING, reason=difference(answer, None, checker.rules))
+        reason = difference(answer, None, checker.rules)
+        return replace(result, verdict=Verdict.MISSING, reason=reason)
     reason = result.reason or difference(answer, output, checker.rules, of="output")
     return replace(result, reason=reason)
 
 
 def _is_blank(text: bytes | Path) -> bool:
     return not first_difference(text, b"", Rules(tokens=True).comparison)
-
-
-def _last_words(run: Outcome) -> str:
-    message = next((v for k, v in run.written.items() if k.endswith("judgemessage.txt")), b"")
-    if said := as_text(message).strip():
-        return said.splitlines()[0][:_REMARK_CHARACTERS]
-    said = (run.detail.stderr or as_text(run.output[-2000:])).strip()
-    return said.splitlines()[-1][:_REMARK_CHARACTERS] if said else ""

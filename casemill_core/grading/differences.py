@@ -13,6 +13,7 @@ from solvers.errors import printable
 
 _WIDTH = 60
 _WITHOUT_SPACE = Comparison(re.compile(r"\S"), str.__eq__)
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _WHOLE = Rules().comparison
 
 
@@ -36,7 +37,7 @@ def difference(expected: Text, got: Text | None, rules: Rules, of: str = "answer
     line_number = given.line + (b is None)
     is_one_line = line_number == 1 and not first_difference(expected, a or "", _WHOLE)
     place = "" if is_one_line else f"on line {line_number} of the {of}, "
-    kind = _kind(expected, got, rules)
+    kind = _encoding(wanted, given, of) or _kind(expected, got, rules)
     return f"{place}expected {quoted(a, skipped)}, got {quoted(b, skipped)}{kind}"
 
 
@@ -65,6 +66,13 @@ def _quotes(wanted: Place, given: Place) -> tuple[str | None, str | None]:
         for each in (wanted, given)
     )
     return (a, b) if a is None or b is None else (wanted.unit, given.unit)
+
+
+def _encoding(wanted: Place, given: Place, of: str) -> str:
+    expected, got = (_NOT_UTF8.search(place.unit or "") for place in (wanted, given))
+    if got and not expected:
+        return f" (the {of} is not UTF-8; save the source as UTF-8)"
+    return f" (the expected {of} is not UTF-8)" if expected and not got else ""
 
 
 def _kind(expected: Text, got: Text, rules: Rules) -> str:

@@ -1,10 +1,11 @@
 """A test, and the interface of whatever gives a program its result on one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from casemill_core.execution.executable import Executable
+from casemill_core.execution.sandbox import Folder
 from casemill_core.grading.result import Result
 
 
@@ -20,8 +21,10 @@ class Test:
     arguments: tuple[str, ...] = ()
     #: For the checker or the interactor.
     flags: tuple[str, ...] = ()
-    #: A folder whose files the program finds in its working folder.
-    files: Path | None = None
+    #: What the program finds in its working folder.
+    files: Folder = field(default_factory=dict)
+    #: What a Kattis validator finds in its feedback folder, from an earlier pass.
+    validator_files: Folder = field(default_factory=dict)
 
 
 class Grader(Protocol):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -64,6 +64,8 @@ class Result:
     stderr: str | None = None
     #: As JSON data by name: `team_message`, `exchange`, or `score_multiplier`.
     feedback: Mapping[str, object] | None = None
+    #: What a Kattis validator left in its feedback folder. It is not stored.
+    validator_files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of_failed(cls, outcome: Outcome) -> Result:

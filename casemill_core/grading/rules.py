@@ -12,8 +12,6 @@ from typing import Any
 from casemill_core.grading.comparison import Comparison, first_difference
 from casemill_core.grading.text import legible
 
-CHECKER_STYLES = ("testlib", "kattis", "cms")
-
 NUMBER = re.compile(r"[-+]?(?:[0-9]{1,2000}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?")
 
 _TOKEN = re.compile(r"\S+")

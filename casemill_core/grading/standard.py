@@ -6,7 +6,7 @@ from pathlib import Path
 
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.text import as_text
-from casemill_core.grading.checkers import Checker, judge_file
+from casemill_core.grading.checkers import Checker, judge_by_all
 from casemill_core.grading.grader import Test
 from casemill_core.grading.result import Result, Usage, Verdict
 from solvers.limits import Limits
@@ -18,39 +18,51 @@ _SPARE_OUTPUT_BYTES = 16 << 20
 
 @dataclass(frozen=True, kw_only=True)
 class StandardGrader:
-    """`checkers` gives, for a test's flags, those that must all accept its output."""
+    """`checkers` gives, for a test's flags, those that must all accept its output.
+
+    `input_file` and `output_file` are for a problem that uses files in place of standard streams.
+    """
 
     checkers: Callable[[tuple[str, ...]], Sequence[Checker]]
     limits: Limits
     output_mb: float | None = None
+    input_file: str | None = None
+    output_file: str | None = None
 
     def grade(self, program: Executable, test: Test) -> Result:
-        answer = test.answer
-        size = answer.stat().st_size if isinstance(answer, Path) else len(answer)
-        most = 4 * size + _SPARE_OUTPUT_BYTES
+        stdin = test.input if isinstance(test.input, Path) else [test.input]
         outcome = program.given(*test.arguments).run(
-            test.input if isinstance(test.input, Path) else [test.input],
+            () if self.input_file else stdin,
             self.limits,
-            int(self.output_mb * 2**20) if self.output_mb else most,
+            self._most_bytes(test),
+            work_files={**test.files, self.input_file: test.input}
+            if self.input_file
+            else test.files,
+            fetch=filter(None, [self.output_file]),
         )
         if outcome.detail.error:
             return Result.of_failed(outcome)
-        result = Result(Verdict.ACCEPTED)
-        for checker in self.checkers(test.flags):
-            if not (result := judge_file(checker, test.input, outcome.output, answer)).accepted:
-                break
+        output = outcome.fetched.get(self.output_file) if self.output_file else outcome.output
+        if output is None:
+            result = Result(Verdict.MISSING, reason=f"it did not write {self.output_file}")
+        else:
+            result = judge_by_all(self.checkers(test.flags), test, output)
         reason = result.reason
-        if not result.accepted:
-            reason = reason or "the checker refuses the output"
-            if outcome.written:
-                reason += f"; it wrote {', '.join(outcome.written)} instead of printing"
+        if outcome.written and not result.accepted:
+            reason = f"{reason}; it wrote {', '.join(outcome.written)} instead of printing"
         return replace(
             result,
-            got=_start_of(outcome.output),
+            got=_start_of(output or b""),
             reason=reason,
             usage=Usage.of(outcome),
             stderr=outcome.detail.stderr,
         )
+
+    def _most_bytes(self, test: Test) -> int:
+        if self.output_mb:
+            return int(self.output_mb * 2**20)
+        size = test.answer.stat().st_size if isinstance(test.answer, Path) else len(test.answer)
+        return 4 * size + _SPARE_OUTPUT_BYTES
 
 
 def _start_of(output: bytes) -> str:

@@ -1,0 +1,112 @@
+"""Problems in which the program talks with an interactor. Whoever fails first decides."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from casemill_core.execution.executable import Executable
+from casemill_core.execution.interaction import Interaction, interact
+from casemill_core.execution.messages import Stop
+from casemill_core.execution.outcome import Outcome
+from casemill_core.grading.checkers import Checker, judge_by_all
+from casemill_core.grading.grader import Test
+from casemill_core.grading.result import Result, Usage
+from casemill_core.grading.styles import JUDGE_LIMITS, JUDGE_SECONDS, read_verdict
+from solvers.errors import ProblemError
+from solvers.limits import Limits
+
+# A program may wait this long beyond its limit, besides the time that the interactor takes.
+_SPARE_SECONDS = 1
+_TESTLIB_FILES = _INPUT, _OUTPUT, _ANSWER = "interactor.in", "interactor.out", "interactor.ans"
+
+
+@dataclass(frozen=True, kw_only=True)
+class InteractiveGrader:
+    """The time limit is on the program's CPU time.
+
+    In testlib's `style`, `checkers` then judge the file that the interactor wrote.
+    """
+
+    interactor: Executable
+    style: str
+    limits: Limits
+    checkers: Callable[[tuple[str, ...]], Sequence[Checker]] = lambda flags: ()
+
+    def __post_init__(self) -> None:
+        if self.style not in ("testlib", "kattis"):
+            raise ProblemError(f"an interactor's style is testlib or kattis, not {self.style}")
+
+    def grade(self, program: Executable, test: Test) -> Result:
+        talk = self._talk(program, test)
+        result = self._decide(talk, test)
+        if not result.accepted:
+            result = replace(
+                result, feedback={**(result.feedback or {}), "exchange": talk.exchange}
+            )
+        return replace(result, usage=Usage.of(talk.program), stderr=talk.program.detail.stderr)
+
+    def _talk(self, program: Executable, test: Test) -> Interaction:
+        """Two sides that wait for each other are soon stopped. A slow interactor gets longer."""
+        seconds = self.limits.seconds or JUDGE_SECONDS
+        wall, longest = seconds + _SPARE_SECONDS, seconds + _SPARE_SECONDS + JUDGE_SECONDS
+        while True:
+            talk = interact(
+                partial(self._run_program, program, test, wall),
+                partial(self._run_interactor, test),
+                lambda outcome: self._verdict_of(outcome).accepted,
+            )
+            own_seconds = wall - talk.interactor_seconds
+            had_its_time = own_seconds > seconds + _SPARE_SECONDS / 2 or wall == longest
+            if had_its_time or talk.program.stop != Stop.WALL_TIME:
+                return talk
+            wall = min(4 * wall, longest)
+
+    def _run_program(
+        self,
+        program: Executable,
+        test: Test,
+        wall: float,
+        pipes: tuple[int, int],
+        stop: threading.Event,
+    ) -> Outcome:
+        return program.given(*test.arguments).run(
+            limits=self.limits, work_files=test.files, pipes=pipes, wall_seconds=wall, stop=stop
+        )
+
+    def _run_interactor(self, test: Test, pipes: tuple[int, int], stop: threading.Event) -> Outcome:
+        # Its wall limit lies past the program's, and is for one that hangs after the program's end.
+        wall = (self.limits.seconds or JUDGE_SECONDS) + 2 * JUDGE_SECONDS
+        run = partial(
+            self.interactor.run, limits=JUDGE_LIMITS, pipes=pipes, wall_seconds=wall, stop=stop
+        )
+        if self.style == "kattis":
+            return run(
+                files={
+                    "input": test.input,
+                    "answer": test.answer,
+                    "feedback": test.validator_files,
+                },
+                arguments=test.flags,
+            )
+        return run(
+            work_files={_INPUT: test.input, _ANSWER: test.answer},
+            arguments=(*_TESTLIB_FILES, *test.flags),
+            fetch=[_OUTPUT],
+        )
+
+    def _decide(self, talk: Interaction, test: Test) -> Result:
+        result = self._verdict_of(talk.interactor)
+        if talk.program.detail.error and (talk.program_ended_first or result.accepted):
+            failure = Result.of_failed(talk.program)
+            if talk.program.stop == Stop.WALL_TIME:
+                return replace(failure, reason=f"{failure.reason}; does it flush its output?")
+            return failure
+        if not result.accepted:
+            return replace(result, reason=result.reason or "the interactor refuses the answer")
+        if self.style == "testlib" and (checkers := self.checkers(test.flags)):
+            return judge_by_all(checkers, test, talk.interactor.fetched.get(_OUTPUT, b""))
+        return result
+
+    def _verdict_of(self, interactor: Outcome) -> Result:
+        return read_verdict(self.style, interactor, "interactor")
