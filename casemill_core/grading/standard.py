@@ -52,7 +52,7 @@ class StandardGrader:
             reason = f"{reason}; it wrote {', '.join(outcome.written)} instead of printing"
         return replace(
             result,
-            got=_start_of(output or b""),
+            got=start_of(output or b""),
             reason=reason,
             usage=Usage.of(outcome),
             stderr=outcome.detail.stderr,
@@ -65,5 +65,5 @@ class StandardGrader:
         return 4 * size + _SPARE_OUTPUT_BYTES
 
 
-def _start_of(output: bytes) -> str:
+def start_of(output: bytes) -> str:
     return as_text(output[:_KEPT_BYTES]).rstrip() + ("..." if len(output) > _KEPT_BYTES else "")
