@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from casemill import errors
+from casemill_core.errors import FileError, FileTooLargeError, SourceError
 from casemill_core.options import OptionError
 from db.errors import BadUrlError, JobGoneError, KeyTakenError, StoreError, UnreachableError
 from solvers.errors import InputError, InputTooLargeError, ProblemError, SolversError
@@ -19,7 +20,10 @@ def public_errors() -> Iterator[None]:
         raise kind(str(error), line=error.line, case=error.case) from error
     except OptionError as error:
         raise errors.UsageError(str(error)) from error
-    except ProblemError as error:
+    except FileError as error:
+        large = isinstance(error, FileTooLargeError)
+        raise (errors.TooLargeError if large else errors.BadInputError)(str(error)) from error
+    except (ProblemError, SourceError) as error:
         raise errors.BadProblemError(str(error)) from error
     except SolversError as error:
         raise errors.CasemillError(str(error)) from error

@@ -5,14 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from casemill.errors import UsageError
-from casemill_core.bundles import Bundle, BundleLimits
-from casemill_core.file_tree import MAX_DEPTH, MAX_ENTRIES
-from casemill_core.problems.suite import PACK_FILE, unwrapped
-from solvers.source import DEFAULT_MAX_BYTES
+from casemill_core.bundles import DEFAULT_LIMITS, Bundle, BundleLimits
+from casemill_core.file_names import PACK_FILE
+from casemill_core.file_tree import MAX_DEPTH, MAX_ENTRIES, unwrapped
 
 
-def bundle_at(place: str | Path, max_bytes: int = DEFAULT_MAX_BYTES) -> Bundle:
-    """A folder's hidden files are left out. Raises InputError or UsageError."""
+def bundle_at(place: str | Path, max_bytes: int = DEFAULT_LIMITS.max_bytes) -> Bundle:
+    """A folder's hidden files are left out. Raises FileError or UsageError."""
     path, limits = Path(place), BundleLimits(max_bytes, MAX_ENTRIES, MAX_DEPTH)
     if path.is_dir():
         return Bundle.from_folder(path, limits, ignore=_is_private)

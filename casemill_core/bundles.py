@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import gzip
 import hashlib
 import io
 import json
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from casemill_core.errors import FileError, FileTooLargeError
 from casemill_core.file_tree import (
     FileTree,
     Hazard,
@@ -21,10 +24,9 @@ from casemill_core.file_tree import (
     too_deep,
     too_many_entries,
 )
-from solvers.errors import InputError, InputTooLargeError
-from solvers.source import DEFAULT_MAX_BYTES
 
 CHUNK_BYTES = 1 << 20
+GZIP_MAGIC = b"\x1f\x8b"
 # What file systems take for one name, and a quarter of what they take for a path.
 _MAX_NAME_BYTES = 255
 _MAX_PATH_BYTES = 1024
@@ -32,9 +34,9 @@ _MAX_PATH_BYTES = 1024
 
 @dataclass(frozen=True, slots=True)
 class BundleLimits:
-    """`max_bytes` is for all files together, once unpacked."""
+    """`max_bytes` is for all files together, once unpacked, from gzip too."""
 
-    max_bytes: int = DEFAULT_MAX_BYTES
+    max_bytes: int = 2 << 30
     max_entries: int = 50_000
     max_depth: int = 16
 
@@ -55,11 +57,11 @@ class BundleFile:
     open: Opener = field(compare=False, repr=False)
 
     def chunks(self) -> Iterator[bytes]:
-        """The bytes in pieces. Raises InputError in place of one that has changed since."""
+        """The bytes in pieces. Raises FileError in place of one that has changed since."""
         with self.open() as stream:
             for checksum in self.checksums:
                 if zlib.crc32(chunk := stream.read(CHUNK_BYTES)) != checksum:
-                    raise InputError("the file changed while it was read", file=self.path)
+                    raise FileError("the file changed while it was read", file=self.path)
                 yield chunk
 
     def read(self) -> bytes:
@@ -70,7 +72,7 @@ class Bundle:
     """Files by relative path. Equal paths, bytes and executable bits give an equal `digest`.
 
     A bundle holds no links, and none of its paths leads outside the folder that it is unpacked
-    into. The constructors raise InputError, or InputTooLargeError beyond their limits.
+    into. The constructors raise FileError, or FileTooLargeError beyond their limits.
     """
 
     def __init__(self, files: Iterable[BundleFile]) -> None:
@@ -82,7 +84,7 @@ class Bundle:
             folder = path
             while folder := folder.rpartition("/")[0]:
                 if folder in self.files:
-                    raise InputError("is both a file and a folder", file=folder)
+                    raise FileError("is both a file and a folder", file=folder)
         self.size = sum(file.size for file in self.files.values())
         self.digest = digest_of((f.path, f.executable, f.digest) for f in self.files.values())
 
@@ -136,12 +138,16 @@ class Bundle:
     def from_tree(cls, tree: FileTree, limits: BundleLimits = DEFAULT_LIMITS) -> Bundle:
         for path, reason, hazard in tree.omissions:
             if hazard is not Hazard.HARMLESS:
-                raise InputError(reason, file=tree.place(path))
+                raise FileError(reason, file=tree.place(path))
         if len(tree.members) > limits.max_entries:
             raise too_many_entries(tree.name, limits.max_entries)
-        if sum(member.size for member in tree.members.values()) > limits.max_bytes:
-            raise InputTooLargeError(
-                f"its files are larger than the limit of {limits.max_bytes:,} bytes",
+        room = limits.max_bytes - sum(member.size for member in tree.members.values())
+        for member in tree.members.values():
+            if room >= 0:
+                room -= _growth(member, room)
+        if room < 0:
+            raise FileTooLargeError(
+                f"its files are larger than the limit of {limits.max_bytes:,} bytes, once unpacked",
                 file=tree.name,
                 hint="Leave some out, or raise the limit (CASEMILL_MAX_BYTES).",
             )
@@ -183,15 +189,15 @@ def digest_of(files: Iterable[tuple[str, bool, str]]) -> str:
 
 
 def require_safe_path(path: str) -> None:
-    """Raises InputError unless `path` stays inside a folder, and any disk or database takes it."""
+    """Raises FileError unless `path` stays inside a folder, and any disk or database takes it."""
     parts = path.split("/")
     if any(part in ("", ".", "..") for part in parts):
-        raise InputError("the name is not a plain path inside its folder", file=path)
+        raise FileError("the name is not a plain path inside its folder", file=path)
     if any(c in "\\\0" or "\ud800" <= c <= "\udfff" for c in path):
-        raise InputError("the name holds a backslash, a NUL or what is not UTF-8", file=path)
+        raise FileError("the name holds a backslash, a NUL or what is not UTF-8", file=path)
     longest = max(len(part.encode()) for part in parts)
     if longest > _MAX_NAME_BYTES or len(path.encode()) > _MAX_PATH_BYTES:
-        raise InputError("the name is too long", file=f"{path[:80]}...")
+        raise FileError("the name is too long", file=f"{path[:80]}...")
 
 
 def write_file(folder: Path, path: str, executable: bool, chunks: Iterable[bytes]) -> str:
@@ -219,7 +225,20 @@ def _member(content: bytes | Path | Member) -> Member:
     try:
         return disk_member(content, content.stat())
     except OSError as error:
-        raise InputError(str(error.strerror), file=str(content)) from error
+        raise FileError(str(error.strerror), file=str(content)) from error
+
+
+def _growth(member: Member, most: int) -> int:
+    """What undoing gzip adds, counted until past `most`. Damage is left for its reader to name."""
+    growth = -member.size
+    with member.open() as stream:
+        if stream.read(len(GZIP_MAGIC)) != GZIP_MAGIC:
+            return 0
+    with member.open() as stream, suppress(gzip.BadGzipFile, zlib.error, EOFError):
+        unpacked = gzip.GzipFile(fileobj=stream, mode="rb")
+        while growth <= most and (chunk := unpacked.read1(CHUNK_BYTES)):
+            growth += len(chunk)
+    return max(growth, 0)
 
 
 def _hashed(tree: FileTree, path: str) -> BundleFile:
@@ -232,5 +251,5 @@ def _hashed(tree: FileTree, path: str) -> BundleFile:
             size += len(chunk)
     if size != member.size:
         reason = f"the file does not have the {member.size:,} bytes that were listed for it"
-        raise InputError(reason, file=tree.place(path), hint="Is it still being written?")
+        raise FileError(reason, file=tree.place(path), hint="Is it still being written?")
     return BundleFile(path, size, member.executable, digest.hexdigest(), (*checksums,), member.open)

@@ -12,7 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
 
-from solvers.errors import InputError, InputTooLargeError
+from casemill_core.errors import FileError, FileTooLargeError
+from casemill_core.file_names import is_litter
 
 Opener = Callable[[], AbstractContextManager[BinaryIO]]
 
@@ -128,7 +129,7 @@ class FileTree:
         max_depth: int,
         ignore: Callable[[str], bool] | None = None,
     ) -> None:
-        """Add all that `lister` holds. Raises InputError."""
+        """Add all that `lister` holds. Raises FileError."""
         seen = 0
         pending: list[tuple[str, tuple[Subfolder, ...]]] = [("", (lister.root,))]
         while pending:
@@ -160,17 +161,25 @@ class FileTree:
             yield from lister.entries(folder)
         except OSError as error:
             if not prefix:
-                raise InputError(str(error.strerror), file=self.name) from error
+                raise FileError(str(error.strerror), file=self.name) from error
             reason = f"is a folder that cannot be read ({error.strerror})"
             self.omissions.append(Omission(prefix.rstrip("/"), reason, Hazard.UNREADABLE))
 
 
-def too_many_entries(name: str, limit: int) -> InputTooLargeError:
-    return InputTooLargeError(f"holds more than the limit of {limit:,} entries", file=name)
+def unwrapped(tree: FileTree) -> FileTree:
+    """The inside of the one folder that holds everything, as a zip often has; else the tree."""
+    tops = {path.partition("/")[:2] for path in tree.members if not is_litter(path)}
+    if len(tops) == 1 and (top := tops.pop())[1]:
+        return tree.under(top[0])
+    return tree
 
 
-def too_deep(name: str, limit: int) -> InputTooLargeError:
-    return InputTooLargeError(f"is nested deeper than the limit of {limit} levels", file=name)
+def too_many_entries(name: str, limit: int) -> FileTooLargeError:
+    return FileTooLargeError(f"holds more than the limit of {limit:,} entries", file=name)
+
+
+def too_deep(name: str, limit: int) -> FileTooLargeError:
+    return FileTooLargeError(f"is nested deeper than the limit of {limit} levels", file=name)
 
 
 def disk_member(path: Path, status: os.stat_result) -> Member:
@@ -181,7 +190,7 @@ def _open(path: Path) -> BinaryIO:
     try:
         return path.open("rb")
     except OSError as error:
-        raise InputError(str(error.strerror), file=str(path)) from error
+        raise FileError(str(error.strerror), file=str(path)) from error
 
 
 class _Disk:

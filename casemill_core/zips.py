@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import lzma
 import stat
+import struct
 import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, cast
 
+from casemill_core.errors import FileError
 from casemill_core.file_tree import (
     LINK,
     MAX_DEPTH,
@@ -26,10 +28,13 @@ from casemill_core.file_tree import (
     too_deep,
     too_many_entries,
 )
-from solvers.errors import InputError
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
 _ENCRYPTED = 1
+_UTF8_NAME = 1 << 11
+_UNICODE_PATH_FIELD = 0x7075
+# What Windows writes names in: in the west, and in Russia, China, Japan, Korea and Taiwan.
+_CODE_PAGES = ("cp850", "cp866", "gb18030", "cp932", "cp949", "big5")
 # zipfile bounds what one read unpacks only for these.
 _BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _MAX_LINK_BYTES = 4096
@@ -59,17 +64,47 @@ def zip_tree(
     try:
         archive = zipfile.ZipFile(source)
     except (*_DAMAGE, ValueError) as error:
-        raise InputError(f"is a damaged zip: {error}", file=name) from error
+        raise FileError(f"is a damaged zip: {error}", file=name) from error
     except OSError as error:
-        raise InputError(error.strerror or str(error), file=name) from error
+        raise FileError(error.strerror or str(error), file=name) from error
     if len(archive.infolist()) > max_entries:
         raise too_many_entries(name, max_entries)
     tree = FileTree(name)
+    _decode_names(archive.infolist())
     lister = _ZipLister(archive, tree, untrusted, links)
     for info in archive.infolist():
         lister.add(info, max_depth)
     tree.fill(lister, max_entries, max_depth)
     return tree
+
+
+def _decode_names(entries: list[zipfile.ZipInfo]) -> None:
+    """zipfile takes a name that is not marked as UTF-8 for code page 437, which few are in."""
+    legacy = {}
+    for info in entries:
+        if not info.flag_bits & _UTF8_NAME and not info.orig_filename.isascii():
+            name = info.orig_filename.encode("cp437")
+            try:
+                info.filename = (_unicode_path(info.extra) or name).decode()
+            except UnicodeDecodeError:
+                legacy[info] = name
+    if legacy:
+        import chardet
+
+        found = chardet.detect(b"\n".join(legacy.values()), include_encodings=_CODE_PAGES)
+        for info, name in legacy.items():
+            with suppress(UnicodeDecodeError, LookupError):
+                info.filename = name.decode(found["encoding"] or _CODE_PAGES[0])
+
+
+def _unicode_path(extra: bytes) -> bytes | None:
+    """The name in UTF-8, which some programs add after a version and a checksum."""
+    while len(extra) >= 4:
+        kind, size = struct.unpack_from("<HH", extra)
+        if kind == _UNICODE_PATH_FIELD:
+            return extra[9 : 4 + size]
+        extra = extra[4 + size :]
+    return None
 
 
 class _BoundedReads:
@@ -161,18 +196,18 @@ class _ZipLister:
     def _open(self, info: zipfile.ZipInfo) -> Iterator[BinaryIO]:
         place = self._tree.place(info.filename)
         if info.flag_bits & _ENCRYPTED:
-            raise InputError("is encrypted; unpack the zip first", file=place)
+            raise FileError("is encrypted; unpack the zip first", file=place)
         if self._untrusted and info.compress_type not in _BOUNDED_METHODS:
-            raise InputError("is not packed with deflate; pack it again with `zip`", file=place)
+            raise FileError("is not packed with deflate; pack it again with `zip`", file=place)
         try:
             stream = self._archive.open(info)
         except (*_DAMAGE, ValueError, OSError) as error:
-            raise InputError(f"cannot be unpacked: {error}", file=place) from error
+            raise FileError(f"cannot be unpacked: {error}", file=place) from error
         try:
             with stream:
                 yield cast("BinaryIO", stream)
         except _DAMAGE as error:
-            raise InputError(f"cannot be unpacked: {error}", file=place) from error
+            raise FileError(f"cannot be unpacked: {error}", file=place) from error
 
     def _omit(self, path: str, reason: str) -> None:
         self._tree.omissions.append(Omission(path, reason, Hazard.UNSAFE))

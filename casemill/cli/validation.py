@@ -13,6 +13,7 @@ from casemill.cli.problems import choose_problem
 from casemill.cli.text import note
 from casemill.errors import BadInputError, BadProblemError, ExitCode
 from casemill.settings import Settings
+from casemill_core.errors import FileError
 from solvers.batch import Batch
 from solvers.errors import InputError, printable
 from solvers.grid.case import sides_of
@@ -74,6 +75,8 @@ def _examine(named: Problem | None, file: Input, settings: Settings, strict: boo
                 _measure(problem, problem.read(source), report)
     except (InputError, BadInputError) as error:
         report.errors.append(Complaint(error.line, error.case, str(error)))
+    except FileError as error:
+        report.errors.append(Complaint(None, None, str(error)))
     report.valid = not report.errors
     return report
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
 import shutil
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 
 from casemill_core.execution.cache import HeldFolder, cached_folder, key_of
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.java import java_classes
-from casemill_core.execution.languages import PLACEHOLDER, Language
+from casemill_core.execution.languages import PLACEHOLDER, Language, language_named
 from casemill_core.execution.sandbox import Sandbox
+from casemill_core.execution.source_text import FOREIGN_BYTE, decoded, with_clean_comments
+from casemill_core.execution.sources import SourceFiles, is_source
 from casemill_core.execution.text import as_text
 from casemill_core.execution.toolchains import find_tool, identity
 from solvers.errors import BuildError, printable
@@ -37,15 +40,12 @@ class CompileError(BuildError):
         return "\n".join([printable(self.summary), *shown, *more])
 
 
-def build_source(
-    name: str,
-    digest: str,
-    language: Language,
-    files: Mapping[str, bytes],
-    sources: Sequence[str],
-    sandbox: Sandbox,
-) -> Executable:
-    """`sources` are the files to give the compiler, the main one first. Raises BuildError."""
+def build_source(code: SourceFiles, sandbox: Sandbox) -> Executable:
+    """Raises BuildError."""
+    language = language_named(code.language)
+    name, files, sources = code.name, code.files, code.sources
+    if not sources:
+        raise CompileError(f"{name} has no {language.title} source file")
     tools = {tool: find_tool(language, tool, sandbox) for tool in language.tools}
     main_class = ""
     renamed = {source: _buildable_name(source, language) for source in sources}
@@ -74,18 +74,21 @@ def build_source(
 
     def fill(folder: Path) -> None:
         for file, content in files.items():
-            _write(name, folder, renamed.get(file, file), content)
+            is_code = file in sources or is_source(file)
+            plain = _plain(name, file, content, language) if is_code else content
+            _write(name, folder, renamed.get(file, file), plain)
         if language.build:
             build = Executable(expand(language.build, "."), folder, sandbox)
-            _run_build(f"{name} does not compile", build, language.retry_with)
+            _run_build(f"{name} does not compile", build, language, code.refused)
         if "{class}" in " ".join(language.run) and not main_class:
             raise CompileError(f"{name} has no class with a `main` method")
 
     toolchain = [identity(path) for path in tools.values()]
-    key = key_of(digest, sources, language, toolchain, sandbox.isolates)
+    key = key_of(code.digest, sources, language, toolchain, sandbox.isolates)
     held = cached_folder(key, fill)
     words = expand(language.run, str(sandbox.place(held.path)))
-    return Executable(words, held.path if sandbox.isolates else Path.cwd(), sandbox, held)
+    folder = held.path if sandbox.isolates else Path.cwd()
+    return Executable(words, folder, sandbox, held, memory_words=language.memory)
 
 
 def build_copy(
@@ -120,13 +123,30 @@ def build_copy(
     return cached_folder(key, fill)
 
 
-def _run_build(failed: str, build: Executable, retry_with: Sequence[str] = ()) -> None:
-    """Raises CompileError, with the words of the first try."""
+def _run_build(
+    failed: str, build: Executable, language: Language | None = None, notes: Sequence[str] = ()
+) -> None:
+    """Raises CompileError, with `notes` and the words of the first try."""
     run = build.run_build(_BUILD_LIMITS)
-    retries = (build.given(*flags.split()).run_build(_BUILD_LIMITS) for flags in retry_with)
-    if run.detail.error and not (run.exit_code and any(each.exit_code == 0 for each in retries)):
-        summary = f"{failed}: {Path(build.words[0]).name} {run.detail.error}"
-        raise CompileError(summary, as_text(run.output[:_KEPT_BYTES]))
+    if not run.detail.error:
+        return
+    said = as_text(run.output[:_KEPT_BYTES])
+    if run.exit_code and language and not (language.no_retry and re.match(language.no_retry, said)):
+        for flags in language.retry_with:
+            if build.given(*flags.split()).run_build(_BUILD_LIMITS).exit_code == 0:
+                return
+    summary = f"{failed}: {Path(build.words[0]).name} {run.detail.error}"
+    raise CompileError(summary, "".join(f"note: {printable(note)}\n" for note in notes) + said)
+
+
+def _plain(name: str, file: str, content: bytes, language: Language) -> bytes:
+    """Raises CompileError where the program would print other letters than its author saw."""
+    text = with_clean_comments(decoded(content), language.syntax.tokens)
+    if (byte := FOREIGN_BYTE.search(text)) and not re.match(language.syntax.any_encoding, text):
+        line = text.count("\n", 0, byte.start()) + 1
+        reason = f"{file}:{line}: this line is not UTF-8. Save the file as UTF-8"
+        raise CompileError(f"{name} does not compile", reason)
+    return text.encode(errors="surrogateescape")
 
 
 def _buildable_name(source: str, language: Language) -> str:

@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import threading
 from array import array
 from collections.abc import Iterable
@@ -41,6 +42,7 @@ class Executable:
     folder: Path
     sandbox: Sandbox = TRUSTED
     holds: object = field(default=None, compare=False, repr=False)
+    memory_words: tuple[str, ...] = ()
     history: PacingHistory = field(
         default_factory=PacingHistory, init=False, compare=False, repr=False
     )
@@ -149,15 +151,21 @@ class Executable:
         )
         return run_paced(request, self._respond, self.history)
 
-    def run_build(self, limits: Limits) -> Outcome:
+    def run_build(self, limits: Limits, files: Files | None = None) -> Outcome:
         """Run a build: what it writes in its folder stays, and `output` has both its streams."""
-        return self._run(Run(words=self.words, folder=self.folder, limits=limits, builds=True))
+        build = Run(words=self.words, folder=self.folder, limits=limits, builds=True)
+        return self._run(replace(build, files=files or {}))
 
     def _run(self, request: Run) -> Outcome:
         return Outcome.of(self._respond(request))
 
     def _respond(self, request: Run) -> Response:
+        if self.memory_words:
+            request = replace(request, memory_words=self.memory_words)
         response = self.sandbox.run(request)
+        aborted = not response.reply.stop and response.reply.code == -signal.SIGABRT
+        if aborted and self.memory_words and response.request.limits.memory_mb:
+            response.reply.stop = Stop.MEMORY  # So ends a runtime whose heap may grow no more.
         if response.reply.stop == Stop.START:
             return replace(response, refusal=str(self._cannot_start(response.reply.code)))
         return response

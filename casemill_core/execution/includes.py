@@ -1,12 +1,39 @@
-"""Finds the local files that a source file includes or imports.
+"""What a source file says of others: those that it includes, and whether it is a program itself.
 
-A finder yields relative paths that the source may mean. Those that do not exist are ignored, so
-one too many costs nothing.
+A finder yields relative paths that the source may mean, in which `*.go` stands for all such files
+of a folder. Those that do not exist are ignored, so one too many costs nothing.
 """
 
 import re
 from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from casemill_core.execution.source_text import C_TOKENS, PYTHON_TOKENS, decoded
+
+#: Of files that are source code, though no program starts in them.
+HEADER_ENDINGS = (".h", ".hh", ".hpp", ".hxx", ".h++", ".inc", ".inl", ".ipp", ".tcc", ".tpp")
+
+
+class Syntax(NamedTuple):
+    """What a family of languages has in common."""
+
+    find: Callable[[str, str], Iterator[str]]
+    tokens: re.Pattern[str]
+    #: What a file holds, outside comments and literals, if it is a program of its own.
+    start: str
+    #: What a file holds if it may be in another encoding than UTF-8.
+    any_encoding: str = "(?!)"
+    #: The name of a file, beside the source or above it, whose folder imports start from.
+    project: str = ""
+
+    def included_by(self, name: str, content: bytes) -> list[str]:
+        """The paths that this file may mean, from its own folder or from the program's."""
+        paths = dict.fromkeys(self.find(decoded(content), name))
+        return [path for path in paths if not path.startswith("/") and "\0" not in path]
+
+    def is_program(self, content: bytes) -> bool:
+        return bool(re.search(self.start, self.tokens.sub(" ", decoded(content))))
 
 
 def _c(text: str, _name: str) -> Iterator[str]:
@@ -38,27 +65,40 @@ def _javascript(text: str, _name: str) -> Iterator[str]:
 
 
 def _java(text: str, _name: str) -> Iterator[str]:
-    """Classes that are used and not declared. A bare name may be a variable, so it is no use."""
-    declared = re.findall(r"\b(?:class|interface|enum|record)\s+(\w+)", text)
-    imported = re.findall(r"\bimport\s+[\w.]+\.(\w+)\s*;", text)
-    used = re.findall(r"\b(?:new|extends|implements)\s+([A-Z]\w*)|\b([A-Z]\w+)\.\w", text)
-    for name in sorted({made or called for made, called in used} - {*declared, *imported}):
-        yield f"{name}.java"
+    """Any name with a capital may be a class, of this package or of one that is imported."""
+    text = C_TOKENS.sub(" ", text)
+    package = re.search(r"\bpackage\s+([\w.]+)", text)
+    root = "../" * (package[1].count(".") + 1) if package else ""
+    imports = re.findall(r"\bimport\s+(?:static\s+)?(?!javax?\.)((?:[a-z]\w*\.)+)", text)
+    folders = {"", *(root + each.replace(".", "/") for each in imports)}
+    known = re.findall(r"\b(?:(?:class|interface|enum|record)\s+|javax?\.[a-z.]+)(\w+)", text)
+    for name in sorted(set(re.findall(r"\b[A-Z]\w*", text)).difference(known)):
+        yield from (f"{folder}{name}.java" for folder in sorted(folders))
 
 
-FINDERS: dict[str, Callable[[str, str], Iterator[str]]] = {
-    "c": _c,
-    "python": _python,
-    "rust": _rust,
-    "javascript": _javascript,
-    "java": _java,
+def _go(text: str, name: str) -> Iterator[str]:
+    """An import starts with the module's name, which may have any number of parts."""
+    if PurePosixPath(name).name == "main.go":
+        yield "*.go"
+    for imports in re.findall(r"\bimport\b\s*(\([^()]*\)|[^\n]*)", text):
+        for path in re.findall(r'"([\w./-]+)"', imports):
+            parts = path.split("/")
+            yield from ("/".join([*parts[start:], "*.go"]) for start in range(1, len(parts)))
+
+
+SYNTAXES = {
+    # The compiler passes a literal's bytes on as they are.
+    "c": Syntax(_c, C_TOKENS, r"\bmain\s*\(", any_encoding=""),
+    "python": Syntax(
+        _python,
+        PYTHON_TOKENS,
+        r"\b(print|input|stdin|stdout)\b",
+        any_encoding=r"\A(.*\n)?[ \t]*#.*coding[:=][ \t]*(?!(?i:utf))\w",
+    ),
+    "rust": Syntax(_rust, C_TOKENS, r"\bfn\s+main\s*\("),
+    "javascript": Syntax(_javascript, C_TOKENS, r"\b(console|stdin|stdout)\b"),
+    "java": Syntax(_java, C_TOKENS, r"\bvoid\s+main\s*\("),
+    "go": Syntax(_go, C_TOKENS, r"\bfunc\s+main\s*\(", project="go.mod"),
 }
-
-
-def included_by(name: str, content: bytes, finder: str) -> list[str]:
-    """The paths that this file may mean, relative to its own folder or to the main file's."""
-    if not finder:
-        return []
-    text = content.decode("utf-8-sig", "surrogateescape")
-    paths = FINDERS[finder](text, name)
-    return [path for path in dict.fromkeys(paths) if not path.startswith("/") and "\0" not in path]
+#: Of a language that names no family.
+UNKNOWN = Syntax(lambda *_: iter(()), re.compile("(?!)"), "", any_encoding="")

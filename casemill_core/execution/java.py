@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 
-_COMMENTS_AND_LITERALS = re.compile(
-    r'''//[^\n]*|/\*.*?(?:\*/|\Z)|""".*?(?:"""|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?''',
-    re.DOTALL,
-)
+from casemill_core.execution.source_text import C_TOKENS, decoded
+
 _TOKEN = re.compile(r"[\w$]+|\S")
+# With one array of strings or, since Java 21, with nothing.
+_MAIN = re.compile(r" void main \( ((?:[^,]*\bString\b[^,]*[\[.][^,]*)?)\)")
 _TYPE_WORDS = ("class", "interface", "enum", "record")
 
 
@@ -20,9 +20,10 @@ class JavaClasses:
 
 
 def java_classes(source: bytes) -> JavaClasses:
-    text = _COMMENTS_AND_LITERALS.sub(" ", source.decode("utf-8-sig", "replace"))
+    text = C_TOKENS.sub(" ", decoded(source))
     package, public = "", None
-    mains: list[list[str]] = []
+    # For each `main`: whether it lacks the usual signature, and its class with those around it.
+    mains: list[tuple[bool, list[str]]] = []
     # The class that each open brace belongs to, or "" for any other block.
     enclosing: list[str] = []
     statement: list[str] = []
@@ -31,8 +32,10 @@ def java_classes(source: bytes) -> JavaClasses:
             name = _declared(statement)
             if name and not enclosing and "public" in statement:
                 public = name
-            if enclosing and all(enclosing) and " void main ( " in f" {' '.join(statement)}":
-                mains.append(list(enclosing))
+            words = f" {' '.join(statement)}"
+            if enclosing and all(enclosing) and (method := _MAIN.search(words)):
+                is_usual = "static" in statement and "String" in method[1]
+                mains.append((not is_usual, list(enclosing)))
             enclosing.append(name)
         elif token == "}":
             del enclosing[-1:]
@@ -42,7 +45,8 @@ def java_classes(source: bytes) -> JavaClasses:
         elif statement[:1] == ["package"]:
             package = "".join(statement[1:]) + "."
         statement = []
-    best = min(mains, key=lambda path: (path[0] != public, len(path), path != ["Main"]), default=[])
+    mains.sort(key=lambda m: (m[0], m[1][0] != public, len(m[1]), m[1] != ["Main"]))
+    best = mains[0][1] if mains else []
     return JavaClasses(public, package + "$".join(best) if best else None)
 
 

@@ -13,18 +13,15 @@ from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import Any
 
-from casemill_core.execution.includes import FINDERS
-from solvers.errors import BuildError, ProblemError, printable
+from casemill_core.errors import SourceError
+from casemill_core.execution.includes import SYNTAXES, UNKNOWN, Syntax
 
 PLACEHOLDER = re.compile(r"\{(main|sources|program|folder|class)\}")
 
-_COMMANDS = ("build", "run", "locate")
-_TEXTS = ("title", "includes", "test")
+_COMMANDS = ("build", "run", "memory", "locate")
+_TEXTS = ("title", "includes", "test", "no_retry")
 _LISTS = ("endings", "needs", "retry_with")
-
-
-class MissingToolchainError(BuildError):
-    """A language's compiler or interpreter is not installed."""
+_FLAGS_OF = {"build": "retry_with", "run": "memory"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,10 +34,16 @@ class Language:
     run: tuple[str, ...]
     build: tuple[str, ...] = ()
     retry_with: tuple[str, ...] = ()
+    no_retry: str = ""
+    memory: tuple[str, ...] = ()
     locate: tuple[str, ...] = ()
     includes: str = ""
     needs: tuple[str, ...] = ()
     test: str = ""
+
+    @property
+    def syntax(self) -> Syntax:
+        return SYNTAXES.get(self.includes, UNKNOWN)
 
     @property
     def tools(self) -> tuple[str, ...]:
@@ -58,7 +61,7 @@ class Language:
 
 
 def languages() -> Mapping[str, Language]:
-    """All languages by name. Raises ProblemError for a bad CASEMILL_LANGUAGES file."""
+    """All languages by name. Raises SourceError for a bad CASEMILL_LANGUAGES file."""
     if not (name := os.environ.get("CASEMILL_LANGUAGES")):
         return _read("")
     try:
@@ -67,14 +70,14 @@ def languages() -> Mapping[str, Language]:
         reason = error.strerror or str(error)
     except ValueError as error:
         reason = str(error)
-    raise ProblemError(printable(f"{name} (CASEMILL_LANGUAGES): {reason}"))
+    raise SourceError(f"{name} (CASEMILL_LANGUAGES): {reason}")
 
 
 def language_named(name: str) -> Language:
-    """Raises ProblemError."""
+    """Raises SourceError."""
     known = languages()
     if name not in known:
-        raise ProblemError(f"no language is called {name!r}; there are {', '.join(known)}")
+        raise SourceError(f"no language is called {name!r}; there are {', '.join(known)}")
     return known[name]
 
 
@@ -94,9 +97,10 @@ def _read(additions: str) -> dict[str, Language]:
     for name, table in tomllib.loads(additions).items():
         if not isinstance(table, dict):
             raise ValueError(f"`{name}` must be under a language's name, such as [cpp]")
-        # The flags to retry with belong to the build that they were written for.
-        own_build: dict[str, Any] = {"retry_with": []} if "build" in table else {}
-        tables[name] = tables.get(name, {}) | own_build | table
+        # Flags belong to the command that they were written for.
+        outdated = {_FLAGS_OF[command] for command in _FLAGS_OF.keys() & table.keys()}
+        kept = {key: value for key, value in tables.get(name, {}).items() if key not in outdated}
+        tables[name] = kept | table
     return {name: _language(name, table) for name, table in tables.items()}
 
 
@@ -127,8 +131,13 @@ def _field(key: str, value: object) -> str | tuple[str, ...]:
         raise ValueError(f"is no key; there are {', '.join(sorted(_COMMANDS + _TEXTS + _LISTS))}")
     if not isinstance(value, str) or "\0" in value:
         raise ValueError("must be a string")
-    if key == "includes" and value and value not in FINDERS:
-        raise ValueError(f"must be one of {', '.join(FINDERS)}")
+    if key == "includes" and value and value not in SYNTAXES:
+        raise ValueError(f"must be one of {', '.join(SYNTAXES)}")
+    if key == "no_retry":
+        try:
+            re.compile(value)
+        except re.error as error:
+            raise ValueError(f"is no regular expression: {error}") from None
     if key in _TEXTS:
         return value
     try:

@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import Protocol
 
 from casemill_core.execution.messages import Launch, Reply
+from casemill_core.execution.runtime_memory import with_memory_words
 from casemill_core.execution.text import MAX_ANSWER_BYTES
 from solvers.errors import ProblemError, printable
 from solvers.limits import NO_LIMITS, Limits
@@ -58,6 +59,8 @@ class Run:
     pipes: tuple[int, int] | None = None
     wall_seconds: float | None = None
     limits: Limits = NO_LIMITS
+    #: Options and variables that tell a runtime the memory limit.
+    memory_words: tuple[str, ...] = ()
     max_output: int = MAX_ANSWER_BYTES
     #: How much of the start of standard error to keep.
     max_stderr: int = 0
@@ -108,13 +111,14 @@ class Run:
         # Kattis's validators append a file name to their feedback folder's path.
         ends = dict.fromkeys(self.given_folders, "/")
         paths = (f"{files_folder}/{name}{ends.get(name, '')}" for name in self.files)
-        words = (*self.words, *paths, *self.arguments)
+        command, variables = with_memory_words(self.words, self.memory_words, self.limits.memory_mb)
+        words = (*command, *paths, *self.arguments)
         if any("\0" in word for word in words):
             raise ValueError("a word of the command holds a NUL character")
         return Launch(
             words=[os.fsencode(word) for word in words],
             folder=os.fsencode(folder),
-            environment=environment,
+            environment=[*variables, *environment],
             seconds=self.limits.seconds or math.inf,
             wall_seconds=self.wall_seconds or math.inf,
             longest_seconds=longest_seconds,

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from casemill_core.execution.cache import cached_folder, key_of
 from casemill_core.execution.executable import Executable
-from casemill_core.execution.languages import Language, MissingToolchainError
+from casemill_core.execution.languages import Language
 from casemill_core.execution.sandbox import Sandbox
-from solvers.errors import printable
+from solvers.errors import BuildError, printable
 from solvers.limits import Limits
 
 # What pyenv, asdf, nodenv and rustup look at to choose a version.
@@ -21,6 +21,10 @@ _CHOOSING_FILES = (
     "rust-toolchain.toml",
 )
 _CHOOSING_VARIABLES = ("_VERSION", "_TOOLCHAIN")
+
+
+class MissingToolchainError(BuildError):
+    """A language's compiler or interpreter is not installed."""
 
 
 def find_tool(language: Language, tool: str, sandbox: Sandbox) -> Path:

@@ -15,13 +15,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from casemill_core.bundles import require_safe_path
+from casemill_core.errors import CoreError, FileError, SourceError
 from casemill_core.execution.languages import language_named, language_of
-from casemill_core.execution.program import MAX_SOURCE_BYTES, MAX_SOURCE_FILES, SourceCode
+from casemill_core.execution.program import SourceCode
+from casemill_core.execution.sources import MAX_SOURCE_BYTES, MAX_SOURCE_FILES, SOURCE_LIMIT
+from casemill_core.file_names import natural
 from casemill_core.file_tree import FileTree, Hazard, Member
-from casemill_core.problems.testsets.names import natural
 from casemill_core.problems.testsets.pairs import listing
 from casemill_core.zips import zip_tree
-from solvers.errors import InputError, ProblemError, SolversError, printable
 
 # What systems, editors and build tools leave among a person's files.
 _LITTER = re.compile(
@@ -52,7 +53,7 @@ class HandIn(NamedTuple):
 
 
 def read_hand_ins(place: Path, language: str | None = None) -> list[HandIn]:
-    """In natural order. `language` is for the entries that it fits. Raises InputError."""
+    """In natural order. `language` is for the entries that it fits. Raises FileError."""
     if language:
         language_named(language)
     if place.is_file():
@@ -60,7 +61,7 @@ def read_hand_ins(place: Path, language: str | None = None) -> list[HandIn]:
     else:
         tree = FileTree.of_folder(place, links=False, ignore=_is_litter)
     if not (entries := _people(tree, is_zip=place.is_file())):
-        raise InputError("holds no entry to judge", file=str(place))
+        raise FileError("holds no entry to judge", file=str(place))
     return [_hand_in(name, entries[name], language) for name in sorted(entries, key=natural)]
 
 
@@ -116,14 +117,14 @@ def _hand_in(name: str, files: FileTree, language: str | None) -> HandIn:
     name = unicodedata.normalize("NFC", name)
     try:
         return HandIn(name, _program(name, files, language, _ZIPS_DEEP))
-    except SolversError as error:
+    except CoreError as error:
         return HandIn(name, None, str(error))
 
 
 def _program(name: str, tree: FileTree, language: str | None, zips_left: int) -> SourceCode:
     for path, reason, hazard in tree.omissions:
         if hazard is not Hazard.HARMLESS and not _is_litter(f"./{path}"):
-            raise InputError(reason, file=path)
+            raise FileError(reason, file=path)
     members = {path: each for path, each in tree.members.items() if not _is_litter(f"./{path}")}
     sources = list(filter(language_of, members))
     zips = [path for path in members if path.lower().endswith(".zip")]
@@ -139,21 +140,20 @@ def _program(name: str, tree: FileTree, language: str | None, zips_left: int) ->
         language = None
     if not sources:
         found = listing(map(posixpath.basename, members))
-        raise ProblemError(printable(f"there is no source file{found and ', only '}{found}"))
+        raise SourceError(f"there is no source file{found and ', only '}{found}")
     root = posixpath.commonpath(map(posixpath.dirname, sources))
     own = {p for p in sources if not _UNIT_TEST.search(p.removeprefix(root))} or set(sources)
     others = (p for p in members.keys() - sources if members[p].size <= _OTHER_FILE_BYTES)
     files = _read({path: members[path] for path in sorted([*own, *others])})
     main = next(filter(language_of, files), next(iter(files))) if len(own) == 1 else None
     label = posixpath.basename(main) if main else re.sub(r"\W", "_", name)
-    return SourceCode.from_files(label, files, language)
+    return SourceCode.from_files(label, files, language, lenient=True)
 
 
 def _read(members: dict[str, Member]) -> dict[str, bytes]:
     """By paths from the lowest folder that holds them all, in a spelling that can be stored."""
     if len(members) > MAX_SOURCE_FILES or sum(m.size for m in members.values()) > MAX_SOURCE_BYTES:
-        limit = f"{MAX_SOURCE_BYTES >> 20} MB in {MAX_SOURCE_FILES} files"
-        raise ProblemError(f"it is too large: a program's source may have at most {limit}")
+        raise SourceError(f"it is too large: {SOURCE_LIMIT}")
     root, files = posixpath.commonpath(map(posixpath.dirname, members)), {}
     for path, member in members.items():
         stored = re.sub(r"[\\\ud800-\udfff]", "_", path.removeprefix(root).lstrip("/"))

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import codecs
 import math
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from casemill_core.execution.executable import Executable
-from casemill_core.grading.files import NamedFile
 from casemill_core.grading.grader import Grader, Test
 from casemill_core.grading.result import Result, Verdict
 from casemill_core.problems.entries import Entry
+from casemill_core.problems.testsets.reading import plain_file
 from solvers.batch import Batch, Detail, Results
 from solvers.errors import InputError
 from solvers.limits import NO_LIMITS, Limits
-
-_PACKED = (b"\x1f\x8b", codecs.BOM_UTF8)
-_WIDE = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,27 +57,16 @@ class SuiteRunner:
 
     def _grade(self, entry: Entry) -> Result:
         try:
-            given, answer = self._input(entry), self._answer(entry)
-            test = Test(input=given, answer=answer, arguments=entry.arguments, flags=entry.flags)
-            return self.grader.grade(self.program, test)
+            with self._file(entry.file) as given, self._file(entry.answer) as answer:
+                test = Test(
+                    input=given, answer=answer, arguments=entry.arguments, flags=entry.flags
+                )
+                return self.grader.grade(self.program, test)
         except InputError as error:
             return Result(Verdict.JUDGE_ERROR, reason=str(error))
 
-    def _input(self, entry: Entry) -> bytes | Path:
-        """The file itself, unless it has gzip or a byte order mark to undo."""
-        path = self.folder / entry.file
-        with path.open("rb", buffering=0) as stream:
-            is_plain = not stream.read(3).startswith(_PACKED)
-        return path if is_plain else NamedFile(entry.file, path).read(raw=True)
-
-    def _answer(self, entry: Entry) -> bytes:
-        if entry.answer is None:
-            return b""
-        file = NamedFile(entry.answer, self.folder / entry.answer)
-        text = file.path.read_bytes()
-        if text.startswith(_PACKED + _WIDE):
-            return file.read(raw=not text.startswith(_WIDE))
-        return text
+    def _file(self, name: str | None) -> AbstractContextManager[bytes | Path]:
+        return plain_file(self.folder / name, name) if name else nullcontext(b"")
 
 
 SKIPPED = Detail("was left out, since an earlier test failed", Verdict.SKIPPED)

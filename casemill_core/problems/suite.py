@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from casemill_core.bundles import Bundle, BundleLimits
+from casemill_core.file_names import PACK_FILE as PACK_FILE
 from casemill_core.file_tree import FileTree
+from casemill_core.file_tree import unwrapped as unwrapped
 from casemill_core.problems.entries import Entry
 from casemill_core.problems.kattis.default_validator import DefaultValidator
 from casemill_core.problems.kattis.groups import read_tests
 from casemill_core.problems.kattis.metadata import read_metadata
 from casemill_core.problems.kattis.package import Package, is_package
-from casemill_core.problems.testsets.names import is_litter
 from casemill_core.problems.testsets.pairs import find_pairs, listing
 from solvers.errors import InputError
-
-PACK_FILE = "problem.toml"
 
 _CHECKER_NAME = re.compile(r"(files/)?(check|checker|chk)\.(cpp|cc|py|java)", re.IGNORECASE)
 
@@ -55,15 +54,8 @@ def read_suite(tree: FileTree, folder: str = "", *, has_checker: bool = False) -
         suite = Suite(tree, entries, pairs.remarks)
         if not has_checker and (path := next(filter(_CHECKER_NAME.fullmatch, tree.members), None)):
             suite.remarks.append(f"{tree.place(path)}: is not used unless --checker names it")
-    return _without_unanswered(suite, has_checker)
-
-
-def unwrapped(tree: FileTree) -> FileTree:
-    """The inside of the one folder that holds everything, as a zip often has; else the tree."""
-    tops = {path.partition("/")[:2] for path in tree.members if not is_litter(path)}
-    if len(tops) == 1 and (top := tops.pop())[1]:
-        return tree.under(top[0])
-    return tree
+    _require_answers(suite, has_checker)
+    return suite
 
 
 def _require_known_flags(suite: Suite) -> None:
@@ -74,19 +66,14 @@ def _require_known_flags(suite: Suite) -> None:
             raise InputError(str(error), file=suite.tree.place(file)) from None
 
 
-def _without_unanswered(suite: Suite, has_checker: bool) -> Suite:
+def _require_answers(suite: Suite, has_checker: bool) -> None:
     name = suite.tree.name
     unanswered = listing(entry.file for entry in suite.entries if entry.answer is None)
-    if not unanswered:
-        return suite
-    if has_checker:
+    if unanswered and has_checker:
         suite.remarks.append(f"{name}: the checker gets an empty answer file for: {unanswered}")
-        return suite
-    if not (answered := [entry for entry in suite.entries if entry.answer]):
+    elif unanswered:
         raise InputError(
-            f"no answer file goes with any of its inputs: {unanswered}",
+            f"no answer file goes with: {unanswered}",
             file=name,
-            hint="Put 1.ans or 1.out beside 1.in, or give a --checker that needs no answers.",
+            hint="Put 1.ans beside 1.in, remove the input, or give a --checker.",
         )
-    suite.remarks.append(f"{name}: these have no answer file, and are not judged: {unanswered}")
-    return replace(suite, entries=answered)

@@ -5,9 +5,9 @@ import pytest
 from sqlalchemy import func, select, update
 
 from casemill_core.bundles import CHUNK_BYTES, Bundle
+from casemill_core.errors import FileError
 from db import bundles, problems, removal, schema
 from db.errors import BundleGoneError
-from solvers.errors import InputError
 from tests.db.steps import add_job
 
 FILES = {"big": random.Random(1).randbytes(3 * CHUNK_BYTES), "Empty": b"", "a/é": b"\0"}
@@ -90,7 +90,7 @@ def test_a_file_that_changes_while_it_is_stored_leaves_nothing(database, tmp_pat
     (tmp_path / "big").write_bytes(FILES["big"])
     bundle = Bundle.from_mapping({"big": tmp_path / "big"})
     (tmp_path / "big").write_bytes(FILES["big"][:-1] + b"?")
-    with pytest.raises(InputError, match="changed"):
+    with pytest.raises(FileError, match="changed"):
         job_with(database, bundle)
     assert stored_bytes(database) == 0
 

@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
+from casemill_core.errors import SourceError
 from casemill_core.execution.cache import cached_folder
 from casemill_core.execution.executable import StartError
 from casemill_core.execution.program import Command, CompileError, SourceCode, program_from
 from casemill_core.execution.trusted import Trusted
-from solvers.errors import ProblemError
 from tests.support.trees import make_folder
 
 
@@ -117,13 +117,13 @@ def test_a_digest_follows_content_and_not_place(tmp_path):
     assert not set(first) & set(edited)
 
 
-def test_a_word_is_a_command_if_it_can_be_started_and_else_a_source(tmp_path):
+def test_a_word_is_a_source_if_its_ending_says_so_and_else_a_command(tmp_path):
     files = {"a.py": "", "it's mine.cpp": "", "run.py": "#!/bin/sh\n", "notes": "text"}
     folder = make_folder(tmp_path / "f", files)
     (folder / "run.py").chmod(0o755)
-    for word in ("python3 a.py", "./run.py", "cat"):
+    for word in ("python3 a.py", "env ./run.py", "cat"):
         assert isinstance(program_from(word, folder=folder), Command)
-    assert program_from("./a.py", folder=folder).language == "python"
+    assert program_from("./run.py", folder=folder).language == "python"
     assert program_from("./run.py", "pypy", folder).language == "pypy"
     assert program_from("it's mine.cpp", folder=folder).language == "cpp"
     assert program_from("notes", "c", folder).language == "c"
@@ -134,5 +134,5 @@ def test_a_word_is_a_command_if_it_can_be_started_and_else_a_source(tmp_path):
 
 @pytest.mark.parametrize("name", ["../a.c", "/a.c", "a//b.c", "a\0.c", "", "x" * 300])
 def test_no_file_name_leads_out_of_the_build(name):
-    with pytest.raises(ProblemError, match="cannot name a source file"):
+    with pytest.raises(SourceError, match="cannot name a source file"):
         SourceCode("a.c", "c", {name: b""})

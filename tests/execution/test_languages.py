@@ -2,11 +2,12 @@ import json
 
 import pytest
 
+from casemill_core.errors import SourceError
 from casemill_core.execution.java import java_classes
-from casemill_core.execution.languages import MissingToolchainError, language_of, languages
+from casemill_core.execution.languages import language_of, languages
 from casemill_core.execution.program import CompileError, SourceCode
 from casemill_core.execution.sandbox_test import language_trouble
-from solvers.errors import ProblemError
+from casemill_core.execution.toolchains import MissingToolchainError
 from tests.support import needs
 from tests.support.trees import make_folder
 
@@ -103,7 +104,7 @@ def test_a_missing_compiler_is_named(tmp_path, monkeypatch):
     [
         ("class A { public static void main(String[] a) {} }", None, "A"),
         ("package p.q; public final class A<T> { static void main(String... a) {} }", "A", "p.q.A"),
-        ("class H { void f() { B.main(null); } } class B { void main(int a[]) {} }", None, "B"),
+        ("class H { void main(int a[]) {} } class B { void main(String a[]) {} }", None, "B"),
         ("public class A { static class In { static void main(String[] a) {} } }", "A", "A$In"),
         ('/* class X { */ class A { char c = \'{\'; String s = "}"; void main() {} }', None, "A"),
         ("class T { void main() {} } public class A { void main() {} }", "A", "A"),
@@ -141,7 +142,7 @@ def test_a_file_of_the_users_adds_a_language_and_changes_flags(tmp_path, monkeyp
 def test_a_bad_languages_file_is_named_with_its_fault(tmp_path, monkeypatch, text, said):
     (tmp_path / "l.toml").write_text(text)
     monkeypatch.setenv("CASEMILL_LANGUAGES", str(tmp_path / "l.toml"))
-    with pytest.raises(ProblemError, match=f"l.toml .*({said})"):
+    with pytest.raises(SourceError, match=f"l.toml .*({said})"):
         languages()
 
 

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from casemill_core.bundles import Bundle, BundleLimits
-from solvers.errors import InputError, InputTooLargeError
+from casemill_core.errors import FileError, FileTooLargeError
 from tests.support.trees import Link, Script, make_folder, make_zip
 
 FILES = {"run": Script("#!/bin/sh\n"), "data/1.in": "1 2\n", "data/<b>é.in": "", "z": b"\0\xff"}
@@ -68,15 +68,15 @@ def test_links_inside_become_copies_and_a_loop_is_left_out(bundle_of):
 )
 def test_a_link_that_leads_outside_or_nowhere_is_refused(bundle_of, tmp_path, target, complaint):
     (tmp_path / "secret").write_text("secret")
-    with pytest.raises(InputError, match=f"link: .*{complaint}"):
+    with pytest.raises(FileError, match=f"link: .*{complaint}"):
         bundle_of({"a/1": "x", "link": Link(target.format(tmp=tmp_path))})
 
 
 @pytest.mark.parametrize("name", ["../x", "/x", "a/../../x", "..\\x", "a/b", "x" * 300])
 def test_a_name_that_cannot_be_unpacked_safely_is_refused(tmp_path, name):
-    with pytest.raises(InputError):
+    with pytest.raises(FileError):
         Bundle.from_zip(make_zip(tmp_path / "in.zip", {"a": "", name: "x"}))
-    with pytest.raises(InputError):
+    with pytest.raises(FileError):
         Bundle.from_mapping({"a": b"", name: b"x"})
 
 
@@ -86,13 +86,13 @@ def test_a_name_that_cannot_be_unpacked_safely_is_refused(tmp_path, name):
 def test_each_limit_holds_exactly(bundle_of, limit, enough):
     files = {"a/b/c": "123456", "d": "123456"}
     assert bundle_of(files, **{limit: enough}).size == 12
-    with pytest.raises(InputTooLargeError, match=f"limit of {enough - 1}"):
+    with pytest.raises(FileTooLargeError, match=f"limit of {enough - 1}"):
         bundle_of(files, **{limit: enough - 1})
 
 
 def test_links_that_multiply_folders_stop_at_the_limit(bundle_of):
     files = {f"{n}/{side}": Link(f"../{n + 1}") for n in range(14) for side in "abcdefgh"}
-    with pytest.raises(InputTooLargeError, match="500 entries"):
+    with pytest.raises(FileTooLargeError, match="500 entries"):
         bundle_of({**files, "14/x": ""}, max_entries=500)
 
 
@@ -100,17 +100,17 @@ def test_links_that_multiply_folders_stop_at_the_limit(bundle_of):
 def test_a_file_that_changes_after_it_was_hashed_is_refused(tmp_path, later):
     bundle = Bundle.from_folder(make_folder(tmp_path / "in", {"a": "1"}))
     (tmp_path / "in/a").write_bytes(later)
-    with pytest.raises(InputError, match="changed"):
+    with pytest.raises(FileError, match="changed"):
         bundle.files["a"].read()
 
 
 def test_a_damaged_zip_and_an_unbounded_method_are_refused(tmp_path):
     whole = make_zip(tmp_path / "a.zip", {"a": "abcdef"}, zipfile.ZIP_STORED).read_bytes()
-    with pytest.raises(InputError, match="damaged zip"):
+    with pytest.raises(FileError, match="damaged zip"):
         Bundle.from_zip(io.BytesIO(whole[:-10]))
-    with pytest.raises(InputError, match="/a: cannot be unpacked"):
+    with pytest.raises(FileError, match="/a: cannot be unpacked"):
         Bundle.from_zip(io.BytesIO(whole.replace(b"abcdef", b"abcxef")))
-    with pytest.raises(InputError, match="deflate"):
+    with pytest.raises(FileError, match="deflate"):
         Bundle.from_zip(make_zip(tmp_path / "b.zip", {"a": "x"}, zipfile.ZIP_BZIP2))
 
 
@@ -125,5 +125,5 @@ def test_unpacking_never_writes_through_what_a_folder_already_holds(tmp_path):
 def test_an_uploads_huge_directory_is_refused_before_it_is_read(tmp_path):
     # Few enough entries, but a directory of the size that a hundred thousand would have.
     path = make_zip(tmp_path / "a.zip", {f"{n}{'x' * 60_000}": "" for n in range(80)})
-    with path.open("rb") as stream, pytest.raises(InputTooLargeError, match="100 entries"):
+    with path.open("rb") as stream, pytest.raises(FileTooLargeError, match="100 entries"):
         Bundle.from_zip(stream, "a.zip", BundleLimits(max_entries=100))

@@ -3,8 +3,8 @@ import zipfile
 
 import pytest
 
+from casemill_core.errors import FileError
 from casemill_core.problems.hand_ins import read_hand_ins
-from solvers.errors import InputError
 from tests.support.trees import Link, make_folder, make_zip
 
 SUM = "print(sum(map(int, input().split())))\n"
@@ -126,5 +126,5 @@ def test_a_file_name_that_is_not_utf_8_is_still_judged(tmp_path):
 
 
 def test_nothing_to_judge_is_refused(read):
-    with pytest.raises(InputError, match="no entry"):
+    with pytest.raises(FileError, match="no entry"):
         read({".DS_Store": ""})

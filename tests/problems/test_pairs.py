@@ -70,6 +70,37 @@ def test_answers_from_a_sibling_with_another_name_are_taken_with_a_remark(tree_o
 
 
 @pytest.mark.parametrize(
+    "pairs",
+    [
+        "a1.in=a1.sol a2.in=a2.sol",
+        "SUM01.INP=SUM01.OUT",
+        "t1.input=t1.result",
+        "1.i=1.o",
+        "1.dat=1.res",
+        "1.in=1.txt",
+        "1.tst=1.ans",
+        "01=01.corr",
+        "1.in.gz=1.ans.gz",
+        "in1.txt=res1.txt",
+        "p.in.1=p.ok.1",
+        "1.in.txt=1.cor.txt",
+        "in/1.txt=good/1.txt",
+        "in/01=ref/01",
+        "t1_input.txt=t1_expected_output.txt",
+        "1/input.txt=1/correct.txt 2/input.txt=2/correct.txt",
+    ],
+)
+def test_an_answer_differs_from_its_input_by_any_one_word(tree_of, pairs):
+    found = find_pairs(tree_of(pairs.replace("=", " ") + " README.txt 1.py 1.md"))
+    assert [f"{file}={answer}" for file, answer in found.answers.items()] == pairs.split()
+
+
+@pytest.mark.parametrize("files", ["1.in 1.ans 2.in 2.txt", "2.in 2.sol 2.res", "2.in 2.log 2.c"])
+def test_a_stray_file_is_no_answer(tree_of, files):
+    assert find_pairs(tree_of(files)).unanswered == ["2.in"]
+
+
+@pytest.mark.parametrize(
     ("files", "strays"),
     [
         ("a/1.in b/1.in out/1.out", "out/1.out"),
@@ -124,6 +155,25 @@ def test_a_zip_is_opened_once_for_all_its_members(tmp_path, monkeypatch):
     for name, member in tree.members.items():
         with member.open() as stream:
             assert stream.read() == name[:1].encode()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [
+        ("utf-8", "Łukasz"),
+        ("cp850", "José Muñoz"),
+        ("cp850", "João Søren"),
+        ("cp866", "Иванов Иван"),
+        ("gbk", "测试数据"),
+        ("cp932", "テスト表"),
+    ],
+)
+def test_a_zips_names_are_read_in_the_code_page_that_they_were_written_in(tmp_path, encoding, name):
+    stand_in = "x" * len(name.encode(encoding))
+    path = make_zip(tmp_path / "set.zip", {f"{stand_in}/1.in": "1"})
+    path.write_bytes(path.read_bytes().replace(stand_in.encode(), name.encode(encoding)))
+    with zip_tree(path, "set.zip").members[f"{name}/1.in"].open() as stream:
+        assert stream.read() == b"1"
 
 
 def test_outputs_in_another_folder_are_found_by_any_of_the_usual_names(tree_of):

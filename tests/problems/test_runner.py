@@ -75,10 +75,10 @@ def test_stopping_early_runs_nothing_after_the_first_failure(judge, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_gzip_and_byte_order_marks_are_undone_and_all_else_reaches_the_program(judge):
+def test_gzip_and_byte_order_marks_are_undone_and_binary_data_reaches_the_program(judge):
     tests = [
         (gzip.compress(b"ab"), "6162".encode("utf-16")),
-        (b"\xef\xbb\xbfa\r\n", b"\xef\xbb\xbf610d0a"),
+        (b"\xef\xbb\xbfa\r\n", b"\xef\xbb\xbf610a"),
         (b"\0\xff\x1a", gzip.compress(b"00ff1a")),
         (b"\x1f\x8bdamaged", b""),
     ]
@@ -106,10 +106,8 @@ def test_a_checker_that_knows_one_case_is_asked_about_each(judge):
     assert record["tests"][1]["why"].startswith("case 2: ")
 
 
-def test_an_input_with_no_answer_is_left_out_with_a_remark_unless_there_is_a_checker(tmp_path):
+def test_an_input_with_no_answer_is_refused_unless_there_is_a_checker(tmp_path):
     tree = FileTree.of_folder(make_folder(tmp_path, {"a/1.in": "", "a/1.ans": "", "b/2.in": ""}))
-    plain, checked = read_suite(tree), read_suite(tree, has_checker=True)
-    assert (len(plain.entries), len(checked.entries)) == (1, 2)
-    assert plain.remarks[0].endswith("are not judged: b/2.in")
-    with pytest.raises(InputError, match="no answer file goes with any"):
-        read_suite(tree, "b")
+    assert len(read_suite(tree, has_checker=True).entries) == 2
+    with pytest.raises(InputError, match=r"no answer file goes with: b/2\.in"):
+        read_suite(tree)

@@ -4,6 +4,7 @@ import time
 from array import array
 from collections.abc import Iterator
 
+from casemill_core.errors import CoreError
 from casemill_core.solver import Solver
 from db import cases, tasks
 from db.case_rows import TaskResult
@@ -40,7 +41,7 @@ def run(job: JobContext, claimed: Claimed, batch: Batch) -> TaskResult:
         started = time.monotonic()
         solved = list(_solve(job, solver, runs))
         start_up = solver.start_up_seconds
-    except SolversError as error:
+    except (SolversError, CoreError) as error:
         solved = [(each, _all_failed(job, len(each), error)) for each in runs]
     seconds = time.monotonic() - started
 
@@ -82,7 +83,7 @@ def _prepared(job: JobContext) -> Solver:
     try:
         solver = of_kind(job.spec.kind).solver(job)
         solver.prepare()
-    except SolversError as error:
+    except (SolversError, CoreError) as error:
         _broken[code] = time.monotonic() + _REBUILD_SECONDS, str(error)
         raise
     job.solver = solver
@@ -124,7 +125,7 @@ def _solve_slice(job: JobContext, solver: Solver, batch: Batch, budget: float) -
     return found
 
 
-def _all_failed(job: JobContext, count: int, error: SolversError) -> Results:
+def _all_failed(job: JobContext, count: int, error: Exception) -> Results:
     solves = job.spec.kind == "solve"
     text = f"the {'solver' if solves else 'judge'} cannot be used: {error}"[:2000]
     text = "\n".join(map(printable, text.split("\n")))

@@ -69,9 +69,8 @@ def _conclude(job: JobContext, lease: Lease) -> StageResult:
     final = settled(stored, stop_early=job.spec.options.stop_early)
     changed = [i for i, detail in final.details.items() if detail is not stored.details.get(i)]
     record = record_of(job.summary.id, job.summary.name, job.limits, entries, final)
-    remarks = _look_at_failure(job, record, entries)
+    _look_at_failure(job, record, entries)
     return StageResult(
-        remarks=remarks,
         revised=(stage_result_of(lease, batch, final), changed) if changed else None,
         verdict=record["verdict"],
         report=json.dumps(record).encode(),
@@ -84,19 +83,16 @@ def _outline(record: JudgeRecord) -> bytes:
     return json.dumps({**record, "tests": []}).encode()
 
 
-def _look_at_failure(job: JobContext, record: JudgeRecord, entries: Sequence[Entry]) -> list[str]:
-    """Note in the record whether the first failed test holds many cases. Returns remarks."""
+def _look_at_failure(job: JobContext, record: JudgeRecord, entries: Sequence[Entry]) -> None:
+    """Note in the record whether the first failed test holds many cases."""
     failure = record["first_failure"]
     if failure is None or record["verdict"] in _WITHOUT_A_CASE:
-        return []
-    from casemill_core.problems.testsets.inspection import has_windows_line_ends, holds_many_cases
+        return
+    from casemill_core.problems.testsets.inspection import holds_many_cases
 
     entry, folder = entries[failure["test"] - 1], _tests(job)
     file, answer = folder / entry.file, folder / entry.answer if entry.answer else None
     failure["holds_many_cases"] = holds_many_cases(file, answer, job.spec.text_format())
-    if has_windows_line_ends(file):
-        return [f"{entry.file} has Windows line ends (CR LF), which the program sees"]
-    return []
 
 
 def _program(job: JobContext) -> Executable:

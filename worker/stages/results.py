@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from casemill_core.errors import CoreError
 from db.case_rows import TaskResult
 from db.tasks import Lease
 from solvers.batch import Batch, Detail, Results
@@ -53,10 +54,10 @@ def job_error(code: str, message: str) -> dict[str, Any]:
     return {"code": code, "message": text, "line": None, "case": None}
 
 
-def job_error_of(error: SolversError) -> dict[str, Any]:
+def job_error_of(error: SolversError | CoreError) -> dict[str, Any]:
     if isinstance(error, InputError):
         return job_error("bad-input", str(error)) | {"line": error.line, "case": error.case}
-    if isinstance(error, ProblemError):
+    if isinstance(error, ProblemError | CoreError):
         return job_error("bad-problem", str(error))
     return job_error(
         "build-failed" if isinstance(error, BuildError) else "internal-error", str(error)

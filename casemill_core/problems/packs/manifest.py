@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from casemill_core.errors import SourceError
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.program import SourceCode
 from casemill_core.formats.expression import NAME
@@ -18,7 +19,6 @@ from casemill_core.formats.style import NUMBER, NUMBER_FIELD, Style
 from casemill_core.formats.text_format import TextFormat
 from casemill_core.options import OPTIONS
 from casemill_core.problems.packs.manifest_file import KeyTypes, ManifestFile
-from solvers.errors import ProblemError
 
 _TEXT_KEYS = (
     *("name", "title", "cases", "preamble", "layout", "source", "language", "python"),
@@ -140,7 +140,7 @@ class _Keys(ManifestFile):
             within = self.folder if self._confined else None
             try:
                 return SourceCode.open(self.folder / name, self.values.get("language"), within)
-            except ProblemError as error:
+            except SourceError as error:
                 reason = str(error).replace("Give --language", "Add `language`")
                 raise ValueError(f"cannot be used: {reason}") from None
 

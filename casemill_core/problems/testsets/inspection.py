@@ -26,11 +26,6 @@ def holds_many_cases(file: Path, answer: Path | None, format: TextFormat | None)
         return False
 
 
-def has_windows_line_ends(file: Path) -> bool:
-    with file.open("rb") as stream:
-        return stream.readline(_HEAD_BYTES).endswith(b"\r\n")
-
-
 # Many programs fail on the same test, and a bundle's files never change.
 @lru_cache(maxsize=256)
 def _likely_format(file: Path, answer: Path | None) -> TextFormat | None:

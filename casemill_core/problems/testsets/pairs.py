@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
+from casemill_core import file_names as names
+from casemill_core.execution.sources import is_source
+from casemill_core.file_names import Role
 from casemill_core.file_tree import FileTree, Hazard
-from casemill_core.problems.testsets import names
-from casemill_core.problems.testsets.names import Role
 from solvers.errors import InputError
 
 _LISTED_NAMES = 5
+# Of what is kept beside a test without being its answer.
+_NOT_DATA = re.compile(
+    r"\.(md|tex|html|pdf|png|jpe?g|svg|desc|hint|interaction|ya?ml|toml|xml|ini|log|err|bak|sh|exe"
+    r"|zip|.*~)"
+)
 
-Keys = Callable[[str], Iterable[Hashable]]
+#: Where a file's partner may lie. Two files are near each other if they share such a place.
+Places = Callable[[str], Iterable[Hashable]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +47,7 @@ def find_pairs(tree: FileTree) -> Pairs:
     matcher.by(_same_folder)
     matcher.by(_twin_folders)
     guessed = matcher.by(_any_sibling, _apart_from(inputs))
+    matcher.found |= (others := _under_other_words(inputs, matcher.found, roles))
     remarks = _omissions(tree, set(matcher.found.values()))
     if not inputs:
         raise InputError(
@@ -50,11 +60,12 @@ def find_pairs(tree: FileTree) -> Pairs:
         if listed := listing(paths):
             remarks.append(f"{tree.name}: {what}: {listed}")
 
-    remark("answers are taken from", {f"{_folder(matcher.found[path])}/" for path in guessed})
+    folders = {f"{_folder(matcher.found[path])}/" for path in guessed}
+    remark("answers are taken from", [*folders, *others.values()])
     answers = {path: matcher.found.get(path) for path in inputs}
     remark("no input goes with", matcher.strays())
-    others = (path for path, role in roles.items() if role is Role.INPUT and path not in answers)
-    remark("only its *.in files are inputs, so these are left out", others)
+    left = (path for path, role in roles.items() if role is Role.INPUT and path not in answers)
+    remark("only its *.in files are inputs, so these are left out", set(left) - {*others.values()})
     return Pairs(answers, remarks)
 
 
@@ -77,17 +88,41 @@ def listing(paths: Iterable[str], most: int = _LISTED_NAMES) -> str:
 def _inputs(roles: dict[str, Role | None]) -> list[str]:
     if usual := [path for path in roles if names.ending(path) == ".in"]:
         return usual
+    stems = Counter(names.without_ending(path) for path in roles if _is_data(path))
     answered = {names.stem(path) for path, role in roles.items() if role is Role.ANSWER}
+    any_named = Role.INPUT in roles.values()
 
-    def is_plain_input(path: str) -> bool:
-        is_number = path.rpartition("/")[2].isdecimal()
-        return names.could_be_data(path) and (is_number or names.stem(path) in answered)
+    def is_input(path: str) -> bool:
+        """Of a file whose own name does not say."""
+        stem = names.without_ending(path)
+        if names.is_plain(path) and not answered.isdisjoint((path, stem)):
+            return True
+        has_partner = stem in answered or (names.is_plain(path) and stems[stem] > 1)
+        return not any_named and _is_data(path) and (has_partner or names.is_number(path))
 
-    return [
-        path
-        for path, role in roles.items()
-        if role is Role.INPUT or (role is None and is_plain_input(path))
-    ]
+    return [p for p, role in roles.items() if role is Role.INPUT or (not role and is_input(p))]
+
+
+def _is_data(path: str) -> bool:
+    is_aside = names.is_hidden(path) or names.is_note(path) or is_source(path)
+    return not is_aside and not _NOT_DATA.fullmatch(names.ending(path))
+
+
+def _under_other_words(
+    inputs: Sequence[str], found: Mapping[str, str], roles: Mapping[str, Role | None]
+) -> dict[str, str]:
+    """Answers that differ from their inputs by any one word, as 1.sol or res/1.txt does.
+
+    Only in folders where no input has an answer of a usual name, or a stray would pass for one.
+    """
+    settled, taken = set(map(_folder, found)), {*inputs, *found.values()}
+    if not (unpaired := [path for path in inputs if _folder(path) not in settled]):
+        return {}
+    free = [path for path in roles if path not in taken and _is_data(path)]
+    matcher = _Matcher(unpaired, [path for path in free if roles[path] is not Role.ANSWER])
+    matcher.by(_same_folder, any_word=True)
+    matcher.by(_any_sibling, _apart_from(inputs), any_word=True)
+    return matcher.found
 
 
 def _omissions(tree: FileTree, answers: set[str]) -> list[str]:
@@ -114,17 +149,24 @@ class _Matcher:
     def beside(self, endings: Sequence[str]) -> None:
         taken = set()
         for path in self._inputs:
-            present = [p for end in endings if (p := names.stem(path) + end) in self._free]
+            stems = (names.stem(path), names.without_ending(path))
+            present = [p for stem in stems for end in endings if (p := stem + end) in self._free]
             if present:
                 self.found[path] = present[0]
                 taken.update(present)
         self._free -= taken
 
-    def by(self, keys: Keys, allowed: Callable[[str], bool] = bool) -> list[str]:
-        """Pair files that share a key. Returns the inputs that got a partner."""
+    def by(
+        self, places: Places, allowed: Callable[[str], bool] = bool, *, any_word: bool = False
+    ) -> list[str]:
+        """Pair files that share a place and a test's name. Returns the inputs paired."""
+
+        def keys(path: str) -> Iterable[Hashable]:
+            return product(places(path), [_test_name(path)])
+
         offers: defaultdict[Hashable, list[str]] = defaultdict(list)
         for answer in filter(allowed, self._free):
-            for key in keys(answer):
+            for key in product(places(answer), _any_word(answer)) if any_word else keys(answer):
                 offers[key].append(answer)
         unpaired = [path for path in self._inputs if path not in self.found]
         askers = Counter(key for path in unpaired for key in keys(path))
@@ -146,8 +188,8 @@ class _Matcher:
 
     def strays(self) -> list[str]:
         """Answers that no input has, except those that lost to one beside the input."""
-        spare = {key for path in self.found for key in _twin_folders(path)}
-        return [path for path in self._free if spare.isdisjoint(_twin_folders(path))]
+        spare = {(*_twin_folders(path), _test_name(path)) for path in self.found}
+        return [p for p in self._free if (*_twin_folders(p), _test_name(p)) not in spare]
 
 
 def _folder(path: str) -> str:
@@ -155,28 +197,35 @@ def _folder(path: str) -> str:
 
 
 def _test_name(path: str) -> str:
+    """What the file has in common with its partner."""
     return names.neutral(names.stem(path).rpartition("/")[2])
 
 
+def _any_word(path: str) -> set[str]:
+    """The test's name, if the file's ending or any one of its words says that it is an answer."""
+    name = _test_name(path)
+    words = re.finditer(r"[^\W\d_]+", name)
+    marked = {name[: word.start()] + names.MARK + name[word.end() :] for word in words}
+    return {name, names.without_ending(name), *marked}
+
+
 def _same_folder(path: str) -> Iterable[Hashable]:
-    return [(_folder(path), _test_name(path))]
+    return [_folder(path)]
 
 
 def _twin_folders(path: str) -> Iterable[Hashable]:
     """As with in/ and out/, or inputs-2/ and answers-2/."""
-    return [(names.neutral(_folder(path)), _test_name(path))]
+    return [names.neutral(_folder(path))]
 
 
 def _any_sibling(path: str) -> Iterable[Hashable]:
     folders = path.split("/")[:-1]
-    return [
-        (*folders[:at], None, *folders[at + 1 :], _test_name(path)) for at in range(len(folders))
-    ]
+    return [(*folders[:at], None, *folders[at + 1 :]) for at in range(len(folders))]
 
 
 def _without_role_folders(path: str) -> Iterable[Hashable]:
     folders = (names.neutral(part) for part in path.split("/")[:-1])
-    return [(*(part for part in folders if part != "\0"), _test_name(path))]
+    return [tuple(part for part in folders if part != names.MARK)]
 
 
 def _apart_from(inputs: Sequence[str]) -> Callable[[str], bool]:
