@@ -1,12 +1,13 @@
 """The interface that SQLite and PostgreSQL each implement."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from sqlalchemy import Connection, Engine
 
 from db.errors import StoreError
+from db.notifications import Channel
 
 
 class DatabaseBackend(Protocol):
@@ -35,6 +36,11 @@ class DatabaseBackend(Protocol):
         values: list[Any],
     ) -> None:
         """`values` is flat: the `names` of each case in turn, numbers first and the answer last."""
+
+    def notify(self, channel: Channel) -> None: ...
+
+    def listen(self, channel: Channel) -> Iterator[None]:
+        """Yields at each notification. Ends where none can be received."""
 
     def end_stalled_sessions(self) -> None: ...
 

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from sqlalchemy import Connection, exc, make_url
 
 from db.backend import DatabaseBackend
-from db.errors import BadUrlError, DiskFullError, UnreachableError
+from db.errors import BadUrlError, DiskFullError, StoreError, UnreachableError
+from db.notifications import Channel
 from db.sqlite import Sqlite
 from db.upgrade import ensure_schema
+
+_LISTEN_AGAIN_SECONDS = 2
 
 
 class Database:
@@ -86,6 +90,23 @@ class Database:
             return True
         with self.reading() as connection:
             return self.backend.can_store(connection, text)
+
+    def notify(self, channel: Channel) -> None:
+        """After a commit that others wait for. They also poll, so this cannot fail."""
+        with suppress(StoreError), self._in_use():
+            self.backend.notify(channel)
+
+    def listen(self, channel: Channel, callback: Callable[[], object]) -> None:
+        """From now on, a thread calls back at each notification."""
+
+        def receive() -> None:
+            while True:
+                with suppress(Exception):
+                    for _ in self.backend.listen(channel):
+                        callback()
+                time.sleep(_LISTEN_AGAIN_SECONDS)
+
+        threading.Thread(target=receive, name=channel, daemon=True).start()
 
     def end_stalled_sessions(self) -> None:
         with self._in_use():

@@ -12,7 +12,7 @@ from db import removal, transitions
 from db.database import Database
 from db.expressions import NOW, columns, is_in
 from db.histogram import Histogram
-from db.schema import ACTIVE, VISIBLE, JobState, Stage, job_bundles, jobs
+from db.schema import ACTIVE, TRANSIENT, VISIBLE, JobState, Stage, job_bundles, jobs
 
 
 class JobRow(NamedTuple):
@@ -66,16 +66,15 @@ class Backlog(NamedTuple):
 _IDS_PER_QUERY = 1000
 # NOT IN, because SQLite would answer IN from the index of states, and so read every job.
 _HIDDEN = is_in(jobs.c.state, *(state for state in JobState if state not in VISIBLE))
+_EXISTING = select(jobs.c.id).where(jobs.c.id.in_(bindparam("ids", expanding=True)), ~_HIDDEN)
 _ACTIVE_QUEUES = select(jobs.c.queue).where(is_in(jobs.c.state, *ACTIVE)).distinct()
-_UNFINISHED = select(jobs.c.id).where(
-    jobs.c.id.in_(bindparam("ids", expanding=True)), is_in(jobs.c.state, *ACTIVE)
-)
+_UNFINISHED = _EXISTING.where(is_in(jobs.c.state, *ACTIVE))
 _BACKLOG = select(
     func.count(),
     func.sum(jobs.c.total - jobs.c.done - jobs.c.failed),
     NOW - func.min(jobs.c.queued_at),
-).where(is_in(jobs.c.state, *ACTIVE))
-_VISIBLE = select(*columns(jobs, JobRow._fields[:-1]), NOW).where(~_HIDDEN)
+).where(is_in(jobs.c.state, *ACTIVE), ~TRANSIENT)
+_VISIBLE = select(*columns(jobs, JobRow._fields[:-1]), NOW).where(~_HIDDEN, ~TRANSIENT)
 
 
 def starting_with(
@@ -99,11 +98,11 @@ def with_ids(database: Database, ids: Collection[str], owner: str | None = None)
 
 
 def unfinished(database: Database, ids: Collection[str]) -> set[str]:
-    found: set[str] = set()
-    for some in _groups(ids):
-        with database.reading() as connection:
-            found.update(connection.scalars(_UNFINISHED, {"ids": some}))
-    return found
+    return _ids_among(database, _UNFINISHED, ids)
+
+
+def existing(database: Database, ids: Collection[str]) -> set[str]:
+    return _ids_among(database, _EXISTING, ids)
 
 
 def with_idempotency_key(database: Database, key: str) -> JobRow | None:
@@ -179,6 +178,14 @@ def change_solver(
     statement = update(jobs).where(jobs.c.key == job, is_in(jobs.c.state, *VISIBLE))
     with database.writing(durable=True) as connection:
         connection.execute(statement.values(version=version, queue=queue, spec=spec))
+
+
+def _ids_among(database: Database, query: Select[str], ids: Collection[str]) -> set[str]:
+    found: set[str] = set()
+    for some in _groups(ids):
+        with database.reading() as connection:
+            found.update(connection.scalars(query, {"ids": some}))
+    return found
 
 
 def _groups(ids: Collection[str]) -> list[list[str]]:

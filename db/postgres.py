@@ -11,7 +11,8 @@ from sqlalchemy import Connection, create_engine, exc, text
 from sqlalchemy.schema import CreateSchema
 
 from db.errors import BadUrlError, PrivilegeError, StoreError, UnreachableError, UnstorableError
-from db.postgres_sessions import PostgresSessions
+from db.notifications import Channel
+from db.postgres_sessions import PostgresSessions, is_pooled
 from db.postgres_url import PostgresUrl
 
 #: The server encodings that hold any text. SQL_ASCII stores UTF-8 as it comes.
@@ -102,6 +103,20 @@ class Postgres:
         statement = f"COPY cases ({','.join([*shared, *names])}) FROM STDIN"
         with driver.cursor() as cursor, cursor.copy(statement) as copy:
             copy.write(rows)
+
+    def notify(self, channel: Channel) -> None:
+        with self.engine.begin() as connection:
+            connection.exec_driver_sql(f"NOTIFY {channel}")
+
+    def listen(self, channel: Channel) -> Iterator[None]:
+        """Not through a pooler, which would lend the listening session to others."""
+        with self.engine.connect() as connection:
+            driver: Any = connection.connection.driver_connection
+            if not is_pooled(driver):
+                connection.detach()
+                driver.execute(f"LISTEN {channel}")
+                for _ in driver.notifies():
+                    yield
 
     def end_stalled_sessions(self) -> None:
         """A worker frozen in mid-statement is not idle, so no timeout would free its locks."""

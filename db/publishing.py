@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, exists, func, insert, or_, select, update
+from sqlalchemy import Connection, Row, bindparam, case, exists, func, insert, or_, select, update
 
 from db.database import Database
 from db.expressions import NOW, columns, is_in
@@ -36,6 +36,17 @@ class Demand(NamedTuple):
     start_up_seconds: float
     task_seconds: float
     total: int = 0
+    batch: str | None = None
+
+
+class TaskInFlight(NamedTuple):
+    """A task in the broker or, with a `worker`, one that has been running for `seconds`."""
+
+    id: int
+    queue: str
+    owner: str | None
+    worker: str | None
+    seconds: float
 
 
 _IN_SCOPE = is_in(jobs.c.state, *ACTIVE) & or_(
@@ -46,7 +57,14 @@ _WAITING = is_in(tasks.c.state, TaskState.WAITING)
 _DEMAND = (
     select(*columns(jobs, Demand._fields))
     .where(_IN_SCOPE, exists().where(tasks.c.job == jobs.c.key, _WAITING))
-    .order_by(jobs.c.served_at, jobs.c.key)
+    .order_by(jobs.c.key)
+)
+_IN_FLIGHT = (
+    select(tasks.c.id, jobs.c.queue, jobs.c.owner)
+    .add_columns(case((is_in(tasks.c.state, TaskState.LEASED), tasks.c.worker)))
+    .add_columns(NOW - func.coalesce(tasks.c.started_at, NOW))
+    .join_from(tasks, jobs)
+    .where(tasks.c.due_at > 0, jobs.c.queue.is_not(None), jobs.c.finished_at.is_(None))
 )
 _IN_LINE = select(tasks.c.id).where(tasks.c.job == bindparam("of_job"), _WAITING)
 _NEXT = (
@@ -68,25 +86,24 @@ _PUBLISH_NEXT = _PUBLISHING.where(tasks.c.id.in_(select(_NEXT.cte().c.id)))
 _PUBLISH_THESE = _PUBLISHING.where(tasks.c.id.in_(bindparam("ids", expanding=True)))
 _SHORTEN = update(tasks).where(tasks.c.id == bindparam("task"))
 _ADD = insert(tasks).returning(tasks.c.id)
-# A job whose row is locked is being served anyway, and nobody may queue up for that lock.
-_UNLOCKED = select(jobs.c.key).where(jobs.c.key == bindparam("of_job"))
-_UNLOCKED = _UNLOCKED.with_for_update(key_share=True, skip_locked=True).correlate(None)
-_SERVED = update(jobs).where(jobs.c.key.in_(_UNLOCKED)).values(served_at=NOW)
 
 
 def demand(database: Database, scope: Scope) -> list[Demand]:
-    """The job that has gone longest without a turn comes first."""
+    """Oldest first."""
     with database.reading() as connection:
         return list(map(Demand._make, connection.execute(_DEMAND, scope._asdict())))
 
 
-def mark_published(
-    database: Database, job: int, count: int, sizing: Sizing | None = None, *, turn: bool = True
-) -> list[int]:
-    """Take the job's next tasks. The caller sends their ids after this commit.
+def in_flight(database: Database) -> list[TaskInFlight]:
+    """Of the whole fleet, without those of private jobs."""
+    with database.reading() as connection:
+        return list(map(TaskInFlight._make, connection.execute(_IN_FLIGHT)))
 
-    With `turn`, the job goes to the back of the line; one that has no rival need not.
-    """
+
+def mark_published(
+    database: Database, job: int, count: int, sizing: Sizing | None = None
+) -> list[int]:
+    """Take the job's next tasks. The caller sends their ids after this commit."""
     values = {"of_job": job, "count": count, "lease": database.lease_seconds}
     with database.writing() as connection:
         if sizing is None:
@@ -94,20 +111,18 @@ def mark_published(
         else:
             ids = _cut_next(connection, job, count, sizing)
             rows = connection.execute(_PUBLISH_THESE, {**values, "ids": ids}).all() if ids else []
-        if turn:
-            connection.execute(_SERVED, {"of_job": job})
     return [row.id for row in sorted(rows)]
 
 
 def unpublish(database: Database, scope: Scope) -> None:
-    """For messages that may be gone. One that does arrive is a harmless duplicate."""
+    """Withdraw all, for messages that may be gone."""
     ours = tasks.c.job.in_(select(jobs.c.key).where(_IN_SCOPE))
     with database.writing() as connection:
         connection.execute(taking_back(ours), scope._asdict())
 
 
-def unsend(database: Database, ids: Collection[int]) -> None:
-    """For messages that the broker refused."""
+def withdraw(database: Database, ids: Collection[int]) -> None:
+    """Those that nobody has claimed wait again, and their messages are void."""
     with database.writing() as connection:
         connection.execute(taking_back(tasks.c.id.in_(ids)))
 

@@ -40,9 +40,13 @@ _PARTS = (
 )
 
 
+def grace_seconds(database: Database) -> float:
+    """After how long a process that says nothing more is taken for dead."""
+    return max(2 * database.lease_seconds, 4.0)
+
+
 def deadline(database: Database) -> ColumnElement[float]:
-    """When a process that says nothing more is taken for dead."""
-    return NOW + max(2 * database.lease_seconds, 4.0)
+    return NOW + grace_seconds(database)
 
 
 def delete(
@@ -84,6 +88,8 @@ def sweep(database: Database) -> bool:
     with database.writing() as connection:
         # A private job's program lived in the command that died, so nobody else can finish it.
         transitions.apply(connection, job, transitions.CANCEL, overdue)
+        # Of ended jobs, only a transient one can be overdue.
+        transitions.apply(connection, job, transitions.DELETE, overdue)
         doomed = transitions.apply(connection, job, transitions.ABANDON, overdue)
         connection.execute(delete_from(workers).where(workers.c.due_at < NOW))
     if doomed:

@@ -11,6 +11,7 @@ from db.database import Database
 from db.encoding import fitted
 from db.errors import UnstorableError
 from db.expressions import NOW, columns
+from db.notifications import Channel
 from db.schema import ACTIVE, TaskState, jobs, tasks
 from db.tasks import Lease, add_tasks, cut
 
@@ -71,6 +72,8 @@ def _store(database: Database, results: Sequence[TaskResult]) -> Stored:
         complete = record(database, connection, job, summaries, started)
         if ended := complete and stages.advance(connection, job):
             database.backend.make_durable(connection)
+    if ended:
+        database.notify(Channel.JOB_ENDED)
     return Stored(sum(len(each.result.answers) for each in summaries), ended, lost)
 
 

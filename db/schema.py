@@ -100,6 +100,8 @@ jobs = Table(
     Column("secret", Boolean, nullable=False, server_default=false()),
     # Set if it counts in the standings of `problem`: which tests and rules it was judged by.
     Column("edition", Text),
+    # Shared by the jobs of one command, which run in order and have one turn between them.
+    Column("batch", Text),
     Column("webhook", Text),
     # Time between an end and a retry, which is no part of the job's duration.
     Column("idle_seconds", Double, nullable=False, server_default="0"),
@@ -131,14 +133,17 @@ jobs = Table(
     Column("queued_at", Double, nullable=False),
     Column("started_at", Double),
     Column("finished_at", Double),
-    Column("served_at", Double, nullable=False),
-    # When an upload, a deletion or a private job counts as abandoned by its process.
+    # When an upload, a deletion, or a private or transient job counts as abandoned by its process.
     Column("due_at", Double),
     CheckConstraint(f"state IN {tuple(map(str, JobState))}", name="jobs_state_known"),
     CheckConstraint("done >= 0 AND failed >= 0 AND done + failed <= total", name="jobs_counts"),
     Index("jobs_by_state", "state", "key"),
     sqlite_autoincrement=True,
 )
+
+#: A job of this kind is answered within its request and then removed. No list or count shows it.
+TRANSIENT_KIND = "run_code"
+TRANSIENT = jobs.c.kind == TRANSIENT_KIND
 
 # Apart from tasks, so that a change of state never rewrites an input.
 inputs = Table(

@@ -13,6 +13,7 @@ from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.dialects.sqlite.base import SQLiteCompiler
 
 from db.errors import BadUrlError, DiskFullError, StoreError, UnreachableError, UnstorableError
+from db.notifications import Channel, listen_on_pipe, notify_pipes
 from db.sqlite_space import DiskSpace
 
 _BUSY_SECONDS = 30
@@ -45,6 +46,7 @@ class Sqlite:
         path = Path(url.database).expanduser().resolve()
         self.place = str(path)
         self._space = DiskSpace(path)
+        self._listeners = Path(f"{path}-listeners")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -95,6 +97,12 @@ class Sqlite:
             connection.exec_driver_sql(head + ",".join([row] * _ROWS_PER_INSERT), groups)
         if rest := tuple(values[whole:]):
             connection.exec_driver_sql(head + ",".join([row] * (len(rest) // len(names))), rest)
+
+    def notify(self, channel: Channel) -> None:
+        notify_pipes(self._listeners, channel)
+
+    def listen(self, channel: Channel) -> Iterator[None]:
+        return listen_on_pipe(self._listeners, channel)
 
     def end_stalled_sessions(self) -> None:
         """A file lock cannot be taken from a frozen process."""

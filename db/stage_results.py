@@ -13,6 +13,7 @@ from db.database import Database
 from db.encoding import fitted
 from db.errors import UnstorableError
 from db.inputs import StoredBatch
+from db.notifications import Channel
 from db.results import Stored
 from db.schema import ACTIVE, Stage, jobs, tasks
 from db.schema import inputs as inputs_table
@@ -79,14 +80,16 @@ def _store(database: Database, lease: Lease, result: StageResult) -> Stored:
     values = {name: value for name in names if (value := getattr(result, name)) is not None}
     if result.revised:
         values |= _counts(case_rows.summarise(result.revised[0]))
-    the_job = {"of_job": lease.job}
+    the_job: dict[str, Any] = {"of_job": lease.job}
     with database.writing(grows=True) as connection:
         if not lock_held(connection, lease):
             return Stored(lost=(lease,))
         state, remarks = connection.execute(_LOCK_JOB, the_job).one()
         if state in ACTIVE:
-            remarks = results.with_remarks(remarks, result.remarks)
-            connection.execute(_UPDATE_JOB, {**the_job, **values, "remarks": remarks})
+            if result.remarks:
+                values["remarks"] = results.with_remarks(remarks, result.remarks)
+            if values:
+                connection.execute(_UPDATE_JOB, the_job | values)
             _add_findings(database, connection, lease, result, added)
         # A cancelled job keeps nothing of the stage, which a retry does again.
         connection.execute(_DELETE_TASK, {"task": lease.id})
@@ -98,6 +101,8 @@ def _store(database: Database, lease: Lease, result: StageResult) -> Stored:
             ended = transitions.apply(connection, lease.job, transitions.FAIL, error=result.error)
         if ended:
             database.backend.make_durable(connection)
+    if ended:
+        database.notify(Channel.JOB_ENDED)
     return Stored(sum(len(each.answers) for each in result.added), ended)
 
 

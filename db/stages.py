@@ -1,9 +1,9 @@
 """A job's way through its stages. It ends only after the last."""
 
-from sqlalchemy import Connection, bindparam, func, select, update
+from sqlalchemy import Connection, bindparam, select, update
 
 from db import inputs, transitions
-from db.expressions import NOW, columns
+from db.expressions import columns
 from db.schema import Stage, jobs
 from db.tasks import add_tasks
 
@@ -34,8 +34,7 @@ def advance(connection: Connection, job: int) -> bool:
     nothing_to_review = row.kind == "solve" and row.stage == Stage.CASES and not row.done
     if not later or nothing_to_review:
         ending = transitions.FAIL if row.failed else transitions.FINISH
-        started_at = func.coalesce(jobs.c.started_at, NOW)
-        return transitions.apply(connection, job, ending, started_at=started_at)
+        return transitions.apply(connection, job, ending)
     connection.execute(_ENTER, {"of_job": job, "stage": later[0]})
     if (row.stage, later[0]) == (Stage.BUILD, Stage.CASES):
         add_case_tasks(connection, job)

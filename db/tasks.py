@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
+    Boolean,
     ColumnElement,
     Connection,
     Update,
@@ -18,7 +19,6 @@ from sqlalchemy import (
     case,
     delete,
     exists,
-    func,
     insert,
     select,
     true,
@@ -89,24 +89,33 @@ _ADD = insert(tasks)
 _STILL_TO_RUN = select(jobs.c.key).where(
     jobs.c.key.in_(bindparam("keys", expanding=True)), is_in(jobs.c.state, *ACTIVE)
 )
-# A waiting task may be claimed too: its message outlasted the deadline, but is as good as new.
+# A message for a task that has been taken back is void, or it could not be withdrawn from the line.
 _CLAIM = (
     update(tasks)
-    .where(tasks.c.id == bindparam("task"), _JOB_IS_ACTIVE)
-    .where(is_in(tasks.c.state, TaskState.WAITING, TaskState.PUBLISHED))
+    .where(tasks.c.id == bindparam("task"), tasks.c.state == bindparam("was"), _JOB_IS_ACTIVE)
     .values(state=TaskState.LEASED, attempts=tasks.c.attempts + 1, started_at=NOW, due_at=DEADLINE)
     .values(claim=bindparam("token"), worker=bindparam("name"), celery_id=bindparam("message"))
 )
-_TERMS = select(*columns(jobs, JobSummary._fields), jobs.c.spec)
+_OWN = jobs.alias()
+_OWN_BATCH = select(_OWN.c.batch).where(_OWN.c.key == bindparam("job")).scalar_subquery()
+_BATCH_WAITS = exists().where(is_in(jobs.c.state, JobState.QUEUED), jobs.c.batch == _OWN_BATCH)
+_SUCCESSOR = (
+    select(tasks.c.id)
+    .where(tasks.c.job == bindparam("job"), is_in(tasks.c.state, TaskState.WAITING))
+    .where(~is_in(tasks.c.stage, Stage.CASES) | (bindparam("built", type_=Boolean) & _BATCH_WAITS))
+    .order_by(tasks.c.last_case)
+    .limit(ONE)
+)
+_SUMMARY = select(*columns(jobs, JobSummary._fields), jobs.c.spec)
 _CLAIM_LEASE = _CLAIM.returning(*columns(tasks, Lease._fields))
-_TERMS_OF_JOB = _TERMS.where(jobs.c.key == bindparam("job"))
+_SUMMARY_OF_JOB = _SUMMARY.where(jobs.c.key == bindparam("job"))
 # On PostgreSQL all three in one round trip, which is much of what a small task costs.
 _CLAIMED = _CLAIM_LEASE.cte()
-_ITS_TERMS = _TERMS.where(jobs.c.key == _CLAIMED.c.job).limit(ONE).correlate(_CLAIMED).lateral()
+_ITS_JOB = _SUMMARY.where(jobs.c.key == _CLAIMED.c.job).limit(ONE).correlate(_CLAIMED).lateral()
 _ITS_INPUT = inputs.query(_CLAIMED.c.job, _CLAIMED.c.first_case).correlate(_CLAIMED).lateral()
 _CLAIM_WORK = (
-    select(_CLAIMED, _ITS_TERMS, _ITS_INPUT)
-    .select_from(_CLAIMED.join(_ITS_TERMS, true()).outerjoin(_ITS_INPUT, true()))
+    select(_CLAIMED, _ITS_JOB, _ITS_INPUT)
+    .select_from(_CLAIMED.join(_ITS_JOB, true()).outerjoin(_ITS_INPUT, true()))
     .execution_options(binary=True)
 )
 
@@ -146,18 +155,27 @@ def taking_back(which: ColumnElement[bool]) -> Update:
     return update(tasks).where(published).values(_BACK_TO_WAITING)
 
 
-def claim(database: Database, task: int, worker: str, celery_id: str) -> Work | None:
-    """None if the task is taken, ended or gone, or its job is not to run."""
-    values = {"task": task, "token": secrets.token_hex(8), "name": worker, "message": celery_id}
-    values["lease"] = database.lease_seconds
+def claim(
+    database: Database, task: int, worker: str, celery_id: str, was: TaskState = TaskState.PUBLISHED
+) -> Work | None:
+    """None if the task is taken, withdrawn, ended or gone, or its job is not to run."""
+    values = {"task": task, "was": was, "name": worker, "message": celery_id}
+    values |= {"token": secrets.token_hex(8), "lease": database.lease_seconds}
     work = (_claim_in_steps if database.is_sqlite else _claim_at_once)(database, values)
     if work is None or (work.input is None and work.lease.stage == Stage.CASES):
         return None
-    if work.job.state == JobState.QUEUED:
-        with database.writing() as connection:
-            started_at = func.coalesce(jobs.c.started_at, NOW)
-            transitions.apply(connection, work.lease.job, transitions.START, started_at=started_at)
     return work
+
+
+def claim_successor(database: Database, ended: Lease, worker: str, celery_id: str) -> Work | None:
+    """The task of the job's next stage, where the broker could not spread that over more slots.
+
+    That is a stage of one task, or the cases of a program while others of its batch are queued.
+    """
+    values = {"job": ended.job, "built": ended.stage == Stage.BUILD}
+    with database.reading() as connection:
+        task = connection.scalar(_SUCCESSOR, values)
+    return claim(database, task, worker, celery_id, TaskState.WAITING) if task else None
 
 
 def _claim_in_steps(database: Database, values: dict[str, object]) -> Work | None:
@@ -165,9 +183,12 @@ def _claim_in_steps(database: Database, values: dict[str, object]) -> Work | Non
         if (row := connection.execute(_CLAIM_LEASE, values).first()) is None:
             return None
         lease = Lease._make(row)
-        *terms, spec = connection.execute(_TERMS_OF_JOB, {"job": lease.job}).one()
-    stored = inputs.holding(database, lease.job, lease.first_case)
-    return Work(lease, JobSummary._make(terms), spec, stored)
+        *fields, spec = connection.execute(_SUMMARY_OF_JOB, {"job": lease.job}).one()
+        job = JobSummary._make(fields)
+        if job.state == JobState.QUEUED:
+            transitions.apply(connection, lease.job, transitions.START)
+    stored = inputs.holding(database, lease.job, lease.first_case) if lease.first_case else None
+    return Work(lease, job, spec, stored)
 
 
 def _claim_at_once(database: Database, values: dict[str, object]) -> Work | None:
@@ -176,9 +197,12 @@ def _claim_at_once(database: Database, values: dict[str, object]) -> Work | None
             return None
     fields = iter(row)
     lease = Lease._make(islice(fields, len(Lease._fields)))
-    terms, spec = JobSummary._make(islice(fields, len(JobSummary._fields))), next(fields)
+    job, spec = JobSummary._make(islice(fields, len(JobSummary._fields))), next(fields)
     stored = StoredBatch._make(fields)
-    return Work(lease, terms, spec, None if stored.data is None else stored)
+    if job.state == JobState.QUEUED:
+        with database.writing() as connection:
+            transitions.apply(connection, lease.job, transitions.START)
+    return Work(lease, job, spec, None if stored.data is None else stored)
 
 
 def renew(database: Database, leases: Collection[Lease]) -> list[Lease]:

@@ -4,12 +4,23 @@ uploading -> queued -> running -> done, failed or cancelled -> deleting
                 ^-------------------------------'  retry
 """
 
+from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Update,
+    bindparam,
+    case,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from db.expressions import NOW, columns, is_in
-from db.schema import ACTIVE, ENDED, VISIBLE, JobState, events, jobs
+from db.schema import ACTIVE, ENDED, TRANSIENT, VISIBLE, JobState, events, jobs
 
 JOB_ENDED = "job.ended"
 
@@ -47,17 +58,27 @@ def apply(
 
     The end of a job that has a webhook is recorded as an event, in the same transaction.
     """
-    ends = transition.target in ENDED
-    if ends:
-        values.update(finished_at=NOW, due_at=None)
-    changed = connection.execute(
-        update(jobs)
-        .where(jobs.c.key == job, is_in(jobs.c.state, *transition.sources), *conditions)
-        .values(state=transition.target, **values)
-        .returning(jobs.c.webhook)
-    ).first()
-    if changed and ends and changed.webhook:
+    statement = _statement(transition)
+    if conditions or values:
+        statement = statement.where(*conditions).values(values)
+    changed = connection.execute(statement, {"of_job": job}).first()
+    if changed and transition.target in ENDED and changed.webhook:
         event = {"job": job, "type": JOB_ENDED, "attempts": 0, "created_at": NOW, "due_at": NOW}
         ending = connection.execute(select(*columns(jobs, _ENDING)).where(jobs.c.key == job)).one()
         connection.execute(insert(events).values(**event, ending=ending._asdict()))
     return changed is not None
+
+
+@cache
+def _statement(transition: Transition) -> Update:
+    statement = (
+        update(jobs)
+        .where(jobs.c.key == bindparam("of_job"), is_in(jobs.c.state, *transition.sources))
+        .values(state=transition.target)
+        .returning(jobs.c.webhook)
+    )
+    if transition in (START, FINISH, FAIL):
+        statement = statement.values(started_at=func.coalesce(jobs.c.started_at, NOW))
+    if transition.target in ENDED:
+        statement = statement.values(finished_at=NOW, due_at=case((TRANSIENT, jobs.c.due_at)))
+    return statement

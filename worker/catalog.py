@@ -70,6 +70,11 @@ class Catalog:
             return self._code[ref.digest].build()
         return self._uploaded_program(ref)
 
+    def forget_uploads(self) -> None:
+        """Let go of their folders, unless a job still uses them. From any thread."""
+        self._uploaded_pack.cache_clear()
+        self._uploaded_program.cache_clear()
+
     def _installed(self, ref: CodeRef) -> Problem | None:
         if not ref.digest and ref.name in builtin_names():
             return builtin(ref.name)

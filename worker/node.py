@@ -21,6 +21,7 @@ from billiard.process import active_children
 from db import installation, publishing, workers
 from db.database import Database
 from db.errors import StoreError, UnreachableError
+from db.notifications import Channel
 from db.publishing import Scope
 from db.results import Stored
 from worker.catalog import Catalog
@@ -28,7 +29,7 @@ from worker.celery.app import CeleryWorker, make_app
 from worker.celery.broker import CeleryBroker
 from worker.celery.intake import Intake
 from worker.events import Claimed, Ended, Event, Events, Finished, Trouble
-from worker.logs import Outage, log
+from worker.logs import Outage, log, place
 from worker.options import NodeOptions
 from worker.publisher import Publisher
 from worker.queues import SHARED
@@ -76,7 +77,12 @@ class Node:
         self._broker = CeleryBroker(app, our_id, in_memory=in_memory)
         self._watch = Watchdog(events, options.lease_seconds, self._note)
         self._publisher = Publisher(
-            self._database, self._broker, options.slots, self.scope, shares_broker=not in_memory
+            self._database,
+            self._broker,
+            options.slots,
+            self.scope,
+            self._preempt,
+            shares_broker=not in_memory,
         )
         self._reconciler = Reconciler(
             self._database, self._watch, self._describe, self.scope, self._count
@@ -130,6 +136,21 @@ class Node:
             threading.Thread(target=target, daemon=True).start()
         for chore in self._options.chores:
             threading.Thread(target=chore, args=(self._database,), daemon=True).start()
+        if self._scope.queues:
+            self._database.listen(Channel.JOB_QUEUED, self._look_for_work)
+
+    def _look_for_work(self) -> None:
+        if self._has_free_slot():
+            self._publisher.wake()
+
+    def _has_free_slot(self) -> bool:
+        return len(self._watch.slots()) < self._options.slots
+
+    def _preempt(self, task: int) -> None:
+        for slot in self._watch.slots():
+            if slot.claimed.lease.id == task and slot.release_at is None:
+                log.info("stopping it, since another owner has no slot", extra=place(slot.claimed))
+                self._watch.release(slot.claimed.lease, grace=0)
 
     def _publish(self) -> None:
         outage = Outage("publishing")
@@ -155,8 +176,7 @@ class Node:
             self._intake.look()
 
     def _could_take(self) -> bool:
-        has_room = len(self._watch.slots()) < self._options.slots
-        return has_room and any(map(self._broker.length, self._queues))
+        return self._has_free_slot() and any(map(self._broker.length, self._queues))
 
     def _reconcile(self) -> None:
         outage = Outage("reporting to the database")

@@ -1,12 +1,14 @@
-"""Keeps a short line of task ids in the broker. Turns go to owners first, then to their jobs.
+"""Keeps a short line of task ids in the broker.
 
-The broker's own queue length bounds the line, so it stays short whatever was lost or doubled.
+Turns go to owners first, then to their batches, and within a batch to its oldest job. The broker's
+own queue length bounds the line, so it stays short whatever was lost or doubled.
 """
 
 import math
+import sys
 import threading
 import time
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Protocol
@@ -14,12 +16,14 @@ from typing import Protocol
 from db import publishing, workers
 from db.database import Database
 from db.publishing import Demand, Scope
+from worker.shares import Shares
 from worker.task_sizes import cases_per_task
 
 _POLL_SECONDS = 0.1
 # While the known lines are full, the database is asked only for jobs on other queues.
 _BUSY_POLL_SECONDS = 0.3
 _FLEET_SECONDS = 0.5
+_SHARES_SECONDS = 0.2
 # Turns are equal in time, not in tasks, so a small job gets past a huge one.
 _TURN_SECONDS = 0.06
 _MOST_PER_SLOT = 16
@@ -36,38 +40,53 @@ class Broker(Protocol):
 
 
 class Turns:
-    """The jobs that wait for one queue, by owner. Whoever was served longest ago comes first."""
+    """The jobs that wait for one queue. Whoever was served longest ago comes first.
+
+    A job that has no batch is one of its own.
+    """
 
     def __init__(self) -> None:
-        self._jobs: dict[str | None, deque[Demand]] = {}
-        self._served: OrderedDict[str | None, None] = OrderedDict()
+        self._jobs: dict[str | None, dict[str | int, deque[Demand]]] = {}
+        self._count = self._turn = 0
+        self._owners_served: dict[str | None, int] = {}
+        self._batches_served: dict[str | int, float] = {}
 
     def __len__(self) -> int:
-        return sum(map(len, self._jobs.values()))
+        return self._count
 
     def replace(self, jobs: Sequence[Demand]) -> None:
-        self._jobs = {}
+        served, self._batches_served = self._batches_served, {}
+        self._jobs, self._count = {}, len(jobs)
         for job in jobs:
-            self._jobs.setdefault(job.owner, deque()).append(job)
+            batch = job.batch or job.key
+            self._jobs.setdefault(job.owner, {}).setdefault(batch, deque()).append(job)
+            # A new one gets ahead only of the last to be served, so a stream of them starves none.
+            self._batches_served[batch] = served.get(batch, self._turn - 0.5)
 
     def peek(self) -> Demand | None:
-        newcomers = (owner for owner in self._jobs if owner not in self._served)
-        known = (owner for owner in self._served if owner in self._jobs)
-        return next((self._jobs[owner][0] for line in (newcomers, known) for owner in line), None)
+        if not self._jobs:
+            return None
+        batches = self._jobs[min(self._jobs, key=lambda owner: self._owners_served.get(owner, 0))]
+        return batches[min(batches, key=self._batches_served.__getitem__)][0]
 
     def served(self, job: Demand, *, has_more: bool) -> None:
-        line = self._jobs[job.owner]
-        line.popleft()
-        if has_more:
-            line.append(job)
-        elif not line:
-            del self._jobs[job.owner]
-        self._served[job.owner] = None
-        self._served.move_to_end(job.owner)
+        batches, batch = self._jobs[job.owner], job.batch or job.key
+        self._turn += 1
+        self._owners_served[job.owner] = self._batches_served[batch] = self._turn
+        if not has_more:
+            self._count -= 1
+            batches[batch].popleft()
+            if not batches[batch]:
+                del batches[batch]
+            if not batches:
+                del self._jobs[job.owner]
 
 
 class Publisher:
-    """`shares_broker` is false where messages stay in this process, for its own slots alone."""
+    """`shares_broker` is false where messages stay in this process, for its own slots alone.
+
+    `preempt` stops a task, if this worker is running it.
+    """
 
     def __init__(
         self,
@@ -75,6 +94,7 @@ class Publisher:
         broker: Broker,
         slots: int,
         scope: Callable[[], Scope],
+        preempt: Callable[[int], None],
         *,
         shares_broker: bool,
     ) -> None:
@@ -82,11 +102,14 @@ class Publisher:
         self._broker = broker
         self._slots = slots
         self._scope = scope
+        self._preempt = preempt
         self._shares_broker = shares_broker
         self._wake = threading.Event()
         self._turns: dict[str, Turns] = {}
         self._low_marks: dict[str, int] = {}
-        self._read_at = self._read_again_at = self._fleet_at = -math.inf
+        self._read_at = self._read_again_at = self._fleet_at = self._shares_at = -math.inf
+        #: How many more tasks may be published, while only owners over their share have any.
+        self._allowed = sys.maxsize
         self._fleet: list[workers.Worker] = []
         self._claims_to_spare = 0
 
@@ -119,17 +142,42 @@ class Publisher:
 
     def _read_demand(self) -> None:
         started = time.monotonic()
-        by_queue: dict[str, list[Demand]] = {}
-        for job in publishing.demand(self._database, self._scope()):
-            by_queue.setdefault(self._broker.queue_for(job.queue), []).append(job)
+        demand = publishing.demand(self._database, self._scope())
         self._read_at = time.monotonic()
-        many = sum(map(len, by_queue.values())) > 2 * self._slots
+        many = len(demand) > 2 * self._slots
         self._read_again_at = started + many * (self._read_at - started) / _READING_SHARE
-        self._turns = {queue: self._turns.get(queue, Turns()) for queue in by_queue}
+        if self._scope().queues and started - self._shares_at >= _SHARES_SECONDS:
+            demand = self._within_shares(demand)
+        by_queue: dict[str, list[Demand]] = {queue: [] for queue in self._turns}
+        for job in demand:
+            by_queue.setdefault(self._broker.queue_for(job.queue), []).append(job)
         for queue, jobs in by_queue.items():
-            self._turns[queue].replace(jobs)
-        if by_queue and self._scope().queues and self._read_at - self._fleet_at > _FLEET_SECONDS:
-            self._fleet, self._fleet_at = workers.alive(self._database), self._read_at
+            self._turns.setdefault(queue, Turns()).replace(jobs)
+
+    def _within_shares(self, demand: list[Demand]) -> list[Demand]:
+        """Act on worker.shares, and return the jobs that may have turns."""
+        in_flight, now = publishing.in_flight(self._database), time.monotonic()
+        wanted = {each.queue for each in demand} | {t.queue for t in in_flight if not t.worker}
+        if wanted and now - self._fleet_at > _FLEET_SECONDS:
+            self._fleet, self._fleet_at = workers.alive(self._database), now
+        shares = [
+            Shares(queue, demand, in_flight, self._fleet)
+            for queue in self._scope().queues
+            if queue in wanted
+        ]
+        for each in shares:
+            if ids := each.tasks_to_withdraw():
+                publishing.withdraw(self._database, ids)
+            if task := each.task_to_stop():
+                self._preempt(task)
+        over_share = {owner for each in shares for owner in each.over_share}
+        # While that lasts, every turn needs the latest state.
+        self._shares_at = -math.inf if over_share else now
+        if (others := [job for job in demand if job.owner not in over_share]) or not over_share:
+            self._allowed = sys.maxsize
+            return others
+        self._allowed = max(each.spare_slots for each in shares)
+        return demand
 
     def _refill(self, queue: str, turns: Turns) -> None:
         """The line has a task for every other slot that takes from it, and more of short ones."""
@@ -143,13 +191,16 @@ class Publisher:
         # Every worker tops the line up, often at the same moment, so each adds only its own turn.
         goal = low_mark + self._slots * self._per_slot(job) // 2
         sent = 0
-        while job and length + sent < goal and sent < self._slots * self._per_slot(job):
-            count = self._slots * self._per_slot(job)
+        while job and self._allowed and length + sent < goal:
+            if sent >= (count := self._slots * self._per_slot(job)):
+                if length + sent < low_mark:
+                    self.wake()
+                return
+            count = min(count, self._allowed)
             ids = self._publish(queue, job, count, jobs=len(turns))
             turns.served(job, has_more=len(ids) == count)
+            self._allowed -= len(ids)
             sent, job = sent + len(ids), turns.peek()
-        if job and length + sent < low_mark:
-            self.wake()
 
     def _publish(self, queue: str, job: Demand, count: int, *, jobs: int) -> list[int]:
         """The `jobs` that wait share the slots, so among many a small one stays in one task."""
@@ -161,12 +212,12 @@ class Publisher:
             total=job.total,
         )
         ids = publishing.mark_published(
-            self._database, job.key, count, None if job.fixed_tasks else sizing, turn=jobs > 1
+            self._database, job.key, count, None if job.fixed_tasks else sizing
         )
         try:
             self._broker.send(queue, ids)
         except Exception:
-            publishing.unsend(self._database, ids)
+            publishing.withdraw(self._database, ids)
             raise
         return ids
 

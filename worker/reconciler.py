@@ -113,7 +113,7 @@ class Reconciler:
             )
         if stop.fate == "overran":
             return failure_policy.after_overrun(self._database, stop.claimed, stop.seconds)
-        reason = "the lease was lost, or its job or this worker is stopping"
+        reason = "the lease was lost, its slot is needed, or its job or this worker is stopping"
         log.info("given up: %s", reason, extra=place(stop.claimed))
         tasks.hand_back(self._database, stop.claimed.lease)
         return Stored()

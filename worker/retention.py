@@ -2,6 +2,7 @@
 
 import time
 
+from casemill_core.execution import cache
 from db.database import Database
 from db.retention import remove_oldest
 from worker.logs import Outage, log
@@ -27,6 +28,7 @@ def remove_old_jobs(database: Database, keep_seconds: float, *, spare_new: bool 
             continue
         outage.is_over()
         if job is not None:
+            cache.remove_folders_of(job)
             log.info("removed, as CASEMILL_KEEP asks", extra={"job": job})
         # As long a pause as the work took, so that a backlog leaves the database to running jobs.
         time.sleep(idle if job is None else time.monotonic() - began)

@@ -1,12 +1,16 @@
-"""One task, in a pool child: claim it, do its stage, store the result. It never uses the broker."""
+"""One task, in a pool child: claim it, do its stage, store the result. It never uses the broker.
+
+A child that ends a stage goes on with the next where it can, which saves a message and its wait.
+"""
 
 import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar, TypeVarTuple
 
+from casemill_core.execution import cache
 from db import results, stage_results, tasks
 from db.case_rows import TaskResult
 from db.database import Database
@@ -18,19 +22,19 @@ from solvers.errors import SolversError
 from worker import failure_policy
 from worker.batches import unpacked
 from worker.catalog import Catalog
-from worker.events import Claimed, Countdown, Ended, Events, Finished, Trouble
+from worker.events import Claimed, Ended, Events, Finished, Trouble
+from worker.kept_jobs import KeptJobs
 from worker.logs import log, place
-from worker.spec import Spec
 from worker.stages import cases, of_kind
 from worker.stages.context import JobContext
 from worker.stages.results import is_storable, job_error_of
 
 Value = TypeVar("Value")
+Arguments = TypeVarTuple("Arguments")
 
 # A larger result is worth a commit of its own, and would hold up the main process.
 _MOST_SHARED_CASES = 2000
 _MOST_SHARED_CHARACTERS = 50_000
-_JOBS_KEPT = 16
 _GONE = "found a part of its job missing from the database"
 
 
@@ -42,66 +46,57 @@ class TaskRunner:
         self._events = events
         self._worker = worker
         self._catalog = catalog
-        self._slots = slots
-        #: The jobs of the latest tasks, by id, each with the stored form of its spec.
-        self._jobs: dict[str, tuple[dict[str, Any], JobContext]] = {}
+        self._jobs = KeptJobs(database, events, catalog, slots)
 
     def run(self, task: int, celery_id: str) -> None:
-        began = time.monotonic()
-        work = self._with_retries(
-            partial(tasks.claim, self._database, task, self._worker, celery_id)
-        )
+        claimant = self._worker, celery_id
+        work = self._with_retries(partial(tasks.claim, self._database, task, *claimant))
         if work is None:
-            return
-        lease, job = work.lease, self._context(work)
+            # The line is shorter all the same.
+            self._events.send(Ended(os.getpid(), Stored()))
+        while work:
+            with self._jobs.using(work) as job, cache.working_for(work.job.id):
+                stored = self._do(work, job, celery_id)
+            if stored is None:
+                return
+            ended, work = work.lease, None
+            if not (stored.job_ended or stored.lost):
+                # Before the publisher hears of the end, and takes the next task itself.
+                claim = partial(tasks.claim_successor, self._database, ended, *claimant)
+                work = self._with_retries(claim)
+            self._events.send(Ended(os.getpid(), stored))
+
+    def _do(self, work: tasks.Work, job: JobContext, celery_id: str) -> Stored | None:
+        """None if there is nothing to tell the main process."""
+        began, lease = time.monotonic(), work.lease
         if not self._catalog.can_run(job.spec):
             # The job has moved to another version of its solver since this message was sent.
             self._with_retries(partial(tasks.hand_back, self._database, lease))
             time.sleep(cases.SLICE_SECONDS)
-            return
+            return None
         batch = work.input and unpacked(work.input, lease.first_case, lease.last_case)
         first_line = batch.lines[0] if batch else 0
         unbroken = not batch or (job.shares_process and len(batch) > 1)
         claimed = Claimed(os.getpid(), celery_id, lease, work.job, first_line, unbroken)
         self._events.send(claimed)
         if failure_policy.keeps_losing_workers(lease):
-            self._end(claimed, partial(failure_policy.after_lost_workers, self._database, claimed))
-            return
+            return self._store(claimed, failure_policy.after_lost_workers, claimed)
         try:
             if batch is None:
                 found = self._with_retries(partial(self._run_stage, job, claimed))
-                self._end(claimed, partial(stage_results.store, self._database, lease, found))
-                return
+                return self._store(claimed, stage_results.store, lease, found)
             result = self._with_retries(
                 lambda: cases.run(job, claimed, replace(batch, preamble=job.preamble))
             )
         except JobGoneError:
             # Where the job was deleted or the lease lost, this changes nothing.
-            gone = partial(failure_policy.after_crash, self._database, claimed, _GONE, 0)
-            self._end(claimed, gone)
-            return
+            return self._store(claimed, failure_policy.after_crash, claimed, _GONE, 0)
         result = result._replace(seconds=time.monotonic() - began)
-        if not (_is_small(result) and self._events.try_send(Finished(claimed.pid, result))):
-            self._end(claimed, partial(results.store, self._database, [result]))
-
-    def _context(self, work: tasks.Work) -> JobContext:
-        summary = work.job._replace(state="")
-        data, job = self._jobs.pop(summary.id, (None, None))
-        if job is None or (data, job.summary) != (work.spec, summary):
-            spec = Spec.from_data(work.spec, summary.time_limit, summary.memory_limit)
-            job = JobContext(
-                self._database,
-                self._catalog,
-                work.lease.job,
-                summary,
-                spec,
-                self._slots,
-                lambda seconds: self._events.send(Countdown(os.getpid(), seconds)),
-            )
-        self._jobs[summary.id] = work.spec, job
-        if len(self._jobs) > _JOBS_KEPT:
-            self._jobs.pop(next(iter(self._jobs)))[1].close()
-        return job
+        # The job's end or its next stage waits for the last case, so that waits for no company.
+        can_wait = result.last_case < work.job.total and _is_small(result)
+        if can_wait and self._events.try_send(Finished(claimed.pid, result)):
+            return None
+        return self._store(claimed, results.store, [result])
 
     def _run_stage(self, job: JobContext, claimed: Claimed) -> StageResult:
         assert claimed.lease.stage != Stage.CASES
@@ -115,11 +110,13 @@ class TaskRunner:
             log.info("done", extra=place(claimed))
         return found
 
-    def _end(self, claimed: Claimed, store: Callable[[], Stored]) -> None:
-        stored = self._with_retries(store)
-        self._events.send(Ended(claimed.pid, stored))
+    def _store(
+        self, claimed: Claimed, store: Callable[[Database, *Arguments], Stored], *given: *Arguments
+    ) -> Stored:
+        stored = self._with_retries(lambda: store(self._database, *given))
         if stored.lost:
             log.warning("the lease was lost, so this result is dropped", extra=place(claimed))
+        return stored
 
     def _with_retries(self, step: Callable[[], Value]) -> Value:
         """Ride out an outage. There is nothing else that this process could do meanwhile."""

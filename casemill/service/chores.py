@@ -1,4 +1,4 @@
-"""What a worker does beside solving, as the settings ask: webhooks and retention."""
+"""What a worker does beside solving: cleaning its caches, retention and webhooks."""
 
 from __future__ import annotations
 
@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
 def worker_chores(settings: Settings) -> list[Chore]:
     """Raises UsageError if webhooks are allowed but cannot be signed."""
+    from worker.cache_cleanup import clean_caches
+
     courier = webhook_courier(settings)
-    return [*retention_chores(settings), *([courier.run] if courier else [])]
+    return [clean_caches, *retention_chores(settings), *([courier.run] if courier else [])]
 
 
 def retention_chores(settings: Settings, *, spare_new: bool = False) -> list[Chore]:

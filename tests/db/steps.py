@@ -13,7 +13,8 @@ NEW_JOB = NewJob("solve", "a.in", "p", "", {}, "casemill", None, None, None)
 
 def add_job(database, total, per_task, **fields):
     batch = Batch.of(1, [(10 * number, b"%d" % number) for number in range(1, total + 1)])
-    return fresh(database, submit(database, NEW_JOB._replace(**fields), [batch], per_task))
+    job = NEW_JOB._replace(spec={"options": {"cases_per_task": per_task}}, **fields)
+    return fresh(database, submit(database, job, [batch]))
 
 
 def fresh(database, job_id):

@@ -1,15 +1,31 @@
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from sqlalchemy import func, select
 
-from db import cases, jobs, publishing, removal, results, retries, schema, tasks, totals
+from db import (
+    cases,
+    jobs,
+    publishing,
+    removal,
+    results,
+    retries,
+    schema,
+    stage_results,
+    tasks,
+    totals,
+)
 from db.case_rows import TaskResult
 from db.errors import KeyTakenError, UploadLostError
+from db.notifications import Channel
 from db.publishing import Scope
+from db.schema import Stage
+from db.stage_results import StageResult
 from db.uploads import Upload
 from solvers.batch import Batch, Detail
 from tests.db.steps import NEW_JOB, add_job, claim_next, end, end_all, fresh, let_deadlines_pass
+from tests.support.commands import eventually
 from worker.batches import packed
 
 
@@ -100,15 +116,65 @@ def test_a_lost_message_is_published_again_and_counts_against_nobody(database):
     assert (lease.attempts, lease.expiries) == (1, 0)
 
 
-def test_jobs_take_turns_within_a_workers_scope(database):
+def test_a_worker_sees_the_demand_of_its_own_scope(database):
     first, second = add_job(database, 3, 1), add_job(database, 3, 1)
     other = add_job(database, 3, 1, queue="elsewhere")
-    publishing.mark_published(database, first.key, 1)
-    assert [j.key for j in publishing.demand(database, Scope(("casemill",)))] == [
-        second.key,
-        first.key,
-    ]
+    demand = publishing.demand(database, Scope(("casemill",)))
+    assert [job.key for job in demand] == [first.key, second.key]
     assert [j.key for j in publishing.demand(database, Scope(job_ids=(other.id,)))] == [other.key]
+
+
+def test_the_message_of_a_withdrawn_task_is_void(database):
+    job = add_job(database, 2, 1, owner="s1")
+    running = claim_next(database, job)
+    [task] = publishing.mark_published(database, job.key, 1)
+    in_flight = sorted(each[:4] for each in publishing.in_flight(database))
+    assert in_flight == [(running.id, "casemill", "s1", "w"), (task, "casemill", "s1", None)]
+    publishing.withdraw(database, [running.id, task])
+    assert tasks.claim(database, task, "w", "c") is None
+    assert end(database, running) == (1, False)
+    assert claim_next(database, job).id == task
+
+
+@pytest.mark.parametrize("later_batch", ["same", "other"])
+def test_a_slot_keeps_a_programs_cases_only_while_its_batch_has_queued_jobs(database, later_batch):
+    job = add_job(database, 3, 3, stages=[Stage.BUILD, Stage.CASES, Stage.WHOLE], batch="same")
+    add_job(database, 1, 1, batch=later_batch)
+    built = claim_next(database, job)
+    stage_results.store(database, built, StageResult())
+    work = tasks.claim_successor(database, built, "w", "c")
+    assert bool(work) == (later_batch == "same")
+    some = work.lease if work else claim_next(database, job)
+    end(database, some, count=1, rest_size=2)
+    assert tasks.claim_successor(database, some, "w", "c") is None
+    end(database, rest := claim_next(database, job))
+    assert tasks.claim_successor(database, rest, "w", "c").lease.stage == Stage.WHOLE
+
+
+def test_listeners_hear_of_a_new_job_and_of_its_end(database):
+    heard = set()
+    for channel in Channel:
+        database.listen(channel, partial(heard.add, channel))
+
+    def hears_both():
+        end_all(database, add_job(database, 1, 1))
+        return heard == set(Channel)
+
+    eventually(hears_both, "the notifications")
+
+
+def test_a_transient_job_is_not_shown_and_is_swept_if_nobody_takes_it(database):
+    for _ in range(2):
+        Upload(database, NEW_JOB._replace(kind="run_code", stages=[Stage.WHOLE])).accept([])
+    assert (jobs.newest(database, None, None, 9, None), jobs.backlog(database).jobs) == ([], 0)
+    first, _ = publishing.demand(database, Scope(("casemill",)))
+    assert stage_results.store(database, claim_next(database, first), StageResult()).job_ended
+    assert not removal.sweep(database)
+    let_deadlines_pass(database)
+    while removal.sweep(database):
+        pass
+    with database.reading() as connection:
+        assert connection.scalar(select(func.count()).select_from(schema.jobs)) == 0
 
 
 def test_a_cancelled_job_gives_out_no_task_but_keeps_a_late_result(database):

@@ -1,9 +1,7 @@
 from db import cases, publishing, retries, tasks, workers
 from db.case_rows import TaskResult
-from db.publishing import Demand
 from db.results import store
 from tests.db.steps import add_job, claim_next, end, end_all, fresh
-from worker.publisher import Turns
 from worker.task_sizes import cases_per_task
 
 
@@ -79,17 +77,3 @@ def test_a_retry_never_groups_across_a_task_that_is_still_waiting(database):
         end(database, tasks.claim(database, task, "w", "c").lease, failing={5, 25})
     retries.retry(database, job.key, None, None)
     assert ranges(database, publishing.mark_published(database, job.key, 9)) == [(5, 5), (25, 25)]
-
-
-def test_turns_go_to_owners_first_and_then_to_their_jobs():
-    def job(key, owner):
-        return Demand(key, "casemill", owner, False, None, 0, 0)
-
-    turns, order = Turns(), []
-    waiting = [*(job(key, "many") for key in range(1, 1001)), job(0, "one")]
-    for _ in range(6):
-        turns.replace(waiting)
-        order.append((taken := turns.peek()).key)
-        turns.served(taken, has_more=taken.owner == "one")
-        waiting = [each for each in waiting if each != taken or each.owner == "one"]
-    assert order == [1, 0, 2, 0, 3, 0]
