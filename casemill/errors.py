@@ -99,6 +99,8 @@ class UnavailableError(CasemillError):
     code = "unavailable"
     status = 503
     exit_code = ExitCode.UNREACHABLE
+    #: The seconds that the server asked its client to stay away.
+    retry_after = 0
 
 
 class QueueFullError(UnavailableError):

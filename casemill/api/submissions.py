@@ -10,7 +10,7 @@ from casemill.error_mapping import public_errors
 from casemill.errors import CasemillError
 from casemill.http import failures
 from casemill.http.context import Server
-from casemill.http.job_forms import JobRequest
+from casemill.http.job_forms import JobParameters
 from casemill.records import JobRecord
 from casemill_core.options import MOST_KEY_LENGTH, OPTIONS, ROLES, Options
 
@@ -73,8 +73,8 @@ else:
 
 
 @public_errors()
-def _request(asked: dict[str, Any], key: str | None) -> JobRequest:
-    return JobRequest(
+def _parameters(asked: dict[str, Any], key: str | None) -> JobParameters:
+    return JobParameters(
         options=Options(idempotency_key=key, **{name: asked[name] for name in _OPTIONS}),
         problem=asked["problem"],
         filename=asked["filename"],
@@ -117,7 +117,7 @@ async def submit_job(
     notes: dict[str, None] = {}
     try:
         job = await server.uploads.accept(
-            server.service, request, _request(asked.model_dump(), key), notes.setdefault
+            server.service, request, _parameters(asked.model_dump(), key), notes.setdefault
         )
     except CasemillError as error:
         return failures.as_json(error, list(notes))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol
@@ -11,8 +11,6 @@ from casemill.cli import last
 from casemill.settings import Settings
 
 if TYPE_CHECKING:
-    from casemill.cli.files import Input
-    from casemill.cli.orders import Order
     from casemill.client.tokens import TokenRoutes
     from casemill.records import (
         CaseFilter,
@@ -22,42 +20,26 @@ if TYPE_CHECKING:
         ProblemRecord,
         WorkerRecord,
     )
-    from casemill.service.testbeds import Submission
+    from casemill.service.requests import JobRequest, Note
     from casemill.service.tokens import NamedTokens
     from casemill_core.bundles import Bundle
-    from casemill_core.execution.program import Program
-    from casemill_core.options import Options
+    from worker.supervisor import EmbeddedWorkers
 
 
 class Backend(Protocol):
     """Only `job` knows `last`. The other methods take the id that it gave."""
 
     settings: Settings
+    #: Those that this command has started, which are told of each job that it submits.
+    own_workers: EmbeddedWorkers | None
 
     @property
     def tokens(self) -> NamedTokens | TokenRoutes: ...
 
     def ping(self) -> None: ...
 
-    def upload(
-        self,
-        order: Order,
-        file: Input,
-        options: Options,
-        *,
-        output: Input | None = None,
-        expect: Input | None = None,
-    ) -> JobRecord: ...
-
-    def upload_judging(
-        self,
-        label: str,
-        tests: Bundle | None,
-        submissions: Sequence[Submission],
-        judges: Mapping[str, Program],
-        options: Options,
-    ) -> list[JobRecord]:
-        """Jobs for the shared workers, all or none. With no `tests`, `label` is published."""
+    def submit_all(self, requests: Iterable[JobRequest], note: Note) -> Iterator[str]:
+        """The id of each job, as soon as it is stored."""
 
     def report(self, ref: str) -> dict[str, Any]: ...
 
@@ -65,7 +47,7 @@ class Backend(Protocol):
 
     def job(self, ref: str) -> JobRecord: ...
 
-    def jobs_with_ids(self, ids: Collection[str]) -> list[JobRecord]: ...
+    def jobs_once_ended(self, ids: Sequence[str], seconds: float) -> list[JobRecord]: ...
 
     def jobs(self, state: str | None = None) -> Iterator[JobRecord]: ...
 

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import cast
 
 import click
 
-from casemill.cli import check_flags, flags
+from casemill.cli import flags
+from casemill.cli.driver import Driver
 from casemill.cli.pairing import pair
+from casemill.cli.problems import is_pack_folder, solver_code
+from casemill.cli.programs import as_sources, languages_for, users_code
 from casemill.cli.reports import print_reports
-from casemill.cli.text import print_json
+from casemill.cli.text import note, print_json
 from casemill.errors import ExitCode, UsageError
+from casemill.service.requests import JobRequest
 from casemill.settings import Settings
-from casemill_core.diagnosis.report import all_is_well
-from casemill_core.options import PROGRAM_SECONDS, Options
+from casemill_core.diagnosis.report import CheckRecord, all_is_well
+from casemill_core.execution.program import Program
+from casemill_core.options import Options
 
 
 @click.command()
@@ -48,23 +54,61 @@ def check(
     default, or the file's limit. Without --remote, its limits guard against accidents; they
     are no sandbox.
     """
-    from casemill.cli.check_jobs import CheckWords, run_checks
-
     if len(words) not in (1, 2):
         raise UsageError("give PROBLEM and FILE, or FILE alone with --expect")
     problem, file = (None, *words)[-2], words[-1]
-    program = check_flags.the_last(programs)
-    if program is not None:
-        seconds = options.time_limit or options.file_time_limit or PROGRAM_SECONDS
-        options = replace(options, time_limit=seconds)
+    if len(programs) > 1:
+        note("note: only the last --program is checked; `casemill judge` takes several")
+    program, settings = programs[-1] if programs else None, Settings.from_env()
     pairings = pair(file, output, expect, has_program=program is not None)
-    given = CheckWords(problem, program, checker)
-    records = run_checks(
-        Settings.from_env(), given, pairings, options, concurrency, private=not remote
+    code = _code(program, problem, checker, options.language, settings, remote=remote)
+    problem = None if "solver" in code else problem
+    if remote and settings.server_url and problem and is_pack_folder(problem):
+        raise UsageError(
+            f"{problem} is a pack on this machine, which the server does not have; "
+            f"`casemill publish {problem}` stores it under a name"
+        )
+    common = JobRequest(
+        options=options,
+        problem=problem,
+        code=code,
+        local=() if remote else code,
+        private=not remote,
     )
+    requests = [replace(common, files=each.files) for each in pairings]
+    with Driver(settings, local=not remote, concurrency=concurrency) as driver:
+        records = cast("list[CheckRecord]", driver.reports(driver.run(requests, own=not remote)))
     is_test_set = pairings[0].file.relative is not None
     if as_json:
         print_json(records if is_test_set else records[0])
     else:
         print_reports(records, is_test_set=is_test_set)
     return ExitCode.OK if all(map(all_is_well, records)) else ExitCode.CASE_FAILED
+
+
+def _code(
+    program: str | None,
+    problem: str | None,
+    checker: str | None,
+    language: str | None,
+    settings: Settings,
+    *,
+    remote: bool,
+) -> dict[str, Program]:
+    """By role. PROBLEM is the solver if it is a source file or an executable."""
+    words = {"program": program, "solver": problem, "checker": checker}
+    code: dict[str, Program] = {}
+    for (role, word), named in zip(
+        words.items(), languages_for(language, *words.values()), strict=True
+    ):
+        if word is None:
+            continue
+        is_problem = role == "solver"
+        if (
+            found := solver_code(word, settings, named)
+            if is_problem
+            else users_code(f"--{role}", word, named)
+        ):
+            sent = as_sources({word: found}, required=True) if remote else None
+            code[role] = sent[word] if sent else found
+    return code

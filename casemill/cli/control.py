@@ -9,10 +9,13 @@ import click
 
 from casemill.cli import flags
 from casemill.cli.backend import backend
-from casemill.cli.completion import explain_missing_output, finish, resumable, solver_for, summary
+from casemill.cli.driver import Driver
+from casemill.cli.outcomes import explain_missing_output, summary
+from casemill.cli.resuming import needs_of, resume_words
 from casemill.cli.text import note
 from casemill.errors import ExitCode, NotFoundError, UsageError
 from casemill.units import seconds_in
+from casemill.waiting import has_ended
 from solvers.plurals import counted
 
 if TYPE_CHECKING:
@@ -54,21 +57,22 @@ def retry(
     concurrency: int | None,
 ) -> ExitCode:
     """Run the cases that have no answer again. A limit that is not given stays as it was."""
-    with backend(local=pack is not None, ref=ref) as store:
+    with Driver(local=pack is not None, ref=ref, concurrency=concurrency) as driver:
+        store = driver.store
         job = store.job(ref)
         if job["state"] == "done" and job["kind"] == "solve":
             note(f"job {job['id']} is done; there is nothing to retry")
             return ExitCode.OK
-        solver = None
+        needs = None
         if waits is not False or accept_changed:
-            solver = solver_for(store, job, pack, accept_changed=accept_changed)
+            needs = needs_of(store, job, pack, accept_changed=accept_changed)
         job = store.retry(job["id"], time_limit, memory_limit)
-        if not (solver is not None if waits is None else waits):
+        if not (needs is not None if waits is None else waits):
             left = counted((job["cases"]["total"] or 0) - job["cases"]["done"], "case")
             note(f"job {job['id']}: {left} queued")
             return ExitCode.OK
-        with resumable([job], pack, None):
-            job = finish(store, job, solver, concurrency)
+        if not has_ended(job):
+            job = driver.finish(job, needs, resume_words(pack, None), None)
         if job["state"] == "done":
             note(summary(job))
         return explain_missing_output(store, job)

@@ -11,10 +11,11 @@ from casemill.cli import flags
 from casemill.cli.backend import backend
 from casemill.cli.destinations import output_to
 from casemill.cli.text import note, print_csv, print_json, print_json_array, print_table
-from casemill.cli.waiting import has_ended, wait, with_retries
+from casemill.cli.waiting import wait, with_retries
 from casemill.errors import UsageError
 from casemill.records import CaseRecord, JobRecord, JobState
 from casemill.units import duration, rate
+from casemill.waiting import has_ended
 from solvers.errors import printable
 
 _CASE_RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
@@ -27,7 +28,9 @@ _CASE_RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
 def status(ref: str, as_json: bool, watch: bool) -> None:
     """Show a job's state, counts, rate, time left and timings."""
     with backend(ref=ref) as store:
-        job = wait(store, [with_retries(partial(store.job, ref))])[0] if watch else store.job(ref)
+        job = with_retries(partial(store.job, ref), None if watch else 0)
+        if watch:
+            [job] = wait(store, [job["id"]])
     if as_json:
         print_json(job)
         return

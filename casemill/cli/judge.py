@@ -9,7 +9,6 @@ import click
 from casemill.cli import flags
 from casemill.cli.text import print_json
 from casemill.errors import ExitCode
-from casemill.settings import Settings
 from casemill_core.options import Options
 
 
@@ -40,13 +39,22 @@ def judge(
 
     Each test is run whole, and gets 10 s by default. Outputs are compared by tokens.
     """
-    from casemill.cli.judge_jobs import JudgeWords, run_judging
+    from casemill.cli.judge_jobs import JudgeArguments, run_judging
     from casemill.cli.judge_report import is_as_wanted, report_lines
 
-    words = JudgeWords(tests, programs, checker, interactor)
-    judging = run_judging(Settings.from_env(), words, options, concurrency, local=local)
+    judges = {"checker": checker, "interactor": interactor}
+    given = JudgeArguments(
+        tests=tests,
+        programs=programs,
+        judges={role: word for role, word in judges.items() if word is not None},
+        options=options,
+        local=local,
+        concurrency=concurrency,
+    )
+    found, records = run_judging(given)
     if as_json:
-        print_json(judging.records)
+        print_json(records)
     else:
-        print(*report_lines(judging, shutil.get_terminal_size((100, 24)).columns), sep="\n")
-    return ExitCode.OK if all(map(is_as_wanted, judging.records)) else ExitCode.CASE_FAILED
+        width = shutil.get_terminal_size((100, 24)).columns
+        print(*report_lines(given, found, records, width), sep="\n")
+    return ExitCode.OK if all(map(is_as_wanted, records)) else ExitCode.CASE_FAILED

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from casemill.cli.text import note
 from casemill.errors import BadProblemError, UsageError
-from casemill.service.testbeds import Submission, Testbed
+from casemill.service.problem_tests import ProblemTests
 from casemill_core.execution.languages import language_named
 from casemill_core.execution.program import SourceCode
 from casemill_core.grading.result import Verdict
@@ -25,15 +25,15 @@ _MEASURING_SECONDS = 60
 _SECOND_CHANCE_FACTOR = 5
 _LISTED_SUBMISSIONS = 50
 
-#: Submits a job for each program, and gives their records once all have ended.
-JudgeRound = Callable[[Sequence[Submission], Options], list[JudgeRecord]]
+#: Submits a job for each named program, and gives their records once all have ended.
+JudgeRound = Callable[[Sequence[str], Options], list[JudgeRecord]]
 
 
 def example_submissions(
-    testbed: Testbed, language: str | None, missing_tools: Callable[[SourceCode], str | None]
+    tests: ProblemTests, language: str | None, missing_tools: Callable[[SourceCode], str | None]
 ) -> list[ExampleSubmission]:
     """Those for which `missing_tools` gives no reason to skip them. The others get a note."""
-    package = testbed.suite.package
+    package = tests.suite.package
     if package is None:
         raise UsageError("give the programs to judge, as in `casemill judge tests/ a.cpp b.py`")
     is_python = language and ".py" in language_named(language).endings
@@ -45,7 +45,7 @@ def example_submissions(
     for reason, names in skipped.items():
         note(f"skipped, since {reason}: {listing(names, _LISTED_SUBMISSIONS)}")
     if not (usable := [each for each in found if not missing_tools(each.code)]):
-        raise BadProblemError(f"{testbed.name} has no submission that can be run; give a program")
+        raise BadProblemError(f"{tests.name} has no submission that can be run; give a program")
     return usable
 
 
@@ -56,18 +56,18 @@ def missing_here(code: SourceCode) -> str | None:
 
 def judge_all(
     judge: JudgeRound,
-    testbed: Testbed,
-    submissions: Sequence[Submission],
+    tests: ProblemTests,
+    submissions: Sequence[str],
     examples: Sequence[ExampleSubmission],
     options: Options,
 ) -> list[JudgeRecord]:
-    """`examples` are what the entrants were made from, or empty for a user's own programs."""
-    package, promises = testbed.suite.package, {each.name: each.promise for each in examples}
+    """`examples` are the package's programs that `submissions` names, or else empty."""
+    package, promises = tests.suite.package, {each.name: each.promise for each in examples}
 
-    def held_to_promises(some: Sequence[Submission], terms: Options) -> list[JudgeRecord]:
+    def held_to_promises(some: Sequence[str], terms: Options) -> list[JudgeRecord]:
         records = judge(some, terms) if some else []
-        for submission, record in zip(some, records, strict=True):
-            if promise := promises.get(submission.name):
+        for name, record in zip(some, records, strict=True):
+            if promise := promises.get(name):
                 verdicts = {case_name(test["file"]): test["verdict"] for test in record["tests"]}
                 record["expected_verdict"] = promise.verdict
                 record["broken_promise"] = promise.broken_by(verdicts)
@@ -79,7 +79,7 @@ def judge_all(
                 held_to_promises, package.metadata, submissions, promises, options
             )
         note(
-            f"{testbed.name} states no time limit, so a test gets {PROGRAM_SECONDS:g} s; "
+            f"{tests.name} states no time limit, so a test gets {PROGRAM_SECONDS:g} s; "
             "give --time-limit for another"
         )
     return held_to_promises(submissions, options)
@@ -88,23 +88,23 @@ def judge_all(
 def _deriving_limit(
     judge: JudgeRound,
     metadata: Metadata,
-    submissions: Sequence[Submission],
+    submissions: Sequence[str],
     promises: dict[str, Promise],
     options: Options,
 ) -> list[JudgeRecord]:
     """Those that have to be fast enough go first, and the slowest of them sets the limit."""
     records: dict[str, JudgeRecord] = {}
 
-    def run(some: list[Submission], seconds: float) -> None:
+    def run(some: list[str], seconds: float) -> None:
         found = judge(some, replace(options, time_limit=seconds))
-        records.update(zip((each.name for each in some), found, strict=True))
+        records.update(zip(some, found, strict=True))
 
-    run([e for e in submissions if _sets_the_limit(promises[e.name], metadata)], _MEASURING_SECONDS)
+    run([e for e in submissions if _sets_the_limit(promises[e], metadata)], _MEASURING_SECONDS)
     tests = (test for record in records.values() for test in record["tests"])
     times = (test["seconds"] or 0 for test in tests if test["verdict"] != Verdict.TIME_LIMIT)
     limit = metadata.time_rule.limit_for(slowest := max(times, default=0))
     note(f"the time limit is {limit:g} s: the slowest run that has to pass took {slowest:.2f} s")
-    rest = [each for each in submissions if each.name not in records]
+    rest = [each for each in submissions if each not in records]
     run(rest, limit)
 
     # The limit comes from this machine, so it is no ground for calling the package wrong about
@@ -112,13 +112,13 @@ def _deriving_limit(
     cut_short = [
         each
         for each in rest
-        if promises[each.name].must_be_fast and records[each.name]["verdict"] == Verdict.TIME_LIMIT
+        if promises[each].must_be_fast and records[each]["verdict"] == Verdict.TIME_LIMIT
     ]
     if cut_short:
-        names, longer = listing(each.name for each in cut_short), limit * _SECOND_CHANCE_FACTOR
+        names, longer = listing(cut_short), limit * _SECOND_CHANCE_FACTOR
         note(f"these passed that limit before they could fail, and get {longer:g} s: {names}")
         run(cut_short, longer)
-    return [records[each.name] for each in submissions]
+    return [records[each] for each in submissions]
 
 
 def _sets_the_limit(promise: Promise, metadata: Metadata) -> bool:

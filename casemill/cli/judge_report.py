@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from casemill.check_words import comparison_flags, limit_flags
-from casemill.cli.judge_jobs import Judging
+from casemill.cli.judge_jobs import JudgeArguments
 from casemill.cli.matrix import matrix
+from casemill.service.problem_tests import ProblemTests
 from casemill_core.execution.program import SourceCode
 from casemill_core.grading.differences import stderr_lines
 from casemill_core.grading.result import Verdict
@@ -27,19 +28,22 @@ def is_as_wanted(record: JudgeRecord) -> bool:
     return record["broken_promise"] is None
 
 
-def report_lines(judging: Judging, width: int) -> Iterator[str]:
-    records = judging.records
+def report_lines(
+    given: JudgeArguments, tests: ProblemTests | None, records: list[JudgeRecord], width: int
+) -> Iterator[str]:
     yield from matrix(records, width)
     unwanted = [record for record in records if not is_as_wanted(record)]
     for record in unwanted:
         yield ""
-        yield from map(printable, _failure(judging, record))
-    if not judging.words.programs:
+        yield from map(printable, _failure(given, tests, record))
+    if not given.programs:
         kept, all = len(records) - len(unwanted), counted(len(records), "submission")
         yield from ("", f"{kept:,} of {all} got the promised verdict")
 
 
-def _failure(judging: Judging, record: JudgeRecord) -> Iterator[str]:
+def _failure(
+    given: JudgeArguments, tests: ProblemTests | None, record: JudgeRecord
+) -> Iterator[str]:
     program, failure = record["program"], record["first_failure"]
     if record["broken_promise"]:
         yield f"{program}: {record['broken_promise']}"
@@ -53,49 +57,51 @@ def _failure(judging: Judging, record: JudgeRecord) -> Iterator[str]:
         why = (test["why"] or "").split("\n")
         yield f"{program}: {test['verdict']} on {test['file']}: {why[0]}"
         yield from (f"  {line}" for line in (*why[1:], *stderr_lines(test["stderr"])))
-        if failure["holds_many_cases"] and (command := _check_command(judging, record)):
+        if failure["holds_many_cases"] and (command := _check_command(given, tests, record)):
             yield f"  To find the case: {command}"
-        elif judging.testbed is None or judging.testbed.upload:
+        elif tests is None or tests.upload:
             yield f"  To get the input: casemill case {record['job']} {failure['test']}"
 
 
-def _check_command(judging: Judging, record: JudgeRecord) -> str | None:
+def _check_command(
+    given: JudgeArguments, tests: ProblemTests | None, record: JudgeRecord
+) -> str | None:
     """None where `check` could not be given the same files or rules."""
-    testbed, words, failure = judging.testbed, judging.words, record["first_failure"]
+    failure = record["first_failure"]
     assert failure
-    if testbed is None:
+    if tests is None:
         return None
-    entry, tree = testbed.suite.entries[failure["test"] - 1], testbed.suite.tree
-    rules = _flags_as_typed(judging, testbed.suite.package, entry.flags)
-    if rules is None or entry.answer is None or entry.arguments or testbed.upload:
+    entry, tree = tests.suite.entries[failure["test"] - 1], tests.suite.tree
+    rules = _flags_as_typed(given, tests.suite.package, entry.flags)
+    if rules is None or entry.answer is None or entry.arguments or tests.upload:
         return None
     program = (
-        record["program"] if words.programs else tree.place(f"submissions/{record['program']}")
+        record["program"] if given.programs else tree.place(f"submissions/{record['program']}")
     )
     file, answer = tree.place(entry.file), tree.place(entry.answer)
-    command = ["casemill", "check", *[words.tests] * (testbed.format is not None)]
+    command = ["casemill", "check", *[given.tests] * (tests.format is not None)]
     command += [file, "--program", program, "--expect", answer, *rules]
-    if judging.options.language:
-        command += ["--language", judging.options.language]
+    if given.options.language:
+        command += ["--language", given.options.language]
     command += limit_flags(record["verdict"], record["time_limit"], record["memory_limit"])
-    if not Path(words.tests).is_file():
+    if not Path(given.tests).is_file():
         return shlex.join(command)
-    folder = f"{words.tests.removesuffix('.zip')}.files"
-    unzip = ["unzip", "-qo", words.tests, "-d", folder]
-    moved = (word.replace(f"{words.tests}/", f"{folder}/", 1) for word in command)
+    folder = f"{given.tests.removesuffix('.zip')}.files"
+    unzip = ["unzip", "-qo", given.tests, "-d", folder]
+    moved = (word.replace(f"{given.tests}/", f"{folder}/", 1) for word in command)
     return f"{shlex.join(unzip)} && {shlex.join(moved)}"
 
 
 def _flags_as_typed(
-    judging: Judging, package: Package | None, flags: tuple[str, ...]
+    given: JudgeArguments, package: Package | None, flags: tuple[str, ...]
 ) -> list[str] | None:
-    given = judging.options
-    if judging.words.interactor:
+    options = given.options
+    if "interactor" in given.judges:
         return None
-    if checker := judging.words.checker:
-        style = ["--checker-style", given.checker_style] if given.checker_style else []
+    if checker := given.judges.get("checker"):
+        style = ["--checker-style", options.checker_style] if options.checker_style else []
         return ["--checker", checker, *style]
-    tolerance, ignore_case = given.tolerance, given.ignore_case
+    tolerance, ignore_case = options.tolerance, options.ignore_case
     if package and (validators := package.validators()):
         (path, code), *others = validators.items()
         place = package.tree.place(path)

@@ -2,87 +2,108 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from casemill.cli import last
-from casemill.cli.files import Input, open_source
-from casemill.cli.orders import Order
 from casemill.cli.problems import choose_problem, is_pack_folder
+from casemill.error_mapping import public_errors
 from casemill.errors import BadProblemError
 from casemill.records import JobRecord
+from casemill.service.intake import languages_of
 from casemill.service.jobs import Service
-from casemill.service.submission import JobFiles
+from casemill.service.published_packs import PublishedPack
+from casemill.service.requests import JobRequest, Note
 from casemill.settings import Settings
-from casemill_core.options import Options
 from solvers.errors import ProblemError
 from solvers.problem import Problem
-from solvers.source import Source
+from worker.stages import of_kind
 
 if TYPE_CHECKING:
-    from casemill.service.testbeds import Submission
-    from casemill_core.bundles import Bundle
+    from casemill.cli.own_workers import Needs
     from casemill_core.execution.program import Program
+    from worker.supervisor import EmbeddedWorkers
+
+# How often to look whether other processes have ended the jobs.
+_POLL_SECONDS = 0.03
 
 
 class LocalBackend(Service):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
+        self.own_workers: EmbeddedWorkers | None = None
         self._chosen: dict[str, Problem] = {}
 
-    def chosen(self, word: str) -> Problem:
-        """What the PROBLEM argument means, which may be a published pack. Not for `auto`."""
-        if word not in self._chosen:
-            self._chosen[word] = self._choose(word)
-        return self._chosen[word]
-
-    def upload(
-        self,
-        order: Order,
-        file: Input,
-        options: Options,
-        *,
-        output: Input | None = None,
-        expect: Input | None = None,
-    ) -> JobRecord:
-        with ExitStack() as stack:
-
-            def opened(file: Input, *, raw: bool = False) -> Source:
-                return stack.enter_context(open_source(file, self.settings, raw=raw))
-
-            source = opened(file, raw=order.problem is None)
-            problem = None
-            if order.problem == "auto":
-                problem = choose_problem("auto", self.settings, source)
-            elif order.problem is not None:
-                problem = self.chosen(order.problem)
-            files = JobFiles(
-                file=source,
-                problem=problem,
-                solver=order.solver,
-                program=order.program,
-                checker=order.checker,
-                expected=opened(expect) if expect else None,
-                output=opened(output) if output else None,
-                uploaded=order.uploaded,
-                private=order.private,
-            )
-            return self.submit_files(files, options)
-
-    def upload_judging(
-        self,
-        label: str,
-        tests: Bundle | None,
-        submissions: Sequence[Submission],
-        judges: Mapping[str, Program],
-        options: Options,
-    ) -> list[JobRecord]:
-        testbed = self.testbed(label, tests, has_checker=bool(judges))
-        return self.submit_judging(testbed, submissions, judges, options)
+    @public_errors()
+    def problem(self, name: str) -> Problem:
+        """What the PROBLEM argument means, which may be a pack's folder."""
+        if name not in self._chosen:
+            self._chosen[name] = self._choose(name)
+        return self._chosen[name]
 
     def job(self, ref: str) -> JobRecord:
         return super().job(last.resolve(ref, self.settings))
+
+    def submit_all(self, requests: Iterable[JobRequest], note: Note) -> Iterator[str]:
+        for job_id in super().submit_all(requests, note):
+            # At once, since a private job that nobody serves is soon taken for abandoned.
+            self.serve(job_id)
+            yield job_id
+
+    def serve(self, job_id: str) -> None:
+        if self.own_workers:
+            self.own_workers.serve([job_id])
+
+    def jobs_once_ended(self, ids: Sequence[str], seconds: float) -> list[JobRecord]:
+        deadline = time.monotonic() + seconds
+        moving = self.unfinished(ids)
+        while moving and (left := deadline - time.monotonic()) > 0:
+            # The end of any job cuts a pause of the workers short, so many jobs also need a rest.
+            if not self.own_workers or len(moving) > 4:
+                time.sleep(min(_POLL_SECONDS, left))
+            if self.own_workers:
+                self.own_workers.pause(left)
+            moving = self.unfinished(moving)
+        return self.jobs_with_ids(ids)
+
+    def needs(self, requests: Sequence[JobRequest]) -> Needs:
+        """What this command's own workers need for these jobs, which are of one problem."""
+        from casemill.cli.own_workers import Needs
+
+        first, tests = requests[0], requests[0].tests
+        problem: Problem | None = None
+        languages: set[str] | None = None
+        if tests:
+            from casemill.service.judging import with_problems_code
+
+            requests = [with_problems_code(request, tests) for request in requests]
+            problem = tests.local_pack
+            languages = set(tests.pack.languages) if tests.pack and tests.pack.bundle else None
+        elif isinstance(first.problem, str) and first.problem != "auto":
+            problem = self.problem(first.problem)
+            if isinstance(problem, PublishedPack):
+                languages, problem = set(problem.ref.languages), None
+            elif any("expect" not in request.files for request in requests):
+                problem.prepare()
+        own: list[Program] = []
+        for request in requests:
+            for role, code in request.code.items():
+                if role in request.local:
+                    own.append(code)
+                else:
+                    languages = (languages or set()) | languages_of(code)
+        sandbox = None
+        if languages is not None:
+            from casemill.service.sandboxes import command_sandbox
+
+            what = tests.name if tests else str(first.problem)
+            sandbox = command_sandbox(self.settings, what, languages)
+        if first.kind != "solve":
+            # Loaded before the fork, or else each slot would load it in its turn.
+            of_kind(first.kind)
+        solvers = list(first.code.values()) if first.kind == "solve" else []
+        return Needs([problem] if problem else [], own, sandbox, solvers)
 
     def _choose(self, word: str) -> Problem:
         try:

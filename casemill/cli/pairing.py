@@ -23,6 +23,11 @@ class Pairing:
     output: Input | None
     expect: Input | None
 
+    @property
+    def files(self) -> dict[str, Input]:
+        given = {"expect": self.expect, "output": self.output, "file": self.file}
+        return {field: file for field, file in given.items() if file}
+
 
 def pair(path: str, output: str | None, expect: str | None, has_program: bool) -> list[Pairing]:
     if output is not None and has_program:

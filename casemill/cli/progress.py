@@ -19,7 +19,8 @@ _DOING = {"build": "building", "split": "finding the cases", "whole": "running t
 
 
 class Bar:
-    def __init__(self) -> None:
+    def __init__(self, jobs: int) -> None:
+        self._jobs = jobs
         self._progress: Progress | None = None
         self._due_at = time.monotonic() + 0.1
         #: How often it wants news. Asking takes time from the cases.
@@ -29,7 +30,8 @@ class Bar:
         if not sys.stderr.isatty() or time.monotonic() < self._due_at:
             return
         self._due_at = time.monotonic() + 0.08
-        total = sum(job["cases"]["total"] or 0 for job in jobs)
+        # The jobs that it has not heard of yet are taken to be like the others.
+        total = sum(job["cases"]["total"] or 0 for job in jobs) * self._jobs // len(jobs)
         failed = sum(job["cases"]["failed"] for job in jobs)
         ended = failed + sum(job["cases"]["done"] for job in jobs)
         moving = [job for job in jobs if job["state"] not in ENDED_STATES]

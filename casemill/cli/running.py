@@ -2,39 +2,28 @@
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import click
 
-from casemill.cli import flags, last
-from casemill.cli.backend import Backend, backend
-from casemill.cli.completion import (
-    explain_missing_output,
-    finish,
-    has_its_code,
-    head_start,
-    prepare,
-    resumable,
-    runnable,
-    solver_for,
-    starts_workers,
-    summary,
-    workers_for,
-)
+from casemill.cli import flags
+from casemill.cli.backend import Backend
 from casemill.cli.destinations import check_writable, output_to
+from casemill.cli.driver import Driver, resumable, starts_workers
 from casemill.cli.files import Input, inputs
-from casemill.cli.orders import ONLY_SOURCE_TRAVELS, Order, source_of
+from casemill.cli.outcomes import explain_missing_output, summary
 from casemill.cli.problems import is_pack_folder, solver_code
+from casemill.cli.resuming import has_its_code, needs_of, resume_words
 from casemill.cli.text import note, print_json
-from casemill.cli.waiting import FIRST_PATIENCE_SECONDS, has_ended, wait, with_retries
-from casemill.errors import CasemillError, ConflictError, ExitCode, UsageError
+from casemill.cli.waiting import with_retries
+from casemill.errors import ConflictError, ExitCode, UsageError
 from casemill.records import JobRecord
+from casemill.service.requests import JobRequest
 from casemill.settings import Settings
+from casemill.waiting import has_ended
 from casemill_core.options import Options
-from worker.options import ReadySandbox
 
 
 @click.command()
@@ -56,32 +45,18 @@ def run(
 
     FILE may be a folder or zip of *.in files; OUT is then a folder, and gets an .ans for each.
     """
-    settings = Settings.from_env()
-    files = inputs(file)
+    settings, files = Settings.from_env(), inputs(file)
     targets = _targets(files, out)
-    order = _order(
-        problem, settings, options.language, sends=not (local or starts_workers(settings))
-    )
-    stays = order.solver is not None and not order.uploaded
-    pack = problem if stays or (order.problem and is_pack_folder(problem)) else None
-    with ExitStack() as stack:
-        early = None
-        if stays and order.solver:
-            early = stack.enter_context(head_start(order.solver, file, options, concurrency))
-        store = stack.enter_context(backend(settings, local=local or pack is not None))
-        workers = None
-        if local or stays or starts_workers(store.settings):
-            solver = order.solver or runnable(store, problem)
-            if solver and not isinstance(solver, ReadySandbox):
-                prepare(solver)
-            workers = stack.enter_context(workers_for(settings, solver, concurrency, early))
-        with_retries(store.ping)
-        jobs = _submit_all(store, order, files, options, settings)
-        with resumable(jobs, pack, None if files[0].relative else out):
-            jobs = wait(store, jobs, workers)
-            if workers:
-                workers.dismiss()
-            return max(_deliver(store, *each) for each in zip(jobs, files, targets, strict=True))
+    own = local or starts_workers(settings)
+    requests = _requests(problem, files, options, settings, sends=not own)
+    pack = problem if _needs_this_machine(requests[0]) else None
+    resume = resume_words(pack, None if files[0].relative else out)
+    with Driver(settings, local=local or pack is not None, concurrency=concurrency) as driver:
+        own = local or bool(requests[0].local) or starts_workers(driver.store.settings)
+        jobs = driver.run(requests, own=own, resume=resume)
+        with resumable([job["id"] for job in jobs], resume):
+            each = zip(jobs, files, targets, strict=True)
+            return max(_deliver(driver.store, *of_file) for of_file in each)
 
 
 @click.command()
@@ -92,14 +67,14 @@ def run(
 def submit(problem: str, file: str, options: Options, as_json: bool) -> None:
     """Store FILE as a job, and print its id."""
     settings, files = Settings.from_env(), inputs(file)
-    order = _order(problem, settings, options.language, sends=True)
-    local = not order.uploaded if order.solver else is_pack_folder(problem)
-    with backend(settings, local=local) as store:
-        jobs = _submit_all(store, order, files, options, settings)
-    if as_json:
-        print_json(jobs if files[0].relative else jobs[0])
-    else:
-        print("\n".join(job["id"] for job in jobs))
+    requests = _requests(problem, files, options, settings, sends=True)
+    with Driver(settings, local=_needs_this_machine(requests[0])) as driver:
+        ids = driver.submit(requests)
+        if as_json:
+            jobs = list(map(driver.store.job, ids))
+            print_json(jobs if files[0].relative else jobs[0])
+        else:
+            print("\n".join(ids))
 
 
 @click.command()
@@ -113,7 +88,8 @@ def resume(
 ) -> ExitCode:
     """Finish an interrupted job, then print its output."""
     check_writable(out)
-    with backend(local=pack is not None, ref=ref) as store:
+    with Driver(local=pack is not None, ref=ref, concurrency=concurrency) as driver:
+        store = driver.store
         job = with_retries(partial(store.job, ref))
         _refuse_judging(job)
         if (
@@ -123,9 +99,8 @@ def resume(
         ):
             raise ConflictError(f"job {job['id']} is a check; run the check again")
         if not has_ended(job):
-            solver = solver_for(store, job, pack, accept_changed=accept_changed)
-            with resumable([job], pack, out):
-                job = finish(store, job, solver, concurrency)
+            needs = needs_of(store, job, pack, accept_changed=accept_changed)
+            job = driver.finish(job, needs, resume_words(pack, out), None)
         return _deliver(store, job, None, out)
 
 
@@ -157,14 +132,13 @@ def result(
     """
     check_writable(out)
     waits = waits or timeout is not None
-    patience = FIRST_PATIENCE_SECONDS if timeout is None else timeout
-    with backend(local=pack is not None, ref=ref) as store:
-        job = with_retries(partial(store.job, ref), patience if waits else 0)
+    with Driver(local=pack is not None, ref=ref, concurrency=concurrency) as driver:
+        store = driver.store
+        job = with_retries(partial(store.job, ref), timeout if waits else 0)
         _refuse_judging(job)
         if waits and not has_ended(job):
-            solver = solver_for(store, job, pack, accept_changed=False)
-            with resumable([job], pack, out):
-                job = finish(store, job, solver, concurrency, timeout)
+            needs = needs_of(store, job, pack, accept_changed=False)
+            job = driver.finish(job, needs, resume_words(pack, out), timeout)
         if job["state"] == "done" or gaps:
             _write(store, job, out, gaps=gaps)
         return explain_missing_output(store, job, brief=gaps)
@@ -178,33 +152,25 @@ def _refuse_judging(job: JobRecord) -> None:
         )
 
 
-def _order(word: str, settings: Settings, language: str | None, *, sends: bool) -> Order:
-    """With `sends`, a solution goes to the shared workers if it can."""
-    if (code := solver_code(word, settings, language)) is None:
-        return Order(problem=word)
-    if sends and (source := source_of(word, code)):
-        return Order(solver=source, uploaded=True)
-    if sends and not starts_workers(settings):
-        note(f"note: {word} is an executable, and {ONLY_SOURCE_TRAVELS}; this job stays here")
-    return Order(solver=code)
+def _requests(
+    word: str, files: Sequence[Input], options: Options, settings: Settings, *, sends: bool
+) -> list[JobRequest]:
+    """A job for each file. With `sends`, a solution goes to the shared workers if it can."""
+    common = JobRequest(problem=word)
+    if solver := solver_code(word, settings, options.language):
+        from casemill.cli.programs import as_sources
+
+        sent = as_sources({word: solver}) if sends else None
+        code = {"solver": sent[word] if sent else solver}
+        common = JobRequest(code=code, local=() if sent else code)
+    return [
+        replace(common, files={"file": file}, options=_options_for(file, options)) for file in files
+    ]
 
 
-def _submit_all(
-    store: Backend, order: Order, files: Sequence[Input], options: Options, settings: Settings
-) -> list[JobRecord]:
-    """One bad file refuses its whole test set."""
-    jobs: list[JobRecord] = []
-    try:
-        for file in files:
-            jobs.append(store.upload(order, file, _options_for(file, options)))
-    except BaseException:
-        # With a key they stay: they may be from an earlier try, and the next one will reuse them.
-        with suppress(CasemillError):
-            for job in jobs if options.idempotency_key is None else []:
-                store.delete(job["id"])
-        raise
-    last.remember([job["id"] for job in jobs], settings, local=not store.settings.server_url)
-    return jobs
+def _needs_this_machine(request: JobRequest) -> bool:
+    word = request.problem
+    return bool(request.local) or (isinstance(word, str) and is_pack_folder(word))
 
 
 def _options_for(file: Input, options: Options) -> Options:

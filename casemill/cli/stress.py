@@ -10,9 +10,10 @@ import time
 import click
 from rich.console import Console
 
-from casemill.cli import check_flags, flags
+from casemill.cli import flags
 from casemill.cli.destinations import check_writable, output_to
 from casemill.cli.problems import choose_problem, solver_code
+from casemill.cli.programs import languages_for, users_code
 from casemill.cli.text import note
 from casemill.errors import BadProblemError, CasemillError, ExitCode, UsageError
 from casemill.settings import Settings
@@ -73,7 +74,7 @@ def stress(
     --generator. Exits 1 if there is such an input, and 0 if none was found. Nothing is sandboxed.
     """
     check_writable(output)
-    of_program, of_solver, of_generator, of_checker = check_flags.languages_for(
+    of_program, of_solver, of_generator, of_checker = languages_for(
         options.language, program, problem, generator, checker
     )
     chosen, parts = _reference(problem, of_solver, has_generator=generator is not None)
@@ -130,7 +131,7 @@ def _reference(
 
 
 def _built(flag: str, word: str, language: str | None) -> Executable:
-    code = check_flags.users_code(flag, word, language)
+    code = users_code(flag, word, language)
     assert code is not None
     return code.build()
 

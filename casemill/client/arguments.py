@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterator, Mapping
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, TypeAlias, cast
 
 from casemill.client.forms import JobForm
 from casemill.errors import BadInputError, UsageError
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 File: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes]"
 #: The path of a source file or of a folder of them; or a file name and its text.
 SourceFile: TypeAlias = "str | os.PathLike[str] | tuple[str, str | bytes]"
+#: A test's input and its answer.
+Pair: TypeAlias = tuple[str | bytes, str | bytes]
 
 
 def options_for(kind: Kind, given: Mapping[str, Any]) -> Options:
@@ -32,29 +35,24 @@ def options_for(kind: Kind, given: Mapping[str, Any]) -> Options:
         raise UsageError(str(error)) from None
 
 
-def opened(file: File) -> AbstractContextManager[IO[bytes]]:
+def _opened(file: File) -> AbstractContextManager[IO[bytes]]:
     if isinstance(file, str | os.PathLike):
         return Path(file).open("rb")
     return io.BytesIO(file) if isinstance(file, bytes | bytearray) else nullcontext(file)
 
 
-def name_of(stream: IO[bytes]) -> str | None:
+def _name_of(stream: IO[bytes]) -> str | None:
     path = getattr(stream, "name", None)
     return path if isinstance(path, str) else None
 
 
-def add_file(form: JobForm, field: str, file: File | None) -> None:
-    if file is not None:
-        stream = form.enter_context(opened(file))
-        form.add(field, name_of(stream) or field, stream)
+def add_file(form: JobForm, field: str, file: File) -> None:
+    stream = form.enter_context(_opened(file))
+    form.add(field, _name_of(stream), stream)
 
 
-def add_source(
-    form: JobForm, field: str, source: SourceFile | None, language: str | None = None
-) -> None:
+def add_source(form: JobForm, field: str, source: SourceFile, language: str | None) -> None:
     """A file on the disk goes with the local files that it includes."""
-    if source is None:
-        return
     if isinstance(source, tuple):
         name, text = source
         form.add(field, name, io.BytesIO(text.encode() if isinstance(text, str) else text))
@@ -66,14 +64,29 @@ def add_source(
         form.add_source(field, SourceCode.open(Path(source), language))
 
 
-def add_tests(form: JobForm, tests: File) -> None:
+def add_tests(form: JobForm, tests: File | Iterable[Pair]) -> None:
     """A word that is no path here is a published name."""
     if isinstance(tests, str) and os.sep not in tests and not os.path.exists(tests):  # noqa: PTH110
         form.parameters["problem"] = tests
     elif isinstance(tests, str | os.PathLike) and Path(tests).is_dir():
         form.add_zip("tests", Path(tests).resolve().name, folder_bundle(tests))
+    elif isinstance(tests, str | os.PathLike | bytes | bytearray) or hasattr(tests, "read"):
+        add_file(form, "tests", cast("File", tests))
     else:
-        add_file(form, "tests", tests)
+        form.add("tests", "tests", _zip_of(tests))
+
+
+def _zip_of(pairs: Iterable[Pair]) -> IO[bytes]:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for number, pair in enumerate(pairs, 1):
+            if isinstance(pair, str | bytes) or len(pair) != 2:
+                raise UsageError(f"test {number} is not a pair of an input and its answer")
+            # A fixed date, so that the same tests are the same bytes.
+            for ending, text in zip(("in", "ans"), pair, strict=True):
+                archive.writestr(zipfile.ZipInfo(f"{number}.{ending}"), text)
+    stream.seek(0)
+    return stream
 
 
 def folder_bundle(folder: str | os.PathLike[str]) -> Bundle:

@@ -1,7 +1,6 @@
 """HTTP to one server: the token, retries, and answers turned back into casemill's errors."""
 
 import hashlib
-import random
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -15,6 +14,7 @@ from casemill.bearer import check_token
 from casemill.client.proxies import proxy_for
 from casemill.client.replay import Replay
 from casemill.digest_header import DIGEST_HEADER, digest_field
+from casemill.retrying import pause_after, with_retries
 
 Value = TypeVar("Value")
 Parameters = Mapping[str, str | float | None]
@@ -22,8 +22,6 @@ Parameters = Mapping[str, str | float | None]
 Content = Replay | Mapping[str, tuple[str, IO[bytes]]]
 
 _CONNECT_SECONDS = 5
-_FIRST_PAUSE_SECONDS = 0.25
-_LONGEST_PAUSE_SECONDS = 30
 _ERROR_WITH_CODE = {
     kind.code: kind
     for kind in vars(errors).values()
@@ -67,12 +65,7 @@ class Connection:
         self._http.close()
 
     def retrying(self, attempt: Callable[[], Value], retries: int | None = None) -> Value:
-        for tried in range(self.retries if retries is None else retries):
-            try:
-                return attempt()
-            except errors.UnavailableError as error:
-                _pause(tried, error)
-        return attempt()
+        return with_retries(attempt, retries=self.retries if retries is None else retries)
 
     def ask(self, method: str, path: str, parameters: Parameters | None = None) -> Any:
         return self.retrying(lambda: self.ask_once(method, path, parameters))
@@ -108,7 +101,6 @@ class Connection:
 
         def pieces(response: httpx.Response) -> Iterator[bytes]:
             given = breaks = 0
-            # None from a server of the first release.
             announced, received = response.headers.get(DIGEST_HEADER), hashlib.sha256()
             while True:
                 seen = 0
@@ -120,7 +112,7 @@ class Connection:
                                 fresh, given = piece[len(piece) - (seen - given) :], seen
                                 received.update(fresh)
                                 yield fresh
-                    if announced in (None, digest_field(received.digest())):
+                    if announced == digest_field(received.digest()):
                         return
                     raise errors.UnavailableError(
                         f"the download from {self.place} was cut short or changed on its way: "
@@ -129,7 +121,7 @@ class Connection:
                 except errors.UnavailableError as error:
                     if not stable or breaks >= self.retries:
                         raise
-                    _pause(breaks, error)
+                    time.sleep(pause_after(breaks, error))
                 breaks += 1
                 response = start()
 
@@ -166,7 +158,11 @@ class Connection:
                 return response
             with closing(response):
                 response.read()
-        raise self._refusal(response) from _HttpError(response)
+        error = self._refusal(response)
+        if isinstance(error, errors.UnavailableError):
+            with suppress(KeyError, ValueError):
+                error.retry_after = int(response.headers["retry-after"])
+        raise error
 
     @contextmanager
     def _reaching(self, failure: str = "cannot reach") -> Iterator[None]:
@@ -197,23 +193,6 @@ class Connection:
         return errors.UnavailableError(
             f"{answer}, but not as a casemill server does; check the URL"
         )
-
-
-class _HttpError(Exception):
-    """The HTTP side of a refusal: its status, and the pause that it asks for."""
-
-    def __init__(self, response: httpx.Response) -> None:
-        super().__init__(f"{response.status_code} {response.reason_phrase}")
-        self.seconds = 0.0
-        with suppress(KeyError, ValueError):
-            self.seconds = int(response.headers["retry-after"])
-
-
-def _pause(tried: int, error: errors.UnavailableError) -> None:
-    asked = error.__cause__.seconds if isinstance(error.__cause__, _HttpError) else 0
-    seconds = max(asked, _FIRST_PAUSE_SECONDS * 2 ** min(tried, 10))
-    # Spread out, so that clients which failed together do not return together.
-    time.sleep(min(seconds, _LONGEST_PAUSE_SECONDS) * random.uniform(1, 1.25))
 
 
 def _parsed(url: str) -> httpx.URL:

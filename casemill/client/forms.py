@@ -9,7 +9,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import IO, TYPE_CHECKING, BinaryIO, Self, cast
 
-from casemill.client.replay import require_binary
+from casemill.client.connection import Content
+from casemill.client.replay import replayable, require_binary
 from casemill_core.options import Options
 
 if TYPE_CHECKING:
@@ -22,23 +23,33 @@ class JobForm(ExitStack):
 
     def __init__(self, options: Options, **parameters: str | None) -> None:
         super().__init__()
-        self.options = options
-        self.parameters: dict[str, str | float | None] = {**job_parameters(options), **parameters}
-        self.files: dict[str, tuple[str, IO[bytes]]] = {}
+        self.key = options.idempotency_key
+        # The key goes in a header, and each program's language in a parameter of its own.
+        chosen = replace(options, idempotency_key=None, language=None).given()
+        self.parameters: dict[str, str | float | None] = {
+            name: ",".join(map(str, value)) if isinstance(value, tuple) else value
+            for name, value in {**chosen, **parameters}.items()
+        }
+        self._files: dict[str, tuple[str, IO[bytes]]] = {}
 
     def __enter__(self) -> Self:
         return self
 
-    def add(self, field: str, name: str, stream: IO[bytes]) -> None:
-        """The stream must stay open. One that is not a plain file at its start is copied."""
+    def body(self) -> Content:
+        """A lone input is the body itself, so that a pipe is sent while it is still written."""
+        if self._files.keys() == {"file"}:
+            return self.enter_context(replayable(self._files["file"][1]))
+        # The input comes last, so that the server knows by then what kind of job it is for.
+        ordered = sorted(self._files.items(), key=lambda each: each[0] == "file")
+        return {field: (name, self._rewindable(stream)) for field, (name, stream) in ordered}
+
+    def add(self, field: str, name: str | None, stream: IO[bytes]) -> None:
+        """The stream must stay open."""
         require_binary(stream)
-        is_plain = isinstance(getattr(stream, "raw", stream), io.FileIO | io.BytesIO)
-        if not (is_plain and stream.seekable() and stream.tell() == 0):
-            copy = self.enter_context(_temporary_file())
-            shutil.copyfileobj(stream, copy)
-            stream = copy
+        if field in ("file", "tests"):
+            self.parameters["filename"] = name
         # A file's name need not be Unicode.
-        self.files[field] = name.encode(errors="replace").decode(), stream
+        self._files[field] = (name or field).encode(errors="replace").decode(), stream
 
     def add_source(self, field: str, code: SourceCode) -> None:
         self.parameters[f"{field}_language"] = code.language
@@ -51,25 +62,21 @@ class JobForm(ExitStack):
         self.add_zip(field, f"{code.name}.zip", Bundle.from_mapping(code.files, name=code.name))
 
     def add_zip(self, field: str, name: str, bundle: Bundle) -> None:
-        self.files[field] = (
-            name.encode(errors="replace").decode(),
-            self.enter_context(zipped(bundle)),
-        )
+        self.add(field, name, self.enter_context(zipped(bundle)))
 
-
-def _temporary_file() -> IO[bytes]:
-    return tempfile.TemporaryFile()
+    def _rewindable(self, stream: IO[bytes]) -> IO[bytes]:
+        """One that is not a plain file at its start is copied."""
+        is_plain = isinstance(getattr(stream, "raw", stream), io.FileIO | io.BytesIO)
+        if is_plain and stream.seekable() and stream.tell() == 0:
+            return stream
+        copy = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 (closed with the form)
+        shutil.copyfileobj(stream, copy)
+        return copy
 
 
 def zipped(bundle: Bundle) -> IO[bytes]:
     """A temporary file, at its start."""
-    stream = _temporary_file()
+    stream = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
     bundle.write_zip(cast("BinaryIO", stream))
     stream.seek(0)
     return stream
-
-
-def job_parameters(options: Options) -> dict[str, str | float | None]:
-    """The key goes in a header, and each program's language in a parameter of its own."""
-    chosen = replace(options, idempotency_key=None, language=None).given()
-    return {k: ",".join(map(str, v)) if isinstance(v, tuple) else v for k, v in chosen.items()}

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import math
 import os
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from casemill.client import arguments
-from casemill.client.arguments import File, SourceFile
+from casemill.client.arguments import File, Pair, SourceFile
 from casemill.client.connection import Connection
 from casemill.client.forms import JobForm
 from casemill.client.routes import Routes
-from casemill.errors import NotFoundError, UnavailableError, WaitTimeoutError
-from casemill.paging import MOST_IDS
+from casemill.errors import UnavailableError, WaitTimeoutError
 from casemill.records import (
-    ENDED_STATES,
     CaseFilter,
     CaseRecord,
     JobRecord,
@@ -25,11 +21,12 @@ from casemill.records import (
     ProblemRecord,
     WorkerRecord,
 )
+from casemill.waiting import has_ended, watch
+from casemill_core.options import Kind
 
 _DEFAULT_URL = "http://127.0.0.1:8640"
 # Below the minute after which many proxies drop a silent request.
 _POLL_SECONDS = 30
-_OUTAGE_PAUSE_SECONDS = 0.5
 
 
 class Client:
@@ -69,28 +66,15 @@ class Client:
         `problem` may be "auto". `options` are the command line's, such as `time_limit=2`. Raises
         BadInputError, with `line` and `case`, if the file is refused.
         """
-        chosen = arguments.options_for("solve", options)
-        with arguments.opened(file) as stream:
-            filename = arguments.name_of(stream)
-            return Job(self._routes, *self._routes.submit(problem, stream, filename, chosen))
+        return self._submit("solve", options, {}, {"file": file}, problem=problem)
 
-    def solve(
-        self,
-        solver: SourceFile,
-        file: File,
-        *,
-        language: str | None = None,
-        **options: Any,
-    ) -> Job:
+    def solve(self, solver: SourceFile, file: File, **options: Any) -> Job:
         """Have the workers build `solver` and solve `file`, whose format they infer.
 
         Code is a path, or a file name and its text. Raises CodeNotAllowedError unless the server
         allows it. `options` are as those of `submit`.
         """
-        with JobForm(arguments.options_for("solve", options)) as form:
-            arguments.add_source(form, "solver", solver, language)
-            arguments.add_file(form, "file", file)
-            return Job(self._routes, *self._routes.submit_form(form))
+        return self._submit("solve", options, {"solver": solver}, {"file": file})
 
     def check(
         self,
@@ -102,7 +86,6 @@ class Client:
         solver: SourceFile | None = None,
         problem: str | None = None,
         checker: SourceFile | None = None,
-        language: str | None = None,
         **options: Any,
     ) -> Job:
         """Find the cases of `file` that a `program` or an `output` gets wrong; see `Job.report`.
@@ -110,38 +93,28 @@ class Client:
         The right answers are `expect`, or those of `solver` or `problem`. `language` is the
         program's, or with no program the solver's.
         """
-        with JobForm(arguments.options_for("check", options), problem=problem) as form:
-            arguments.add_source(form, "program", program, language)
-            arguments.add_source(form, "solver", solver, None if program else language)
-            arguments.add_source(form, "checker", checker)
-            for field, given in ("expect", expect), ("output", output), ("file", file):
-                arguments.add_file(form, field, given)
-            return Job(self._routes, *self._routes.submit_form(form))
+        code = {"program": program, "solver": solver, "checker": checker}
+        files = {"expect": expect, "output": output, "file": file}
+        return self._submit("check", options, code, files, problem=problem)
 
     def judge(
         self,
-        tests: File | Job,
+        tests: File | Iterable[Pair] | Job,
         program: SourceFile,
         *,
         checker: SourceFile | None = None,
         interactor: SourceFile | None = None,
-        language: str | None = None,
         **options: Any,
     ) -> Job:
         """Run `program` on each test; see `Job.report`.
 
-        `tests` is a folder or zip, or else a published name. An earlier judging in its place gives
-        that one's tests, which then are not sent again.
+        `tests` is a folder or zip, or else a published name, or (input, answer) pairs. An earlier
+        judging in its place gives that one's tests, which then are not sent again.
         """
-        with JobForm(arguments.options_for("judge", options)) as form:
-            arguments.add_source(form, "program", program, language)
-            arguments.add_source(form, "checker", checker)
-            arguments.add_source(form, "interactor", interactor)
-            if isinstance(tests, Job):
-                form.parameters["tests_of"] = tests.id
-            else:
-                arguments.add_tests(form, tests)
-            return Job(self._routes, *self._routes.submit_form(form))
+        code = {"program": program, "checker": checker, "interactor": interactor}
+        if isinstance(tests, Job):
+            return self._submit("judge", options, code, {}, tests_of=tests.id)
+        return self._submit("judge", options, code, {"tests": tests})
 
     def publish(self, folder: str | os.PathLike[str], name: str | None = None) -> ProblemRecord:
         """Store a pack, test set or Kattis package, from a folder or a zip, for all workers.
@@ -174,31 +147,7 @@ class Client:
 
         Raises WaitTimeoutError after `timeout` seconds, and NotFoundError if one was deleted.
         """
-        waited = list(jobs)
-        # None is taken for ended unseen: it may have been retried since.
-        left = list(dict.fromkeys(job.id for job in waited))
-        records: dict[str, JobRecord] = {}
-
-        def ask(seconds: float) -> str | None:
-            deadline = time.monotonic() + seconds
-            for at in range(0, len(left), MOST_IDS):
-                ids, rest = left[at : at + MOST_IDS], max(0, deadline - time.monotonic())
-                found = {job["id"]: job for job in self._routes.jobs_once_ended(ids, rest)}
-                if gone := next((each for each in ids if each not in found), None):
-                    raise NotFoundError(f"there is no job '{gone}'")
-                records.update(found)
-            left[:] = [each for each in left if records[each]["state"] not in ENDED_STATES]
-            return (records[left[0]]["notice"] or "") if left else None
-
-        try:
-            reason = _ask_until_ended(ask, timeout)
-        finally:
-            for job in waited:
-                job.record = records.get(job.id, job.record)
-        if reason is not None:
-            late = f"{len(left):,} of {len(waited):,} jobs have not ended after {timeout:g} s"
-            raise WaitTimeoutError(f"{late}: {reason}" if reason else late)
-        return waited
+        return _wait(self._routes, list(jobs), timeout)
 
     def workers(self) -> list[WorkerRecord]:
         return self._routes.workers()
@@ -209,6 +158,27 @@ class Client:
     def languages(self) -> list[LanguageRecord]:
         """Those in which the live workers run uploaded code."""
         return self._routes.languages()
+
+    def _submit(
+        self,
+        kind: Kind,
+        keywords: Mapping[str, Any],
+        code: Mapping[str, SourceFile | None],
+        files: Mapping[str, Any],
+        **parameters: str | None,
+    ) -> Job:
+        """`code` and `files` go by the form's fields. A `language` is that of the first code."""
+        options = arguments.options_for(kind, keywords)
+        with JobForm(options, **parameters) as form:
+            given = [(role, source) for role, source in code.items() if source is not None]
+            for index, (role, source) in enumerate(given):
+                arguments.add_source(form, role, source, None if index else options.language)
+            for field, file in files.items():
+                if field == "tests":
+                    arguments.add_tests(form, file)
+                elif file is not None:
+                    arguments.add_file(form, field, file)
+            return Job(self._routes, *self._routes.submit(form))
 
 
 class Job:
@@ -240,14 +210,7 @@ class Job:
 
         Raises WaitTimeoutError, a TimeoutError, after `timeout` seconds. The job goes on.
         """
-
-        def ask(seconds: float) -> str | None:
-            self.record = self._routes.job_once_ended(self.id, seconds)
-            return None if self.state in ENDED_STATES else self.record["notice"] or ""
-
-        if (reason := _ask_until_ended(ask, timeout)) is not None:
-            late = f"job {self.id} has not ended after {timeout:g} s"
-            raise WaitTimeoutError(f"{late}: {reason}" if reason else late)
+        _wait(self._routes, [self], timeout)
         return self
 
     def output(self, *, partial: bool = False) -> str:
@@ -298,21 +261,23 @@ class Job:
         self._routes.delete(self.id)
 
 
-def _ask_until_ended(ask: Callable[[float], str | None], timeout: float | None) -> str | None:
-    """Repeat a long poll, through outages, until it gives None or the time is up.
-
-    `ask` gets the seconds that it may wait, and gives why the wait goes on, if that is known.
-    """
-    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-
-    def left(most: float) -> float:
-        return max(0, min(most, deadline - time.monotonic()))
-
-    while True:
-        try:
-            reason = ask(left(_POLL_SECONDS))
-        except UnavailableError as error:
-            reason = str(error)
-            time.sleep(left(_OUTAGE_PAUSE_SECONDS))
-        if reason is None or time.monotonic() >= deadline:
-            return reason
+def _wait(routes: Routes, jobs: list[Job], timeout: float | None) -> list[Job]:
+    # None is taken for ended unseen: it may have been retried since.
+    latest: dict[str, JobRecord] = {}
+    outage = None
+    try:
+        for news in watch(routes.jobs_once_ended, (job.id for job in jobs), _POLL_SECONDS, timeout):
+            latest.update((record["id"], record) for record in news)
+    except UnavailableError as error:
+        outage = error
+    finally:
+        for job in jobs:
+            job.record = latest.get(job.id, job.record)
+    if late := [job for job in jobs if job.id not in latest or not has_ended(job.record)]:
+        which = f"{len(late):,} of {len(jobs):,} jobs have" if jobs[1:] else f"job {jobs[0].id} has"
+        message, reason = (
+            f"{which} not ended after {timeout:g} s",
+            outage or late[0].record["notice"],
+        )
+        raise WaitTimeoutError(f"{message}: {reason}" if reason else message)
+    return jobs

@@ -10,6 +10,7 @@ from casemill.errors import UsageError
 
 _PIECE_BYTES = 256 << 10
 _IN_MEMORY_BYTES = 8 << 20
+_RAW = {"Content-Type": "application/octet-stream"}
 
 
 class Replay:
@@ -21,14 +22,14 @@ class Replay:
         self._start = 0 if copy else stream.tell()
 
     def headers(self) -> dict[str, str]:
-        """A plain file's length, which lets the server refuse one that is too large at once."""
+        """With a plain file's length, which lets the server refuse too large a one at once."""
         if self._copy is None and isinstance(
             self._stream, io.BufferedReader | io.BufferedRandom | io.BytesIO
         ):
             with suppress(OSError):
                 if (length := self._stream.seek(0, io.SEEK_END) - self._start) > 0:
-                    return {"Content-Length": str(length)}
-        return {}
+                    return {**_RAW, "Content-Length": str(length)}
+        return _RAW
 
     def pieces(self) -> Iterator[bytes]:
         again = self._copy or self._stream
@@ -46,7 +47,6 @@ def require_binary(stream: IO[bytes]) -> None:
 
 @contextmanager
 def replayable(stream: IO[bytes]) -> Iterator[Replay]:
-    require_binary(stream)
     if hasattr(stream, "seekable") and stream.seekable():
         yield Replay(stream, None)
         return

@@ -2,13 +2,13 @@
 
 import re
 import secrets
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from functools import partial
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from casemill.client.connection import Connection, Content, Parameters
-from casemill.client.forms import JobForm, job_parameters, zipped
+from casemill.client.connection import Connection, Parameters
+from casemill.client.forms import JobForm, zipped
 from casemill.client.replay import replayable
 from casemill.client.tokens import TokenRoutes
 from casemill.errors import NotFoundError, UnavailableError, UsageError
@@ -21,14 +21,12 @@ from casemill.records import (
     ProblemRecord,
     WorkerRecord,
 )
-from casemill_core.options import Options
 
 if TYPE_CHECKING:
     from casemill_core.bundles import Bundle
 
 _ID_PREFIX = re.compile(r"[0-9a-fA-F]{1,32}")
 _ANSWER_SECONDS = 5
-_RAW = {"Content-Type": "application/octet-stream"}
 
 
 class Routes:
@@ -39,32 +37,17 @@ class Routes:
     def close(self) -> None:
         self.connection.close()
 
-    def submit(
-        self,
-        problem: str,
-        stream: IO[bytes],
-        filename: str | None,
-        options: Options,
-        retries: int | None = None,
-    ) -> tuple[JobRecord, list[str]]:
-        """The job, and the notes on its file."""
-        parameters = {"problem": problem, "filename": filename, **job_parameters(options)}
-        with replayable(stream) as body:
-            return self._post_job(parameters, body, options, retries, _RAW)
-
-    def submit_form(self, form: JobForm, retries: int | None = None) -> tuple[JobRecord, list[str]]:
+    def submit(self, form: JobForm, retries: int | None = None) -> tuple[JobRecord, list[str]]:
         """The job, and the notes on its files."""
-        return self._post_job(form.parameters, form.files, form.options, retries, {})
+        # With a key, a try whose answer was lost cannot lead to a second job.
+        key = (form.key or "").strip() or secrets.token_hex(16)
+        ask = partial(self.connection.ask_once, body=form.body(), headers={"Idempotency-Key": key})
+        job = self.connection.retrying(lambda: ask("POST", "/v1/jobs", form.parameters), retries)
+        notes = job.pop("notes")
+        return job, notes
 
     def job(self, ref: str) -> JobRecord:
         return self._record("GET", _path(ref))
-
-    def job_once_ended(self, ref: str, seconds: float) -> JobRecord:
-        """The job when it ends, or after `seconds`. One try."""
-        job: JobRecord = self.connection.ask_once(
-            "GET", _path(ref), {"wait": seconds}, timeout=seconds + _ANSWER_SECONDS
-        )
-        return job
 
     def jobs_with_ids(self, ids: Collection[str]) -> list[JobRecord]:
         """In few requests and in no order. A job that is gone is left out."""
@@ -126,9 +109,9 @@ class Routes:
 
         path = _problem_path(default_name(files, label) if name is None else name)
         with zipped(files) as stream, replayable(stream) as body:
-            ask = partial(self.connection.ask_once, body=body, headers=_RAW)
+            ask = partial(self.connection.ask_once, body=body)
             record = self.connection.retrying(lambda: ask("PUT", path, {"filename": label}))
-        notes = record.pop("notes", [])
+        notes = record.pop("notes")
         return record, notes
 
     def unpublish(self, name: str) -> None:
@@ -142,23 +125,6 @@ class Routes:
 
     def problems(self) -> list[ProblemRecord]:
         return list(self._every("/v1/problems", {}))
-
-    def _post_job(
-        self,
-        parameters: Parameters,
-        body: Content,
-        options: Options,
-        retries: int | None,
-        headers: Mapping[str, str],
-    ) -> tuple[JobRecord, list[str]]:
-        # With a key, a try whose answer was lost cannot lead to a second job.
-        key = (options.idempotency_key or "").strip() or secrets.token_hex(16)
-        ask = partial(
-            self.connection.ask_once, body=body, headers={**headers, "Idempotency-Key": key}
-        )
-        job = self.connection.retrying(lambda: ask("POST", "/v1/jobs", parameters), retries)
-        notes = job.pop("notes", [])
-        return job, notes
 
     def _delete(self, path: str) -> None:
         may_have_worked = False

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from casemill.error_mapping import public_errors
 from casemill.errors import UsageError
@@ -13,16 +12,9 @@ from casemill.records import JobRecord
 from casemill.service.admission import check_code
 from casemill.service.jobs import Service
 from casemill.service.published_packs import PublishedPack
-from casemill.service.submission import JobFiles
-from casemill_core.options import OPTIONS, PROGRAM_SECONDS, Kind, Options
-from casemill_core.parts import ComposedProblem
-from solvers.builtin import recognise
+from casemill.service.requests import JobRequest, Note, OpenFile, kind_of
+from casemill_core.options import OPTIONS, Kind, Options
 from solvers.errors import printable
-from solvers.problem import Problem
-from solvers.source import Source
-
-if TYPE_CHECKING:
-    from casemill_core.execution.program import SourceCode
 
 # The fields of the form, and the parameters besides the options, that each kind of job takes.
 _TAKEN_BY = {
@@ -36,12 +28,10 @@ _WHY = {
     "judge": "a `program` with no `file` is judged on tests",
 }
 
-Note = Callable[[str], None]
-
 
 @dataclass(frozen=True, kw_only=True)
-class JobRequest:
-    """A request's parameters."""
+class JobParameters:
+    """What the address and the headers of a request for a job say."""
 
     options: Options
     problem: str | None
@@ -63,53 +53,46 @@ class JobRequest:
 
 @public_errors()
 def submit(
-    service: Service, asked: JobRequest, files: Mapping[str, SentFile], note: Note
+    service: Service, asked: JobParameters, files: Mapping[str, SentFile], note: Note
 ) -> JobRecord:
     """Blocks. Code is read and stored here, and never built or run."""
-    kind = _kind_of(asked, files.keys())
-    code: dict[str, SourceCode] = {}
+    _require_a_whole_job(asked, files.keys())
+    inputs = {
+        field: OpenFile(file.name or field, file.stream)
+        for field, file in files.items()
+        if field not in (*asked.languages, "tests")
+    }
+    if "file" in files:
+        name = asked.filename or files["file"].name or asked.options.name or "<upload>"
+        inputs["file"] = OpenFile(name, files["file"].stream)
+    request = JobRequest(options=asked.options, problem=asked.problem, files=inputs)
     if not files.keys().isdisjoint(asked.languages):
         from casemill.http.sources import read_sources
 
-        code = read_sources(files, asked.options.language, asked.languages)
-        check_code(service.settings, f"the field `{next(iter(code))}` holds code")
-    options = asked.options
-    if kind == "judge":
-        return _submit_judging(service, asked, files.get("tests"), code, options, note)
-    if "program" in code:
-        seconds = options.time_limit or options.file_time_limit or PROGRAM_SECONDS
-        options = replace(options, time_limit=seconds)
-
-    def opened(field: str, name: str | None = None, *, raw: bool = False) -> Source:
-        file, most = files[field], service.settings.max_bytes
-        return Source(file.stream, name or file.name or field, max_bytes=most, note=note, raw=raw)
-
-    problem = _problem(service, asked.problem, note, has_solver="solver" in code)
-    auto = asked.problem == "auto" and "solver" not in code
-    name = asked.filename or files["file"].name or options.name or "<upload>"
-    file = opened("file", name, raw=not (problem or auto))
-    job = JobFiles(
-        file=file,
-        problem=recognise(file) if auto else problem,
-        solver=code.get("solver"),
-        program=code.get("program"),
-        checker=code.get("checker"),
-        expected=opened("expect") if "expect" in files else None,
-        output=opened("output") if "output" in files else None,
-        uploaded=True,
-    )
-    return service.submit_files(job, options)
+        request = replace(
+            request, code=read_sources(files, asked.options.language, asked.languages)
+        )
+        check_code(service.settings, f"the field `{next(iter(request.code))}` holds code")
+    elif not service.settings.allow_code and _is_published(service, name := asked.problem or ""):
+        check_code(service.settings, f"{printable(name)} is published code")
+    has_checker = len(request.code) > 1
+    if sent := files.get("tests"):
+        label = asked.filename or sent.name or "tests"
+        request = replace(request, tests=service.tests(label, sent.stream, has_checker=has_checker))
+    elif asked.tests_of is not None:
+        request = replace(request, tests=service.tests_of(asked.tests_of, has_checker=has_checker))
+    for remark in request.tests.suite.remarks if request.tests else ():
+        note(remark)
+    return service.submit(request, note)
 
 
-def _kind_of(asked: JobRequest, fields: Collection[str]) -> Kind:
-    """Raises UsageError for what fits no kind."""
-    has_problem = asked.problem is not None
-    kind: Kind
-    if "file" in fields:
-        kind = "check" if "program" in fields or "output" in fields else "solve"
-    elif "program" in fields:
-        kind = "judge"
-    else:
+def _is_published(service: Service, name: str) -> bool:
+    return name not in ("", "auto") and isinstance(service.problem(name), PublishedPack)
+
+
+def _require_a_whole_job(asked: JobParameters, fields: Collection[str]) -> None:
+    kind, has_problem = kind_of(fields), asked.problem is not None
+    if kind == "judge" and "program" not in fields:
         raise UsageError("the form needs a field named `file`, or a `program` to judge on tests")
     if unexpected := next(iter(asked.unexpected(kind, fields)), None):
         raise UsageError(f"{unexpected}: does not belong in this request, since {_WHY[kind]}")
@@ -128,41 +111,3 @@ def _kind_of(asked: JobRequest, fields: Collection[str]) -> Kind:
             "a `program` needs a `file` to be checked on, or else one of `tests`, a published "
             "`problem` and `tests_of` to be judged on"
         )
-    return kind
-
-
-def _problem(service: Service, name: str | None, note: Note, *, has_solver: bool) -> Problem | None:
-    if name is None or name == "auto":
-        return None
-    problem = service.problem(name)
-    if isinstance(problem, PublishedPack):
-        check_code(service.settings, f"{printable(name)} is published code")
-    if has_solver and not isinstance(problem, ComposedProblem):
-        # Such a format is code that only the problem's own solver understands.
-        note(f"note: `solver` gives the answers in place of {name}, so the format is inferred")
-        return None
-    return problem
-
-
-def _submit_judging(
-    service: Service,
-    asked: JobRequest,
-    tests: SentFile | None,
-    code: Mapping[str, SourceCode],
-    options: Options,
-    note: Note,
-) -> JobRecord:
-    judges = dict(code)
-    program = judges.pop("program")
-    has_checker = bool(judges)
-    if tests is not None:
-        label = asked.filename or tests.name or "tests"
-        testbed = service.testbed(label, tests.stream, has_checker=has_checker)
-    elif asked.tests_of is not None:
-        testbed = service.testbed_of(asked.tests_of, has_checker=has_checker)
-    else:
-        testbed = service.testbed(asked.problem or "", has_checker=has_checker)
-    for remark in testbed.suite.remarks:
-        note(remark)
-    submission = testbed.submission(options.name or program.name, program)
-    return service.submit_judging(testbed, [submission], judges, options)[0]

@@ -21,9 +21,10 @@ from starlette.requests import Request
 from casemill.errors import TooLargeError, UnavailableError
 from casemill.http import job_forms
 from casemill.http.bodies import Body, BodyTooLargeError, SentFile, no_room, pieces, spool
-from casemill.http.job_forms import JobRequest
+from casemill.http.job_forms import JobParameters
 from casemill.records import JobRecord, ProblemRecord
 from casemill.service.jobs import Service
+from casemill.service.requests import Note
 from casemill.service.submission import NoSolverError
 from casemill.settings import Settings
 from solvers.errors import InputError, printable
@@ -54,7 +55,7 @@ class Uploads:
             scope.deadline = self._deadline
 
     async def accept(
-        self, service: Service, request: Request, asked: JobRequest, note: job_forms.Note
+        self, service: Service, request: Request, asked: JobParameters, note: Note
     ) -> JobRecord:
         with closing(Body(request, self._settings.max_bytes, self._stall_seconds)) as body:
             try:
@@ -86,7 +87,7 @@ class Uploads:
             return await self._in_thread(service, store, small=False)
 
     async def _store(
-        self, service: Service, asked: JobRequest, body: Body, head: bytes, note: job_forms.Note
+        self, service: Service, asked: JobParameters, body: Body, head: bytes, note: Note
     ) -> JobRecord:
         submit, form = partial(job_forms.submit, service, asked, note=note), body.form
         if form is None or (asked.fits_a_lone_file and not body.has_other_fields):

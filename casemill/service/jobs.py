@@ -8,7 +8,8 @@ may not see do not exist, so an operation needs no check of its own.
 """
 
 import copy
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeVar
 
 from casemill import errors
@@ -27,7 +28,9 @@ from casemill.records import (
 )
 from casemill.service import admission, output, published_packs, submission
 from casemill.service.callers import OPERATOR, Caller
+from casemill.service.intake import Intake
 from casemill.service.problems import problem_records, published_record, with_published
+from casemill.service.requests import JobRequest, Note
 from casemill.service.serializers import (
     case_record,
     job_record,
@@ -36,7 +39,6 @@ from casemill.service.serializers import (
     verdicts_are_final,
     worker_record,
 )
-from casemill.service.submission import JobFiles
 from casemill.service.tokens import NamedTokens
 from casemill.service.visibility import VisibleJobs
 from casemill.settings import Settings
@@ -48,17 +50,19 @@ from db.verdicts import count as count_verdicts
 from db.workers import Activity
 from solvers.batch import Batch
 from solvers.problem import Problem
-from solvers.source import Source
 from worker.queues import queue_for
 from worker.spec import Spec
 
 if TYPE_CHECKING:
+    from casemill.service.problem_tests import ProblemTests
     from casemill.service.standings import Scoreboard
-    from casemill.service.testbeds import Submission, Testbed
     from casemill_core.bundles import Bundle
     from casemill_core.execution.program import Program
 
 Piece = TypeVar("Piece")
+
+# For each kind of job, the module whose `submit` stores one. Loaded on demand.
+_SUBMITTERS = {"solve": ".submission", "check": ".submission", "judge": ".judging"}
 
 
 class Service:
@@ -97,60 +101,36 @@ class Service:
         with self._database.reading():
             pass
 
-    def submit(self, problem: Problem, source: Source, options: Options | None = None) -> JobRecord:
-        return self.submit_files(JobFiles(file=source, problem=problem), options or Options())
+    def submit(self, request: JobRequest, note: Note = lambda text: None) -> JobRecord:
+        [job_id] = self.submit_all([request], note)
+        return self.job(job_id)
+
+    def submit_all(self, requests: Iterable[JobRequest], note: Note) -> Iterator[str]:
+        """The id of each job, once all its files are stored. A refused request leaves no job."""
+        intake = Intake(self._database, self.settings, self.caller, note, self.problem)
+        with public_errors():
+            for request in requests:
+                admission.check_webhook(request.options.webhook, self.settings)
+                yield import_module(_SUBMITTERS[request.kind], __package__).submit(intake, request)
 
     @public_errors()
-    def submit_files(self, files: JobFiles, options: Options) -> JobRecord:
-        """Read and store every file whole. If one is refused, there is no job."""
-        admission.check_webhook(options.webhook, self.settings)
-        return self.job(submission.submit(self._database, files, options, self.caller))
-
-    @public_errors()
-    def submit_judging(
-        self,
-        testbed: "Testbed",
-        submissions: Sequence["Submission"],
-        judges: Mapping[str, "Program"],
-        options: Options,
-        *,
-        private: bool = False,
-    ) -> list[JobRecord]:
-        """A job for each program, in their order. The tests are stored once."""
-        from casemill.service import judging
-
-        admission.check_webhook(options.webhook, self.settings)
-        ids = judging.submit(
-            self._database,
-            self.settings,
-            testbed,
-            submissions,
-            judges,
-            options,
-            self.caller,
-            private=private,
-        )
-        found = {job["id"]: job for job in self.jobs_with_ids(ids)}
-        return [found.get(job_id) or self.job(job_id) for job_id in ids]
-
-    @public_errors()
-    def testbed(
+    def tests(
         self, name: str, files: "Bundle | BinaryIO | None" = None, *, has_checker: bool = False
-    ) -> "Testbed":
+    ) -> "ProblemTests":
         """The tests that are published as `name`, or else `files`, which may be a seekable zip."""
-        from casemill.service import publishing, testbeds
+        from casemill.service import problem_tests, publishing
 
         if files is None:
-            return testbeds.of_name(self._database, name, has_checker=has_checker)
+            return problem_tests.of_name(self._database, name, has_checker=has_checker)
         bundle = publishing.as_bundle(files, name, self.settings)
-        return testbeds.of_upload(bundle, name, has_checker=has_checker)
+        return problem_tests.of_upload(bundle, name, has_checker=has_checker)
 
     @public_errors()
-    def testbed_of(self, ref: str, *, has_checker: bool) -> "Testbed":
-        from casemill.service import testbeds
+    def tests_of(self, ref: str, *, has_checker: bool) -> "ProblemTests":
+        from casemill.service import problem_tests
 
         job = self._find(ref)
-        return testbeds.of_job(self._database, job, spec_of(job), has_checker=has_checker)
+        return problem_tests.of_job(self._database, job, spec_of(job), has_checker=has_checker)
 
     @public_errors()
     def problem(self, name: str) -> Problem:
@@ -380,7 +360,7 @@ class Service:
         """The standings with each test's verdict. A member gets their own row alone."""
         from casemill.service import standings
 
-        tests = self.testbed(name).suite.entries
+        tests = self.tests(name).suite.entries
         return standings.scoreboard(self._database, self._jobs, name, tests, best=best)
 
     @public_errors()

@@ -1,35 +1,32 @@
-"""From what a user hands in to a stored job: its spec, its stages and its files."""
+"""Jobs of the kinds `solve` and `check`, whose cases are those of one input file."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from casemill.errors import BadProblemError, UsageError
-from casemill.service.callers import Caller
+from casemill.service.intake import NAME_LENGTH, Intake, code_ref
 from casemill.service.published_packs import PublishedPack
-from casemill.service.shipments import Shipment, code_ref
-from casemill_core.options import Options
-from casemill_core.parts import Parts
+from casemill.service.requests import JobRequest
+from casemill_core.options import PROGRAM_SECONDS
+from casemill_core.parts import ComposedProblem, Parts
 from casemill_core.parts import parts_of as problem_parts
 from db.attachments import Attachment, Part, parts_of
-from db.database import Database
 from db.schema import Stage
-from db.uploads import NewJob
+from solvers.builtin import recognise
 from solvers.errors import printable
 from solvers.problem import Problem
 from solvers.source import Source
-from worker import submission
 from worker.batches import regrouped
-from worker.queues import queue_for
 from worker.spec import CodeRef, Spec
 
 if TYPE_CHECKING:
     from casemill_core.execution.program import Program
 
-_NAME_LENGTH = 300
 _LIKELY_START_UP_SECONDS = 0.02
 
 
@@ -37,69 +34,62 @@ class NoSolverError(BadProblemError):
     """A file was to be solved, and its problem can only be checked."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class JobFiles:
-    """With a `program` or an `output` the job is a check.
-
-    With no `problem` the format is inferred, and `file` must be a raw source.
-    """
-
-    file: Source
-    problem: Problem | None = None
-    solver: Program | None = None
-    program: Program | None = None
-    checker: Program | None = None
-    expected: Source | None = None
-    output: Source | None = None
-    #: Whether the code is stored with the job, for workers with a sandbox.
-    uploaded: bool = False
-    #: Whether only the workers of the submitting command may run it.
-    private: bool = False
+def submit(intake: Intake, request: JobRequest) -> str:
+    """The file is read and checked here, unless a worker is to infer its format."""
+    problem = _named_problem(intake, request)
+    is_auto = request.problem == "auto" and "solver" not in request.code
+    with ExitStack() as stack:
+        sources = {
+            field: Source(
+                stack.enter_context(file.open()),
+                file.name,
+                max_bytes=intake.settings.max_bytes,
+                note=intake.note,
+                raw=field == "file" and not (problem or is_auto),
+            )
+            for field, file in request.files.items()
+        }
+        return _store(intake, request, recognise(sources["file"]) if is_auto else problem, sources)
 
 
-def submit(database: Database, files: JobFiles, options: Options, caller: Caller) -> str:
-    """The job's id. The file is read and checked here, unless a worker is to infer its format."""
-    parts = problem_parts(files.problem) if files.problem else None
-    shipment = Shipment()
-    spec = _spec(files, parts, options, shipment.ref if files.uploaded else code_ref)
-    _refuse_impossible(spec, parts, files.file.name)
-    with shipment.stored(database, spec.bundles):
-        return _store(database, files, parts, spec, options, caller)
+def _named_problem(intake: Intake, request: JobRequest) -> Problem | None:
+    name = request.problem
+    if not isinstance(name, str):
+        return name
+    problem = None if name == "auto" else intake.find_problem(name)
+    if problem and "solver" in request.code and not isinstance(problem, ComposedProblem):
+        # Such a format is code that only the problem's own solver understands.
+        intake.note(
+            f"note: `solver` gives the answers in place of {name}, so the format is inferred"
+        )
+        return None
+    return problem
 
 
 def _store(
-    database: Database,
-    files: JobFiles,
-    parts: Parts | None,
-    spec: Spec,
-    options: Options,
-    caller: Caller,
+    intake: Intake, request: JobRequest, problem: Problem | None, sources: Mapping[str, Source]
 ) -> str:
+    file, parts = sources["file"], problem_parts(problem) if problem else None
+    spec = _spec(request, problem, parts, intake.refs(request))
+    _refuse_impossible(spec, parts, file.name)
     named = spec.problem or spec.solver or spec.program
     shared = bool(parts and parts.shares and not spec.options.isolate)
     # A built-in problem's batches are worth a task each, as long as its own kernel solves them.
     by_kernel = spec.problem is not None and not spec.problem.digest and not spec.program
-    job = NewJob(
-        kind=spec.kind,
-        name=printable(options.name or files.file.name, _NAME_LENGTH),
+    batches = problem.read(file) if problem else iter(())
+    return intake.store(
+        request,
+        spec,
+        regrouped(batches, shared=shared) if spec.program or spec.format else batches,
+        _attachments(sources, has_input=problem is None),
+        name=file.name,
+        grouped=shared,
         problem=named.name if named else "inferred",
         version=named.digest if named else "",
-        spec=spec.to_data(),
-        queue=None if files.private else queue_for(spec),
-        time_limit=options.time_limit,
-        memory_limit=options.memory_limit,
-        idempotency_key=options.idempotency_key and caller.own_key(options.idempotency_key),
-        owner=caller.name,
-        webhook=options.webhook,
         stages=_stages(spec, parts),
-        bundles=spec.bundles,
         case_seconds=0 if by_kernel else None,
         start_up_seconds=_LIKELY_START_UP_SECONDS * shared,
     )
-    batches = files.problem.read(files.file) if files.problem else iter(())
-    if spec.program or spec.format:
-        batches = regrouped(batches, shared=shared)
-    return submission.submit(database, job, batches, _attachments(files), grouped=shared)
 
 
 def with_solver(spec: Spec, solver: Problem | Program) -> Spec:
@@ -110,26 +100,24 @@ def with_solver(spec: Spec, solver: Problem | Program) -> Spec:
 
 
 def _spec(
-    files: JobFiles, parts: Parts | None, options: Options, ref: Callable[[Program], CodeRef]
+    request: JobRequest, problem: Problem | None, parts: Parts | None, code: Mapping[str, CodeRef]
 ) -> Spec:
-    spec = Spec(
-        problem=_problem_ref(files.problem) if files.problem else None,
-        format=parts and _format(parts),
-        solver=ref(files.solver) if files.solver else None,
+    options = request.options
+    if request.kind == "check":
+        seconds = options.file_time_limit or PROGRAM_SECONDS if "program" in code else None
+        own = parts.rules if parts else {}
+        options = options.with_defaults({"checker_style": "testlib", "time_limit": seconds, **own})
+    names = {field: _file_name(file.name) for field, file in request.files.items()}
+    return Spec(
+        kind=request.kind,
         options=options,
-    )
-    if files.program is None and files.output is None:
-        return spec
-    return replace(
-        spec,
-        kind="check",
-        program=ref(files.program) if files.program else None,
-        checker=ref(files.checker) if files.checker else None,
-        options=options.with_defaults(
-            {"checker_style": "testlib", **(parts.rules if parts else {})}
-        ),
-        expected=_file_name(files.expected) if files.expected else None,
-        output=_file_name(files.output) if files.output else None,
+        problem=_problem_ref(problem) if problem else None,
+        format=parts and _format(parts),
+        solver=code.get("solver"),
+        program=code.get("program"),
+        checker=code.get("checker"),
+        expected=names.get("expect"),
+        output=names.get("output"),
     )
 
 
@@ -170,15 +158,11 @@ def _stages(spec: Spec, parts: Parts | None) -> list[Stage]:
     return [stage for stage, is_wanted in wanted.items() if is_wanted]
 
 
-def _attachments(files: JobFiles) -> Iterator[Part]:
-    sources = {
-        Attachment.INPUT: None if files.problem else files.file,
-        Attachment.EXPECTED: files.expected,
-        Attachment.OUTPUT: files.output,
-    }
-    for name, source in sources.items():
-        if source is not None:
-            yield from parts_of(name, source.chunks())
+def _attachments(sources: Mapping[str, Source], *, has_input: bool) -> Iterator[Part]:
+    fields = {"file": Attachment.INPUT, "expect": Attachment.EXPECTED, "output": Attachment.OUTPUT}
+    for field, name in fields.items():
+        if field in sources and (has_input or field != "file"):
+            yield from parts_of(name, sources[field].chunks())
 
 
 def _problem_ref(problem: Problem) -> CodeRef:
@@ -193,5 +177,5 @@ def _format(parts: Parts) -> dict[str, object] | None:
     return to_data() if to_data else None
 
 
-def _file_name(source: Source) -> str:
-    return printable(PurePath(source.name).name or source.name, _NAME_LENGTH)
+def _file_name(path: str) -> str:
+    return printable(PurePath(path).name or path, NAME_LENGTH)

@@ -1,6 +1,5 @@
 """Which workers take which jobs, and what a stored row can make of one."""
 
-import io
 import logging
 from contextlib import closing
 from dataclasses import replace
@@ -10,19 +9,17 @@ import pytest
 from casemill.service.doctor import findings
 from casemill.service.jobs import Service
 from casemill.service.sandboxes import worker_sandbox
-from casemill.service.submission import JobFiles
 from casemill.settings import Settings
 from casemill_core.execution.bubblewrap import Bubblewrap, Ceilings
 from casemill_core.execution.program import SourceCode
-from casemill_core.options import Options
 from casemill_core.problems.packs.manifest import read_manifest
 from casemill_core.problems.packs.needs import languages_needed
 from casemill_core.problems.registry import load_pack
 from db.database import Database
 from solvers.errors import BuildError
-from solvers.source import Source
 from tests.remote.installation import FEW_LANGUAGES
 from tests.support import needs
+from tests.support.requests import request_for
 from tests.support.scene import PROBE
 from tests.support.trees import make_folder
 from worker.catalog import Catalog
@@ -49,9 +46,8 @@ def sandbox(*languages):
     return ReadySandbox(Bubblewrap(Ceilings()), languages)
 
 
-def submit(service, **files):
-    job = JobFiles(file=Source(io.BytesIO(b"1 echo 0\n")), uploaded=True, **files)
-    return service.spec(service.submit_files(job, Options())["id"])
+def submit(service, problem=None, **code):
+    return service.spec(service.submit(request_for(problem, "1 echo 0\n", code=code))["id"])
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,10 @@ from sqlalchemy import func, select
 
 from casemill.errors import BadInputError, BadProblemError, NotFoundError, TooLargeError, UsageError
 from casemill.service.jobs import Service
+from casemill.service.requests import JobRequest
 from casemill.settings import Settings
 from casemill_core.bundles import Bundle
 from casemill_core.execution.program import SourceCode
-from casemill_core.options import Options
 from db import schema
 from tests.support.trees import make_zip
 
@@ -28,9 +28,9 @@ def program(text=""):
 
 
 def judge(service, name, files=None, count=1):
-    testbed = service.testbed(name, files)
-    submissions = [testbed.submission(f"{n}.py", program(f"# {n}")) for n in range(count)]
-    return service.submit_judging(testbed, submissions, {}, Options(), private=True)
+    common = {"tests": service.tests(name, files), "local": ["program"], "private": True}
+    requests = [JobRequest(code={"program": program(f"# {n}")}, **common) for n in range(count)]
+    return list(map(service.job, service.submit_all(requests, print)))
 
 
 def stored_bytes(service):
@@ -61,7 +61,7 @@ def test_a_job_keeps_the_version_that_it_was_submitted_with(service):
     inputs = [b"".join(service.case_input(job["id"], 1, 1)) for job in (old, new)]
     assert inputs == [TESTS["1.in"], b"new"]
     with pytest.raises(NotFoundError, match="published"):
-        service.testbed("sums")
+        service.tests("sums")
     with pytest.raises(NotFoundError, match="published"):
         service.unpublish("sums")
 

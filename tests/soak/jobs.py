@@ -4,11 +4,10 @@ import io
 from typing import NamedTuple
 
 from benchmarks.workloads import WORKLOADS, make
-from casemill.service.submission import JobFiles
 from casemill_core.execution.program import SourceCode
-from casemill_core.options import Options
 from solvers.builtin import builtin
 from solvers.source import Source
+from tests.support.requests import request_for
 from tests.support.scene import tags
 
 # Each case is a nap in milliseconds and a number to double. Multiples of `wrong` come out wrong.
@@ -45,8 +44,8 @@ def _built_in(scene, rng):
     name, cases = rng.choice([("swarm", 20_000), ("hole", 150), ("robot", 60), ("nightmare", 3)])
     problem, file = builtin(WORKLOADS[name][0]), make(name, rng.randrange(10**9), cases)
     answers = [problem.solve(c) for batch in problem.read(Source(io.BytesIO(file))) for c in batch]
-    options = Options(cases_per_task=rng.choice([None, 1 + cases // 40]))
-    job = scene.service.submit(problem, Source(io.BytesIO(file)), options)
+    per_task = rng.choice([None, 1 + cases // 40])
+    job = scene.service.submit(request_for(problem, file, cases_per_task=per_task))
     return {job["id"]: Right(problem.join(answers))}
 
 
@@ -62,12 +61,14 @@ def _uploaded(scene, rng, checks):
         return "".join(f"Case #{case}: {answer}\n" for case, answer in enumerate(answers, 1))
 
     code = SourceCode("double.py", "python", {"double.py": DOUBLER.format(wrong=wrong).encode()})
-    file = Source(io.BytesIO(text.encode()), "naps.in", raw=True)
-    if checks:
-        expected = Source(io.BytesIO(output(error=0).encode()), "naps.ans")
-        files = JobFiles(file=file, program=code, expected=expected, uploaded=True)
-    else:
-        files = JobFiles(file=file, solver=code, uploaded=True)
-    job = scene.service.submit_files(files, Options(isolate=isolate, time_limit=60))
+    request = request_for(
+        None,
+        text,
+        code={"program" if checks else "solver": code},
+        expect=output(error=0) if checks else None,
+        isolate=isolate,
+        time_limit=60,
+    )
+    job = scene.service.submit(request)
     named = [case for case, n in enumerate(numbers, 1) if n % wrong == 0] if checks else None
     return {job["id"]: Right(output(error=1), named)}

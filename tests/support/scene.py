@@ -1,6 +1,5 @@
 """Workers and jobs of the probe pack, for tests that strike in the middle of a job."""
 
-import io
 import json
 import os
 import signal
@@ -10,10 +9,9 @@ from casemill.errors import UnavailableError
 from casemill.records import ENDED_STATES
 from casemill.service.jobs import Service
 from casemill.settings import Settings
-from casemill_core.options import Options
 from casemill_core.problems.registry import load_pack
-from solvers.source import Source
 from tests.support.commands import eventually
+from tests.support.requests import request_for
 from tests.support.servers import descendants
 
 PROBE = Path(__file__).with_name("probe")
@@ -67,8 +65,8 @@ class Scene:
         return [worker["name"] for worker in self.service.workers()]
 
     def submit(self, actions, **options):
-        source = Source(io.BytesIO(probe_file(actions).encode()), "probe.in")
-        return self.service.submit(load_pack(PROBE), source, Options(**options))["id"]
+        request = request_for(load_pack(PROBE), probe_file(actions), **options)
+        return self.service.submit(request)["id"]
 
     def halfway(self, slots, cases=40):
         """A job with half its cases done, and `slots` cases running until the gate opens."""

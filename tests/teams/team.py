@@ -1,6 +1,5 @@
 """A service in this process with named owners, and a webhook receiver on loopback."""
 
-import io
 import threading
 from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,9 +9,8 @@ from standardwebhooks import Webhook
 from casemill.service.callers import Caller
 from casemill.service.jobs import Service
 from casemill.settings import Settings
-from casemill_core.options import Options
 from db.database import Database
-from solvers import Source, builtin_problem
+from tests.support.requests import request_for
 
 SECRET = "whsec_" + b64encode(b"only for casemill's tests").decode()
 WEBHOOKS = {"CASEMILL_WEBHOOK_HOSTS": "127.0.0.1", "CASEMILL_WEBHOOK_SECRET": SECRET}
@@ -32,8 +30,7 @@ class Team:
 
     def submit(self, text=ONE_CASE, owner=None, **options):
         service = self.member(owner) if owner else self.service
-        problem, source = builtin_problem("runaway-robot"), Source(io.BytesIO(text))
-        return service.submit(problem, source, Options(**options))["id"]
+        return service.submit(request_for("runaway-robot", text, **options))["id"]
 
     def __enter__(self):
         return self

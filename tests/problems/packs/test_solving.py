@@ -12,6 +12,7 @@ from casemill_core.problems.registry import all_problems, get_problem
 from solvers.errors import BuildError, ProblemError
 from solvers.limits import Limits
 from tests.problems.packs.making import judge_output, make_pack, source_of, split, write_pack
+from tests.support.requests import request_for
 from worker.catalog import Catalog
 
 BUILT = {"build": "sh build.sh", "sources": ["solver.sh"], "command": "./solver"}
@@ -142,7 +143,7 @@ def test_a_stored_job_can_write_and_join_but_knows_no_command(tmp_path):
     keys = {"cases": "until 0 *", "label": "#{case} ", "separator": "\n", "checker": "./secret"}
     pack = make_pack(tmp_path / "p", command="./secret", **keys)
     with Service(Settings.from_env()) as service:
-        spec = service.spec(service.submit(pack, source_of("5\n0 0\n"))["id"])
+        spec = service.spec(service.submit(request_for(pack, "5\n0 0\n"))["id"])
     assert "secret" not in json.dumps(spec.to_data())
     assert str(tmp_path) not in json.dumps(spec.to_data())
     assert b"".join(spec.text_format().write([b"5\n"], 1)) == b"5\n0 0\n"

@@ -4,35 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from casemill.errors import BadProblemError, NotFoundError, UsageError
 from casemill.service import publishing
 from casemill.service.published_packs import pack_ref
-from casemill_core.bundles import Bundle
-from casemill_core.execution.program import Program, SourceCode
-from casemill_core.file_tree import FileTree
+from casemill_core.bundles import Bundle, BundleLimits
+from casemill_core.file_tree import MAX_DEPTH, MAX_ENTRIES, FileTree
 from casemill_core.problems.entries import Entry
 from casemill_core.problems.packs.pack import Pack
 from casemill_core.problems.suite import PACK_FILE, Suite, read_suite
 from db.database import Database
 from db.jobs import JobRow
+from solvers.batch import Batch
 from solvers.errors import printable
 from worker import output
 from worker.spec import CodeRef, Spec
 
 
-class Submission(NamedTuple):
-    """A program to judge. `name` is its job's. One that is `uploaded` runs only in the sandbox."""
-
-    name: str
-    code: Program
-    uploaded: bool = False
-
-
 @dataclass(frozen=True, kw_only=True)
-class Testbed:
+class ProblemTests:
     """Tests, and all that decides whether an output is right."""
 
     name: str
@@ -44,51 +37,54 @@ class Testbed:
     rules: Mapping[str, Any] = field(default_factory=dict)
     #: The pack, if its checker is to judge.
     pack: CodeRef | None = None
+    #: The pack on this machine that the tests are of.
+    local_pack: Pack | None = None
+    _bundles: list[Bundle] = field(default_factory=list)
 
-    @property
-    def validators(self) -> list[Program]:
-        return list(self.suite.package.validators().values()) if self.suite.package else []
+    @cached_property
+    def cases(self) -> Batch:
+        return Batch.of(1, ((1, entry.to_bytes()) for entry in self.suite.entries))
 
-    def submission(self, name: str, code: Program, *, uploaded: bool = False) -> Submission:
-        """With the files that a package adds to every program."""
-        whole = code
-        if self.suite.package and isinstance(code, SourceCode):
-            whole = self.suite.package.with_includes(code)
-        return Submission(name, whole, uploaded or (whole is not code and self.upload is not None))
+    def bundle(self, max_bytes: int) -> Bundle:
+        """The files that judging needs, read once for all programs."""
+        if not self._bundles:
+            self._bundles.append(self.suite.bundle(BundleLimits(max_bytes, MAX_ENTRIES, MAX_DEPTH)))
+        return self._bundles[0]
 
 
-def of_tree(tree: FileTree, *, has_checker: bool) -> Testbed:
+def of_tree(tree: FileTree, *, has_checker: bool) -> ProblemTests:
     """A folder or zip that this user named on this machine."""
-    return Testbed(name=tree.name, suite=read_suite(tree, has_checker=has_checker))
+    return ProblemTests(name=tree.name, suite=read_suite(tree, has_checker=has_checker))
 
 
-def of_pack(pack: Pack, shown: str, *, has_checker: bool) -> Testbed:
+def of_pack(pack: Pack, shown: str, *, has_checker: bool) -> ProblemTests:
     """Without `tests`, those anywhere in the pack's folder, which messages call `shown`."""
     manifest = pack.manifest
     folder = manifest.tests or manifest.folder
     tree = FileTree.of_folder(folder, str(Path(shown, folder.relative_to(manifest.folder))))
-    return Testbed(
+    return ProblemTests(
         name=pack.name,
         suite=read_suite(tree, has_checker=has_checker or manifest.checker is not None),
         format=manifest.format.to_data(),
         rules=manifest.rules,
         pack=CodeRef(pack.name, pack.version) if manifest.checker and not has_checker else None,
+        local_pack=pack,
     )
 
 
-def of_upload(bundle: Bundle, label: str, *, has_checker: bool) -> Testbed:
+def of_upload(bundle: Bundle, label: str, *, has_checker: bool) -> ProblemTests:
     details = publishing.describe(bundle, label)[0] if PACK_FILE in bundle.files else {}
     return _uploaded(bundle.tree(label), bundle, details, has_checker)
 
 
-def of_name(database: Database, name: str, *, has_checker: bool) -> Testbed:
+def of_name(database: Database, name: str, *, has_checker: bool) -> ProblemTests:
     if (found := publishing.find(database, name)) is None:
         raise NotFoundError(f"{printable(name, 200)}: is no folder, zip or published name")
     tree = publishing.stored_tree(database, found.bundle, name)
     return _uploaded(tree, found.bundle, found.details, has_checker)
 
 
-def of_job(database: Database, job: JobRow, spec: Spec, *, has_checker: bool) -> Testbed:
+def of_job(database: Database, job: JobRow, spec: Spec, *, has_checker: bool) -> ProblemTests:
     """The tests and rules of an earlier judging, which need not be sent again."""
     if spec.tests is None or (spec.problem and not spec.problem.bundle):
         raise UsageError(f"job {job.id} is no judging whose tests and rules are all stored")
@@ -100,7 +96,7 @@ def of_job(database: Database, job: JobRow, spec: Spec, *, has_checker: bool) ->
     else:
         stored = (case for each in output.batches(database, job.key, 1, job.total) for case in each)
         suite = Suite(FileTree(job.problem), list(map(Entry.from_bytes, stored)), [])
-    return Testbed(
+    return ProblemTests(
         name=job.problem,
         suite=suite,
         upload=spec.tests,
@@ -112,9 +108,9 @@ def of_job(database: Database, job: JobRow, spec: Spec, *, has_checker: bool) ->
 
 def _uploaded(
     tree: FileTree, upload: Bundle | str, details: Mapping[str, Any], has_checker: bool
-) -> Testbed:
+) -> ProblemTests:
     if details.get("kind") != "pack":
-        return Testbed(
+        return ProblemTests(
             name=tree.name, suite=read_suite(tree, has_checker=has_checker), upload=upload
         )
     # A pack that is sent along may have its tests anywhere, as one on the disk may.
@@ -122,7 +118,7 @@ def _uploaded(
         raise BadProblemError(f"{tree.name} has no tests; set `tests` in its problem.toml")
     digest = upload if isinstance(upload, str) else upload.digest
     own_checker = details["has_checker"] and not has_checker
-    return Testbed(
+    return ProblemTests(
         name=tree.name,
         suite=read_suite(
             tree, details.get("tests_folder", ""), has_checker=has_checker or own_checker

@@ -1,0 +1,162 @@
+"""How a command sees its jobs through: the backend, its own workers, the wait, and the undoing."""
+
+from __future__ import annotations
+
+import math
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, cast
+
+from casemill.cli import last
+from casemill.cli.backend import Backend, backend
+from casemill.cli.text import note
+from casemill.cli.waiting import wait, with_retries
+from casemill.error_mapping import public_errors
+from casemill.errors import (
+    CasemillError,
+    JobFailedError,
+    QueueFullError,
+    StorageError,
+    UsageError,
+    stage_error,
+)
+from casemill.records import JobRecord
+from casemill.service.requests import JobRequest
+from casemill.settings import Settings
+
+if TYPE_CHECKING:
+    from casemill.cli.local import LocalBackend
+    from casemill.cli.own_workers import Needs
+
+
+def starts_workers(settings: Settings) -> bool:
+    """With no broker and no server, a command does the work of its jobs itself."""
+    return not settings.broker_url and not settings.server_url
+
+
+class Driver(ExitStack):
+    """`local` and `ref` choose the backend, as for `backend`. Workers end with the block."""
+
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        *,
+        local: bool = False,
+        ref: str | None = None,
+        concurrency: int | None = None,
+    ) -> None:
+        super().__init__()
+        self._settings = settings or Settings.from_env()
+        self._concurrency = concurrency
+        self.store: Backend = self.enter_context(backend(self._settings, local=local, ref=ref))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def submit(self, requests: Sequence[JobRequest], *, waits: bool = False) -> list[str]:
+        """The ids of the new jobs. If one request is refused, there are none.
+
+        A command that `waits` goes on after a full queue, once some of its own jobs have ended.
+        """
+        ids: list[str] = []
+        awaited = 0
+        try:
+            while len(ids) < len(requests):
+                try:
+                    for job_id in self.store.submit_all(requests[len(ids) :], note):
+                        ids.append(job_id)
+                except QueueFullError:
+                    if not waits or awaited == len(ids):
+                        raise
+                    awaited += math.ceil((len(ids) - awaited) / 2)
+                    wait(self.store, ids[:awaited])
+        except BaseException:
+            # With a key they stay: they may be from an earlier try, and the next will reuse them.
+            _undo(self.store.delete, [] if requests[0].options.idempotency_key else ids)
+            raise
+        if ids:
+            last.remember(ids, self._settings, local=not self.store.settings.server_url)
+        return ids
+
+    def run(
+        self, requests: Sequence[JobRequest], *, own: bool, resume: Sequence[str] | None = None
+    ) -> list[JobRecord]:
+        """Submit jobs and wait for their end. With `own`, this command's workers do the work.
+
+        `resume` is what `casemill resume JOB` would need after an interruption. Without it the
+        jobs are then cancelled, since no other command could finish them.
+        """
+        with self._workers(self._local.needs(requests) if own else None):
+            with_retries(self.store.ping)
+            ids = self.submit(requests, waits=True)
+            with self._cancelling(ids) if resume is None else resumable(ids, resume):
+                return wait(self.store, ids)
+
+    def finish(
+        self, job: JobRecord, needs: Needs | None, resume: Sequence[str], timeout: float | None
+    ) -> JobRecord:
+        """Wait for an earlier job. Given what it `needs`, this command's workers do the work."""
+        with self._workers(needs), resumable([job["id"]], resume):
+            if needs:
+                self._local.serve(job["id"])
+            return wait(self.store, [job["id"]], timeout)[0]
+
+    def reports(self, jobs: Sequence[JobRecord]) -> list[dict[str, Any]]:
+        """Of jobs that have ended. Raises the error of the first that came to no verdict."""
+        if job := next((job for job in jobs if job["verdict"] is None), None):
+            error = stage_error(job) or JobFailedError(f"job {job['id']} was cancelled")
+            if isinstance(error, UsageError):
+                # Refused input leaves no job, whether this command or a worker found the fault.
+                _undo(self.store.delete, [each["id"] for each in jobs])
+            raise error
+        return [with_retries(partial(self.store.report, job["id"])) for job in jobs]
+
+    @property
+    def _local(self) -> LocalBackend:
+        return cast("LocalBackend", self.store)
+
+    @contextmanager
+    def _workers(self, needs: Needs | None) -> Iterator[None]:
+        """They start before the files are read, and leave while the results are printed."""
+        if needs is None:
+            yield
+            return
+        from casemill.cli.own_workers import own_workers
+
+        workers = self.enter_context(own_workers(self.store.settings, needs, self._concurrency))
+        self.store.own_workers = workers
+        for code in needs.built_first:
+            code.build()
+        yield
+        workers.dismiss()
+
+    @contextmanager
+    def _cancelling(self, ids: Sequence[str]) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            _undo(self.store.cancel, ids)
+            if isinstance(error, KeyboardInterrupt):
+                note("Interrupted. This command cannot be resumed; run it again.")
+            raise
+
+
+@contextmanager
+def resumable(ids: Sequence[str], words: Sequence[str]) -> Iterator[None]:
+    """If the block is cut short, say how to take the jobs up again."""
+    try:
+        with public_errors():
+            yield
+    except (KeyboardInterrupt, StorageError):
+        note("Interrupted. Finished cases are kept; to go on:")
+        for job_id in ids:
+            note(f"  casemill resume {shlex.join([job_id, *words])}")
+        raise
+
+
+def _undo(undo: Callable[[str], object], ids: Sequence[str]) -> None:
+    with suppress(CasemillError):
+        for job_id in ids:
+            undo(job_id)
