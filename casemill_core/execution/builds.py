@@ -11,6 +11,7 @@ from casemill_core.execution.cache import HeldFolder, cached_folder, key_of
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.java import java_classes
 from casemill_core.execution.languages import PLACEHOLDER, Language, language_named
+from casemill_core.execution.precompiled import Precompiled, precompiled
 from casemill_core.execution.sandbox import Sandbox
 from casemill_core.execution.source_text import FOREIGN_BYTE, decoded, with_clean_comments
 from casemill_core.execution.sources import SourceFiles, is_source
@@ -79,7 +80,12 @@ def build_source(code: SourceFiles, sandbox: Sandbox) -> Executable:
             _write(name, folder, renamed.get(file, file), plain)
         if language.build:
             build = Executable(expand(language.build, "."), folder, sandbox)
-            _run_build(f"{name} does not compile", build, language, code.refused)
+            header = None
+            # Among several files, one could stand in for a standard header.
+            if language.precompile and len(files) == 1:
+                command = (build.words[0], *language.build[1:])
+                header = precompiled(language.precompile, command, toolchain, files[sources[0]])
+            _compile(code, language, build, header)
         if "{class}" in " ".join(language.run) and not main_class:
             raise CompileError(f"{name} has no class with a `main` method")
 
@@ -115,7 +121,10 @@ def build_copy(
                 # Uploads lose their modes, so any file may be a script.
                 path.chmod(0o755)
         if build:
-            _run_build(f"the build of {name} failed", Executable(tuple(build), copy, sandbox))
+            run = Executable(tuple(build), copy, sandbox).run_build(_BUILD_LIMITS)
+            if run.detail.error:
+                summary = f"the build of {name} failed: {Path(build[0]).name} {run.detail.error}"
+                raise CompileError(summary, as_text(run.output[:_KEPT_BYTES]))
 
     tool = shutil.which(build[0], path=sandbox.search_path) if build else None
     hidden = sorted(str(path.relative_to(folder)) for path in leave_out)
@@ -123,20 +132,21 @@ def build_copy(
     return cached_folder(key, fill)
 
 
-def _run_build(
-    failed: str, build: Executable, language: Language | None = None, notes: Sequence[str] = ()
+def _compile(
+    code: SourceFiles, language: Language, build: Executable, header: Precompiled | None
 ) -> None:
-    """Raises CompileError, with `notes` and the words of the first try."""
-    run = build.run_build(_BUILD_LIMITS)
+    """Raises CompileError, with the words of the first try."""
+    first = build.given(*header.words) if header else build
+    run = first.run_build(_BUILD_LIMITS, {"header": header.files} if header else None)
     if not run.detail.error:
         return
     said = as_text(run.output[:_KEPT_BYTES])
-    if run.exit_code and language and not (language.no_retry and re.match(language.no_retry, said)):
+    if run.exit_code and not (language.no_retry and re.match(language.no_retry, said)):
         for flags in language.retry_with:
             if build.given(*flags.split()).run_build(_BUILD_LIMITS).exit_code == 0:
                 return
-    summary = f"{failed}: {Path(build.words[0]).name} {run.detail.error}"
-    raise CompileError(summary, "".join(f"note: {printable(note)}\n" for note in notes) + said)
+    summary = f"{code.name} does not compile: {Path(build.words[0]).name} {run.detail.error}"
+    raise CompileError(summary, "".join(f"note: {why}\n" for why in code.refused) + said)
 
 
 def _plain(name: str, file: str, content: bytes, language: Language) -> bytes:

@@ -73,6 +73,14 @@ def remove_folders_of(job: str) -> None:
             listing.unlink()
 
 
+def existing_folder(key: str, room: str) -> HeldFolder | None:
+    """The folder for `key`, if it has been filled."""
+    if held := _hold(home() / room / key, fcntl.LOCK_SH):
+        with suppress(OSError):
+            os.utime(held.path)
+    return held
+
+
 def cached_folder(
     key: str, fill: Callable[[Path], None], room: str = "builds", *, shared: bool = False
 ) -> HeldFolder:
@@ -82,7 +90,7 @@ def cached_folder(
     """
     root = home() / room
     path, draft = root / key, root / f"{key}.draft"
-    while (held := _hold(path, fcntl.LOCK_SH)) is None:
+    while (held := existing_folder(key, room)) is None:
         allowed = _allowed_bytes()
         root.mkdir(parents=True, exist_ok=True)
         draft.mkdir(exist_ok=True)
@@ -104,8 +112,6 @@ def cached_folder(
             held.path = path
             _evict(root, allowed)
             return held
-    with suppress(OSError):
-        os.utime(path)
     return held
 
 

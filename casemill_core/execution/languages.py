@@ -19,7 +19,7 @@ from casemill_core.execution.includes import SYNTAXES, UNKNOWN, Syntax
 PLACEHOLDER = re.compile(r"\{(main|sources|program|folder|class)\}")
 
 _COMMANDS = ("build", "run", "memory", "locate")
-_TEXTS = ("title", "includes", "test", "no_retry")
+_TEXTS = ("title", "includes", "test", "no_retry", "precompile")
 _LISTS = ("endings", "needs", "retry_with")
 _FLAGS_OF = {"build": "retry_with", "run": "memory"}
 
@@ -35,6 +35,7 @@ class Language:
     build: tuple[str, ...] = ()
     retry_with: tuple[str, ...] = ()
     no_retry: str = ""
+    precompile: str = ""
     memory: tuple[str, ...] = ()
     locate: tuple[str, ...] = ()
     includes: str = ""
