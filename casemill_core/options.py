@@ -5,6 +5,7 @@ and help from the fields of `Options`. It imports only the standard library, for
 """
 
 import operator
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple, Self, get_args
@@ -89,6 +90,12 @@ class Options:
     webhook: str | None = _option(
         str, "Call this URL once the job has ended.", "URL", in_spec=False
     )
+    batch: str | None = _option(
+        str,
+        "Jobs of one owner that share this word run in order, and take their turns as one.",
+        doors=("http",),
+        in_spec=False,
+    )
     language: str | None = _option(
         str, "Of a source file, where its ending does not tell.", "NAME", in_spec=False
     )
@@ -162,12 +169,11 @@ class Options:
                 vars(self)[name] = OPTIONS[name].checked(value)
             except ValueError as error:
                 raise OptionError(name, str(error)) from None
-        key = self.idempotency_key
-        if key is not None and not (
-            0 < len(key) <= MOST_KEY_LENGTH and key.isascii() and key.isprintable()
-        ):
-            fault = f"must be 1 to {MOST_KEY_LENGTH} printable ASCII characters"
-            raise OptionError("idempotency_key", fault)
+        for name, key in ("idempotency_key", self.idempotency_key), ("batch", self.batch):
+            if key is not None and not re.fullmatch(f"[ -~]{{1,{MOST_KEY_LENGTH}}}", key):
+                raise OptionError(
+                    name, f"must be 1 to {MOST_KEY_LENGTH} printable ASCII characters"
+                )
 
     @classmethod
     def stored(cls, data: Mapping[str, Any]) -> Self:

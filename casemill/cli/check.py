@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -11,7 +12,7 @@ from casemill.cli import flags
 from casemill.cli.driver import Driver
 from casemill.cli.pairing import pair
 from casemill.cli.problems import is_pack_folder, solver_code
-from casemill.cli.programs import as_sources, languages_for, users_code
+from casemill.cli.programs import can_travel, languages_for, users_code
 from casemill.cli.reports import print_reports
 from casemill.cli.text import note, print_json
 from casemill.errors import ExitCode, UsageError
@@ -61,7 +62,10 @@ def check(
         note("note: only the last --program is checked; `casemill judge` takes several")
     program, settings = programs[-1] if programs else None, Settings.from_env()
     pairings = pair(file, output, expect, has_program=program is not None)
-    code = _code(program, problem, checker, options.language, settings, remote=remote)
+    roles = {"program": program, "solver": problem, "checker": checker}
+    code = _code(roles, options.language, settings, list(filter(None, (file, expect))))
+    if remote:
+        can_travel(code.values(), required=True)
     problem = None if "solver" in code else problem
     if remote and settings.server_url and problem and is_pack_folder(problem):
         raise UsageError(
@@ -87,28 +91,14 @@ def check(
 
 
 def _code(
-    program: str | None,
-    problem: str | None,
-    checker: str | None,
-    language: str | None,
-    settings: Settings,
-    *,
-    remote: bool,
+    words: Mapping[str, str | None], language: str | None, settings: Settings, tests: Sequence[str]
 ) -> dict[str, Program]:
-    """By role. PROBLEM is the solver if it is a source file or an executable."""
-    words = {"program": program, "solver": problem, "checker": checker}
+    """By role. PROBLEM is the solver only if it is a source file or an executable."""
     code: dict[str, Program] = {}
-    for (role, word), named in zip(
-        words.items(), languages_for(language, *words.values()), strict=True
-    ):
-        if word is None:
-            continue
-        is_problem = role == "solver"
-        if (
-            found := solver_code(word, settings, named)
-            if is_problem
-            else users_code(f"--{role}", word, named)
-        ):
-            sent = as_sources({word: found}, required=True) if remote else None
-            code[role] = sent[word] if sent else found
+    languages = languages_for(language, *words.values())
+    for (role, word), named in zip(words.items(), languages, strict=True):
+        if word is not None and role != "solver":
+            code[role] = users_code(f"--{role}", word, named, tests)
+        elif word is not None and (solver := solver_code(word, settings, named, tests)):
+            code[role] = solver
     return code

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+import os
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -50,6 +52,7 @@ class Driver(ExitStack):
         super().__init__()
         self._settings = settings or Settings.from_env()
         self._concurrency = concurrency
+        self._batch = os.urandom(8).hex()
         self.store: Backend = self.enter_context(backend(self._settings, local=local, ref=ref))
 
     def __enter__(self) -> Self:
@@ -62,6 +65,7 @@ class Driver(ExitStack):
         """
         ids: list[str] = []
         awaited = 0
+        requests = [replace(r, options=replace(r.options, batch=self._batch)) for r in requests]
         try:
             while len(ids) < len(requests):
                 try:

@@ -13,7 +13,7 @@ from casemill.cli.backend import Backend
 from casemill.cli.driver import Driver, starts_workers
 from casemill.cli.files import open_tree
 from casemill.cli.judge_package import example_submissions, judge_all, missing_here
-from casemill.cli.programs import as_sources, users_code
+from casemill.cli.programs import can_travel, users_code
 from casemill.cli.text import note
 from casemill.cli.waiting import with_retries
 from casemill.errors import UsageError
@@ -50,10 +50,9 @@ class JudgeArguments:
 def run_judging(given: JudgeArguments) -> tuple[ProblemTests | None, list[JudgeRecord]]:
     """The tests, unless they are published on a server, and each program's report."""
     settings, options = Settings.from_env(), given.options
-    code = {word: _program(word, options.language) for word in given.programs}
+    code = {word: _program(word, options.language, given.tests) for word in given.programs}
     code |= {word: users_code(f"--{role}", word) for role, word in given.judges.items()}
-    sent = None if given.local or starts_workers(settings) else as_sources(code)
-    code, own = sent or code, sent is None
+    own = given.local or starts_workers(settings) or not can_travel(code.values())
     if options.no_sandbox and not own:
         raise UsageError("--no-sandbox is for a local job; add --local")
     judges = {role: code[word] for role, word in given.judges.items()}
@@ -171,9 +170,9 @@ def _installed_pack(word: str, settings: Settings) -> Pack | None:
     return None
 
 
-def _program(word: str, language: str | None) -> Program:
+def _program(word: str, language: str | None, tests: str) -> Program:
     """With programs in several languages, --language is for those whose ending it has."""
     own = language_of(word)
     if language and own and set(own.endings).isdisjoint(language_named(language).endings):
         language = None
-    return users_code("PROGRAM", word, language)
+    return users_code("PROGRAM", word, language, [tests])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -55,7 +56,9 @@ def choose_problem(
         raise
 
 
-def solver_code(word: str, settings: Settings, language: str | None = None) -> Program | None:
+def solver_code(
+    word: str, settings: Settings, language: str | None = None, tests: Iterable[str] = ()
+) -> Program | None:
     """The source file or executable that the PROBLEM argument names, if it names no problem."""
     if not _is_file(word) or Path(word).name == _MANIFEST or _is_installed(word, settings):
         return None
@@ -63,7 +66,7 @@ def solver_code(word: str, settings: Settings, language: str | None = None) -> P
     from casemill_core.execution.program import program_from
 
     try:
-        return program_from(word if "/" in word else f"./{word}", language)
+        return program_from(word if "/" in word else f"./{word}", language, tests=tests)
     except StartError as error:
         if os.access(word, os.X_OK):
             raise

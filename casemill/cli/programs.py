@@ -1,41 +1,33 @@
 """Finding the programs that a command was given."""
 
-import os
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Iterable
 
 from casemill.cli.text import note
 from casemill.errors import UsageError
 from casemill_core.execution.executable import StartError
-from casemill_core.execution.languages import language_named, language_of
+from casemill_core.execution.languages import language_named
 from casemill_core.execution.program import Program, SourceCode, program_from
 
 
-def users_code(flag: str, word: str, language: str | None = None) -> Program:
+def users_code(
+    flag: str, word: str, language: str | None = None, tests: Iterable[str] = ()
+) -> Program:
+    """A source file includes nothing of the files and folders of `tests`."""
     try:
-        return program_from(word, language)
+        return program_from(word, language, tests=tests)
     except StartError as error:
         raise UsageError(f"{flag}: {error}") from None
 
 
-def as_sources(code: Mapping[str, Program], *, required: bool = False) -> dict[str, Program] | None:
-    """The code as it travels to other machines, by the word typed for it. None if any is a command.
-
-    A source file that is executable is run here as a command, but still travels as source.
-    """
-    found: dict[str, Program] = {}
-    for word, each in code.items():
-        if isinstance(each, SourceCode):
-            found[word] = each
-        elif os.path.isfile(word) and language_of(word):  # noqa: PTH113 (an overlong word is false)
-            found[word] = SourceCode.open(Path(word))
-        else:
-            reason = f"`{word}` is a command, and only source files travel to other machines"
-            if required:
-                raise UsageError(f"{reason}; give its source file, or leave out --remote")
-            note(f"note: {reason}; this job stays here")
-            return None
-    return found
+def can_travel(code: Iterable[Program], *, required: bool = False) -> bool:
+    """Whether all of it can go to the shared workers. If not, says why."""
+    if (command := next((each for each in code if not isinstance(each, SourceCode)), None)) is None:
+        return True
+    reason = f"`{command.name}` is a command, and only source files travel to other machines"
+    if required:
+        raise UsageError(f"{reason}; give its source file, or leave out --remote")
+    note(f"note: {reason}; this job stays here")
+    return False
 
 
 def languages_for(language: str | None, *words: str | None) -> list[str | None]:

@@ -157,12 +157,11 @@ def _requests(
 ) -> list[JobRequest]:
     """A job for each file. With `sends`, a solution goes to the shared workers if it can."""
     common = JobRequest(problem=word)
-    if solver := solver_code(word, settings, options.language):
-        from casemill.cli.programs import as_sources
+    if solver := solver_code(word, settings, options.language, (file.name for file in files)):
+        from casemill.cli.programs import can_travel
 
-        sent = as_sources({word: solver}) if sends else None
-        code = {"solver": sent[word] if sent else solver}
-        common = JobRequest(code=code, local=() if sent else code)
+        local = [] if sends and can_travel([solver]) else ["solver"]
+        common = JobRequest(code={"solver": solver}, local=local)
     return [
         replace(common, files={"file": file}, options=_options_for(file, options)) for file in files
     ]

@@ -12,6 +12,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeAlias, cast
 
 from casemill.client.forms import JobForm
 from casemill.errors import BadInputError, UsageError
+from casemill_core.errors import CoreError, FileError
 from casemill_core.options import Kind, OptionError, Options, names_for
 
 if TYPE_CHECKING:
@@ -58,10 +59,10 @@ def add_source(form: JobForm, field: str, source: SourceFile, language: str | No
         form.add(field, name, io.BytesIO(text.encode() if isinstance(text, str) else text))
         form.parameters[f"{field}_language"] = language
         return
-    from casemill_core.execution.program import SourceCode
+    from casemill_core.execution.sources import SourceFiles
 
     with _public_errors():
-        form.add_source(field, SourceCode.open(Path(source), language))
+        form.add_source(field, SourceFiles.open(Path(source), language))
 
 
 def add_tests(form: JobForm, tests: File | Iterable[Pair]) -> None:
@@ -99,11 +100,9 @@ def folder_bundle(folder: str | os.PathLike[str]) -> Bundle:
 @contextmanager
 def _public_errors() -> Iterator[None]:
     """As casemill.error_mapping does, which would load the server's side."""
-    from solvers.errors import InputError, SolversError
-
     try:
         yield
-    except InputError as error:
+    except FileError as error:
         raise BadInputError(str(error)) from error
-    except SolversError as error:
-        raise UsageError(str(error).replace("--language", "`language`")) from error
+    except CoreError as error:
+        raise UsageError(str(error)) from error

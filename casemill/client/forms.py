@@ -15,7 +15,7 @@ from casemill_core.options import Options
 
 if TYPE_CHECKING:
     from casemill_core.bundles import Bundle
-    from casemill_core.execution.program import SourceCode
+    from casemill_core.execution.sources import SourceFiles
 
 
 class JobForm(ExitStack):
@@ -51,7 +51,7 @@ class JobForm(ExitStack):
         # A file's name need not be Unicode.
         self._files[field] = (name or field).encode(errors="replace").decode(), stream
 
-    def add_source(self, field: str, code: SourceCode) -> None:
+    def add_source(self, field: str, code: SourceFiles) -> None:
         self.parameters[f"{field}_language"] = code.language
         if len(code.files) == 1:
             [(name, content)] = code.files.items()
