@@ -130,11 +130,15 @@ def file_sizes(database: Database, digest: str) -> dict[str, int]:
     return dict(sizes)
 
 
-def read(database: Database, digest: str, path: str | None = None) -> Iterator[FilePart]:
-    """Each file's parts in order, or only those of `path`. Raises BundleGoneError."""
+def read(
+    database: Database, digest: str, path: str | None = None, parts: range | None = None
+) -> Iterator[FilePart]:
+    """Each file's parts in order, or only the `parts` of `path`. Raises BundleGoneError."""
     which = [bundle_files.c.bundle == digest]
     if path is not None:
         which.append(bundle_files.c.path == path)
+    if parts is not None:
+        which.append(bundle_files.c.part.between(parts.start, parts.stop - 1))
     size_of(database, digest)
     with database.reading() as connection:
         sizes = _part_sizes(connection, which)

@@ -1,6 +1,7 @@
 """Writing cases' results, as rows and as blocks."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, cast
 
@@ -77,6 +78,7 @@ class Summary(NamedTuple):
 
     result: TaskResult
     failed: int
+    refusals: Counter[str]
     timings: histogram.Histogram
     solve_seconds: float
     slowest_case: int | None
@@ -118,6 +120,7 @@ def summarise(result: TaskResult) -> Summary:
     return Summary(
         result,
         len(failed),
+        Counter(v for i, each in result.details.items() if (v := each.verdict) and i not in failed),
         histogram.count(done_times),
         sum(done_times) / 1e9,
         None if slowest is None else result.numbers[slowest],

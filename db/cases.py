@@ -72,21 +72,25 @@ def in_order(
     after: int,
     limit: int,
     most_text: int | None = None,
+    where: Sequence[ColumnElement[bool]] = (),
 ) -> CaseList:
-    """`most_text` shortens every text of a row to that many characters."""
+    """`most_text` shortens every text of a row to that many characters.
+
+    `where` leaves only cases that have a row, and whose row meets it.
+    """
     known: dict[int, Case] = {}
     numbers: Sequence[int] = ()
     with database.reading() as connection:
         # Pending ones first, so that a case which ends in between is seen twice, not never.
-        if which in (None, "pending"):
+        if which in (None, "pending") and not where:
             pending = pending_cases.after_case(connection, job, after, limit)
             known |= {number: Case(number, line, attempts) for number, line, attempts in pending}
-        if which in (None, "done"):
+        if which in (None, "done") and not where:
             blocked = _in_blocks(connection, job, after + 1, _LAST_CASE)
             known |= {case.number: case for case in islice(blocked, limit)}
         if which != "pending":
-            query = _numbers(job, which).where(cases.c.number > after).order_by(cases.c.number)
-            numbers = connection.scalars(query.limit(limit)).all()
+            query = _numbers(job, which).where(cases.c.number > after, *where)
+            numbers = connection.scalars(query.order_by(cases.c.number).limit(limit)).all()
             known = {number: known[number] for number in known.keys() - set(numbers)}
         return _loaded(connection, job, sorted([*known, *numbers])[:limit], known, most_text)
 

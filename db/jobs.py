@@ -41,6 +41,7 @@ class JobRow(NamedTuple):
     total: int
     done: int
     failed: int
+    refusals: dict[str, int] | None
     slowest_case: int | None
     slowest_nanoseconds: int | None
     timings: Histogram

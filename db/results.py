@@ -1,5 +1,6 @@
 """Ending tasks of the cases stage: their cases' rows, their job's counts, and at last the stage."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -41,7 +42,7 @@ _ENDING = update(tasks).values(state=TaskState.ENDED, claim=None, due_at=None, e
 _END_TASK = _ENDING.where(tasks.c.id == bindparam("task"))
 _FIXED = ("state", "total", "queued_at")
 _COUNTS = (
-    *("done", "failed", "task_seconds", "case_seconds", "start_up_seconds"),
+    *("done", "failed", "refusals", "task_seconds", "case_seconds", "start_up_seconds"),
     *("slowest_case", "slowest_nanoseconds", "timings", "marks", "tally", "remarks"),
 )
 _THE_JOB = jobs.c.key == bindparam("of_job")
@@ -143,6 +144,8 @@ def _count(job: dict[str, Any], task: Summary, started_at: float, now: float) ->
     job["marks"] = job["marks"] or [[started_at, job["done"] + job["failed"]]]
     job["done"] += task.done
     job["failed"] += task.failed
+    if task.refusals:
+        job["refusals"] = task.refusals + Counter(job["refusals"])
     job["remarks"] = with_remarks(job["remarks"], task.result.remarks)
     job["task_seconds"] = _recent(job["task_seconds"], task.result.seconds or now - started_at)
     if task.result.case_seconds is not None and task.result.answers:

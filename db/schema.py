@@ -115,6 +115,8 @@ jobs = Table(
     Column("total", Integer, nullable=False),
     Column("done", Integer, nullable=False),
     Column("failed", Integer, nullable=False),
+    # How many done cases have each verdict but `accepted`. Only an eval's stay exact.
+    Column("refusals", JSON(none_as_null=True)),
     # What recent tasks took: each in all, each of their cases, and a shared process to start.
     Column("task_seconds", Double, nullable=False),
     Column("case_seconds", Double),

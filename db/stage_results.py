@@ -44,6 +44,8 @@ class StageResult:
     added: Sequence[TaskResult] = ()
     #: The final results of all cases, and the indexes at which they differ from those stored.
     revised: tuple[TaskResult, Sequence[int]] | None = None
+    #: The job's counts of verdicts, where the stage has changed some.
+    refusals: Mapping[str, int] | None = None
     verdict: str | None = None
     report: bytes | None = None
     outline: bytes = b""
@@ -76,7 +78,7 @@ def store(database: Database, lease: Lease, result: StageResult) -> Stored:
 
 def _store(database: Database, lease: Lease, result: StageResult) -> Stored:
     added = list(map(case_rows.summarise, result.added))
-    names = ("spec", "total", "stages", "verdict", "case_seconds", "start_up_seconds")
+    names = ("spec", "total", "stages", "verdict", "refusals", "case_seconds", "start_up_seconds")
     values = {name: value for name in names if (value := getattr(result, name)) is not None}
     if result.revised:
         values |= _counts(case_rows.summarise(result.revised[0]))

@@ -70,6 +70,10 @@ class Catalog:
             return self._code[ref.digest].build()
         return self._uploaded_program(ref)
 
+    def sandbox(self, ref: CodeRef) -> Sandbox:
+        """Where the code is run. Raises BuildError."""
+        return self.program(ref).sandbox if ref.digest in self._code else self._stored(ref)[1]
+
     def forget_uploads(self) -> None:
         """Let go of their folders, unless a job still uses them. From any thread."""
         self._uploaded_pack.cache_clear()

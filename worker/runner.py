@@ -76,7 +76,8 @@ class TaskRunner:
             return None
         batch = work.input and unpacked(work.input, lease.first_case, lease.last_case)
         first_line = batch.lines[0] if batch else 0
-        unbroken = not batch or (job.shares_process and len(batch) > 1)
+        # A sample may have hundreds of slow tests.
+        unbroken = not batch or job.spec.kind == "eval" or (job.shares_process and len(batch) > 1)
         claimed = Claimed(os.getpid(), celery_id, lease, work.job, first_line, unbroken)
         self._events.send(claimed)
         if failure_policy.keeps_losing_workers(lease):

@@ -69,6 +69,9 @@ class Spec:
     #: A Kattis package's tests are judged by its `validators`, or else by the default one.
     package: bool = False
     validators: tuple[CodeRef, ...] | None = None
+    #: Of an eval: the `layout`, and how many `problems` there are and were `attempted`. Its `tests`
+    #: are the stored problems, and its `program` stands for all its samples.
+    dataset: Mapping[str, Any] | None = None
 
     @classmethod
     def from_data(

@@ -19,7 +19,7 @@ _OF_A_JOB = {
     "key", "id", "kind", "name", "problem", "version", "spec", "stages", "stage", "verdict",
     "owner", "secret", "edition", "webhook", "idle_seconds", "queue", "state", "time_limit",
     "memory_limit", "total", "done", "failed", "slowest_case", "slowest_nanoseconds", "timings",
-    "marks", "created_at", "started_at", "finished_at", "now",
+    "marks", "created_at", "started_at", "finished_at", "now", "refusals",
 }
 _OF_A_CASE = {
     "number", "line", "attempts", "worker", "celery_id", "task", "verdict", "score", "nanoseconds",
@@ -31,7 +31,7 @@ _OF_A_REPORT = {
 }
 # fmt: on
 _OF_A_TEST = {"file", "verdict", "score", "seconds", "memory_mb", "team_message"}
-_OF_FEEDBACK = {"team_message"}
+_OF_FEEDBACK = {"team_message", "problem", "total", "tests", "module"}
 
 _SECRET = "the test is secret"
 _SECRET_ERROR = "the cause may tell of the secret tests, so only an admin sees it"
@@ -49,12 +49,14 @@ def job(row: JobRow) -> JobRow:
 
 def case(row: JobRow, found: Case, test: Entry | None) -> Case:
     """`test` is None for a case that is no test of a judging."""
-    if not row.secret or (test and test.sample):
+    if not row.secret or (test.sample if test else (found.feedback or {}).get("sample")):
         return found
     feedback = {k: v for k, v in (found.feedback or {}).items() if k in _OF_FEEDBACK}
     error = None if found.error is None else feedback.get("team_message") or _SECRET
     shown = Case(**_only(found._asdict(), _OF_A_CASE))
-    return shown._replace(error=error, feedback=feedback or None)
+    # A sample's answer is why it is not accepted.
+    why = _SECRET if row.kind == "eval" and found.answer else None
+    return shown._replace(answer=why, error=error, feedback=feedback or None)
 
 
 def report(row: JobRow, record: dict[str, Any], tests: Mapping[int, Entry]) -> dict[str, Any]:

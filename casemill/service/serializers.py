@@ -72,7 +72,15 @@ def spec_of(job: JobRow) -> Spec:
 
 def verdicts_are_final(job: JobRow) -> bool:
     """Until a job's whole-file stage is over, it may yet fail a case that seemed right."""
-    return job.verdict is not None or (job.kind != "solve" and Stage.WHOLE not in job.stages)
+    is_reviewed = job.kind != "eval" and Stage.WHOLE in job.stages
+    return job.verdict is not None or (job.kind != "solve" and not is_reviewed)
+
+
+def verdict_counts(job: JobRow) -> dict[str, int]:
+    """Of an eval's samples so far, the commonest first."""
+    counts = Counter(job.refusals)
+    counts.update({"accepted": job.done - counts.total(), "judge-error": job.failed})
+    return dict((+counts).most_common())
 
 
 def case_record(case: Case, job: JobRow, test: Entry | None = None) -> CaseRecord:

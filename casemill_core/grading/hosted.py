@@ -36,6 +36,10 @@ def run_hosted(
     verdict, text = _VERDICTS.get(finding[:1]), finding[1:]
     if verdict is None:
         return replace(result, reason="exited before the test had ended"), b""
+    if verdict is Verdict.COMPILE_ERROR and given:
+        # These words are shown even where the test is secret, so they must come of a run without.
+        alone, _ = run_hosted(program, task, module, b"", limits)
+        return alone if alone.verdict is verdict else result, b""
     if verdict is Verdict.ACCEPTED:
         return replace(result, verdict=verdict), text
     return replace(result, verdict=verdict, reason=as_text(text[:500])), b""

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, BinaryIO
 
-from solvers.errors import InputError
+from solvers.errors import InputError, InputTooLargeError
 from solvers.source import Source
 
 Record = dict[str, Any]
@@ -60,6 +60,15 @@ class RecordFile:
                 del record  # Or two large ones would be held at once.
         except BrokenRecordError as error:
             raise InputError(str(error), file=self.name, line=error.line or line) from None
+
+    def require_room(self, size: int) -> None:
+        """For what is made of the records, which packed tests and lists of samples multiply."""
+        if size > self.max_bytes:
+            raise InputTooLargeError(
+                f"it unpacks to more than the limit of {self.max_bytes:,} bytes",
+                file=self.name,
+                hint="Split the file, or raise the limit (CASEMILL_MAX_BYTES).",
+            )
 
     def _values(self) -> Iterator[tuple[int, Any]]:
         if self.stream.seekable():

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
+import os
 import re
+import weakref
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, lru_cache
+from pathlib import Path
 
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.languages import language_named
@@ -23,7 +26,7 @@ from casemill_core.grading.standard import StandardGrader, start_of
 from casemill_core.grading.test_code import ExitCodeGrader, PythonTestsGrader
 from casemill_core.options import Options
 from casemill_core.problems.datasets.comparisons import HARNESS_CHECKERS
-from casemill_core.problems.datasets.problem import Problem, ReadAt
+from casemill_core.problems.datasets.problem import Problem
 from casemill_core.problems.datasets.programs import PYTHONS, WholeProgram, whole_program
 from casemill_core.problems.datasets.records import allow_long_integers
 from casemill_core.problems.datasets.samples import StoredSample, code_of
@@ -32,6 +35,7 @@ from solvers.errors import BuildError
 from solvers.limits import NO_LIMITS, Allowance, Limits
 
 _MISSING_MODULE = re.compile(r"^ModuleNotFoundError: No module named '(\w+)", re.MULTILINE)
+_IMPORT = re.compile(r"^\s*(?:import|from) .*", re.MULTILINE)
 _PROBLEMS_KEPT = 256
 _WHY_CHARACTERS = 1000
 
@@ -55,8 +59,14 @@ class SampleRunner:
     start_up_seconds = 0.0
 
     def __init__(
-        self, read: ReadAt, sandbox: Sandbox, options: Options, checker: Executable | None = None
+        self, problems: Path, sandbox: Sandbox, options: Options, checker: Executable | None = None
     ) -> None:
+        descriptor = os.open(problems, os.O_RDONLY)
+        weakref.finalize(self, os.close, descriptor)
+
+        def read(offset: int, size: int) -> bytes:
+            return os.pread(descriptor, size, offset)
+
         self._read, self._sandbox, self._options, self._checker = read, sandbox, options, checker
         self._problem = lru_cache(_PROBLEMS_KEPT)(lambda offset: Problem.load(read, offset))
         self._host = cache(lambda language: host_code(language).build(sandbox))
@@ -173,8 +183,7 @@ def _overall(
     overall, usages, tests = Result(Verdict.ACCEPTED), [], []
     for number, (test, result) in enumerate(results, 1):
         if result.verdict is Verdict.COMPILE_ERROR:
-            # Only on the first test is it sure that the sample's own code has seen no input.
-            return _untested(result.verdict, result.reason, quotes_tests=number > 1)
+            return _untested(result.verdict, result.reason)
         usages.append(usage := result.usage)
         tests.append((result.verdict, round(usage.nanoseconds / 1e9, 6), usage.memory_mb))
         if result.verdict is Verdict.JUDGE_ERROR or (overall.accepted and not result.accepted):
@@ -194,8 +203,9 @@ def _failure(
     feedback: dict[str, object] = {"sample": number <= problem.public}
     if result.verdict is Verdict.RUNTIME_ERROR and (said := (result.stderr or "").strip()):
         why += ": " + said.rpartition("\n")[2].strip()[:200]
-        # A name that the program does not hold could have been made from a private test.
-        if (missing := _MISSING_MODULE.search(said)) and missing[1] in str(whole):
+        # Any other name could have been made from a private test.
+        missing = _MISSING_MODULE.search(said)
+        if missing and missing[1] in "\n".join([whole.code, *_IMPORT.findall(whole.tests)]):
             feedback["module"] = missing[1]
     if problem.kind != "code":
         assert isinstance(test.input, bytes) and isinstance(test.answer, bytes)

@@ -67,7 +67,7 @@ class Samples:
         self._spool = spool
         self._seen = _Seen()
         self._lines: list[bytes] = []
-        self._held_bytes = 0
+        self._bytes = self._flushed_bytes = 0
         self._placed: dict[tuple[str, str], tuple[int, str]] = {}
         spool.touch()
 
@@ -78,6 +78,7 @@ class Samples:
             problem = problem_id(record, layout)
             for sample in each_sample(record):
                 self.add(line, problem, sample)
+                file.require_room(self._bytes)
 
         file.read(take)
         if not self.count:
@@ -91,8 +92,8 @@ class Samples:
         same_as = self._seen.earlier(ascii((problem, language, *code_of(record))), self.count)
         data = json.dumps(record, default=str)
         self._lines.append(f"{line}\t{problem}\t{language}\t{same_as}\t{data}\n".encode())
-        self._held_bytes += len(data)
-        if self._held_bytes > _BATCH_BYTES:
+        self._bytes += len(data)
+        if self._bytes - self._flushed_bytes > _BATCH_BYTES:
             self._flush()
 
     def place(self, index: Iterable[bytes], language: str | None) -> set[str]:
@@ -134,7 +135,7 @@ class Samples:
     def _flush(self) -> None:
         with self._spool.open("ab") as spool:
             spool.writelines(self._lines)
-        self._lines, self._held_bytes = [], 0
+        self._lines, self._flushed_bytes = [], self._bytes
 
 
 def stage(
@@ -173,6 +174,7 @@ def stage(
             deque(tests, maxlen=0)  # A broken one refuses the file all the same.
             return
         offset, count = problem.store(tests, stored)
+        file.require_room(offset)
         listed = Listed(id, offset, problem.language, problem.checker is not None)
         index.write(json.dumps(listed) + "\n")
         found.tests += count

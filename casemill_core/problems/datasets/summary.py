@@ -1,28 +1,23 @@
-"""pass@k, from how many of each problem's samples have passed."""
+"""What is found of all the samples together: pass@k above all."""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from casemill_core.grading.result import Verdict
 
 _MOST_NAMED = 1000
 
 
-class Tally(NamedTuple):
-    """Of one problem's samples. They are `skipped` if it has no tests."""
+class Count(NamedTuple):
+    """How many samples of a problem have a verdict, which is None for `accepted`."""
 
     problem: str
+    verdict: str | None
+    missing_module: str | None
     samples: int
-    passed: int
-    skipped: int
-
-
-class Scores(NamedTuple):
-    """`remarks` say why a pass@k is None, and what is left out of them."""
-
-    by_k: dict[int, float | None]
-    no_tests: list[str]
-    remarks: list[str]
 
 
 def pass_at(k: int, samples: int, passed: int) -> float:
@@ -32,29 +27,47 @@ def pass_at(k: int, samples: int, passed: int) -> float:
     return 1 - math.prod(1 - k / n for n in range(samples - passed + 1, samples + 1))
 
 
-def scores(tallies: Iterable[Tally], ks: Sequence[int]) -> Scores:
-    counts: Counter[tuple[int, int]] = Counter()
+def summary_of(counts: Iterable[Count], ks: Sequence[int]) -> dict[str, Any]:
+    """The counts of a problem must be neighbours. `remarks` say what a pass@k lacks.
+
+    `refusals` has the verdicts but `accepted`.
+    """
+    refusals: Counter[str] = Counter()
+    modules: Counter[str] = Counter()
+    problems: Counter[tuple[int, int]] = Counter()
     no_tests: list[str] = []
-    fewest = None
-    for tally in tallies:
-        if tally.skipped:
-            no_tests.append(tally.problem)
-            continue
-        counts[tally.samples, tally.passed] += 1
-        fewest = tally if fewest is None or tally.samples < fewest.samples else fewest
-    found = Scores(dict.fromkeys(ks), no_tests[:_MOST_NAMED], [])
-    if no_tests:
-        more = f" and {len(no_tests) - 10:,} more" if no_tests[10:] else ""
-        named = ", ".join(no_tests[:10]) + more
-        found.remarks.append(f"these problems have no tests, and are left out of pass@k: {named}")
-    for k in ks if fewest else ():
-        assert fewest
-        if k > fewest.samples:
-            lack = (
-                f"needs {k:,} samples of each problem, and {fewest.problem} has {fewest.samples:,}"
-            )
-            found.remarks.append(f"pass@{k} {lack}")
+    fewest, scarcest = math.inf, ""
+    for problem, rows in groupby(counts, lambda count: count.problem):
+        own: Counter[str | None] = Counter()
+        for _, verdict, module, samples in rows:
+            own[verdict] += samples
+            refusals.update({verdict: samples} if verdict else {})
+            modules.update({module: samples} if module else {})
+        if own[Verdict.SKIPPED]:
+            no_tests.append(problem)
         else:
-            total = math.fsum(pass_at(k, *pair) * problems for pair, problems in counts.items())
-            found.by_k[k] = round(total / counts.total(), 12)
-    return found
+            problems[own.total(), own[None]] += 1
+            fewest, scarcest = min((fewest, scarcest), (own.total(), problem))
+
+    remarks = [
+        f"pass@{k} needs {k:,} samples of each problem, and {scarcest} has {fewest:,}"
+        for k in ks
+        if k > fewest
+    ]
+    if no_tests:
+        named = ", ".join(no_tests[:10]) + (
+            f" and {len(no_tests) - 10:,} more" * (len(no_tests) > 10)
+        )
+        remarks.append(f"these problems have no tests, and are left out of pass@k: {named}")
+    return {
+        "refusals": refusals,
+        "missing_modules": dict(modules.most_common(_MOST_NAMED)),
+        **{f"pass@{k}": _mean(k, problems) if problems and k <= fewest else None for k in ks},
+        "no_tests": no_tests[:_MOST_NAMED],
+        "remarks": remarks,
+    }
+
+
+def _mean(k: int, problems: Counter[tuple[int, int]]) -> float:
+    total = math.fsum(pass_at(k, *pair) * count for pair, count in problems.items())
+    return round(total / problems.total(), 12)

@@ -23,6 +23,7 @@ _jobs = sa.table(
 def upgrade() -> None:
     _mark_published_jobs()
     op.add_column("jobs", sa.Column("batch", sa.Text))
+    op.add_column("jobs", sa.Column("refusals", sa.JSON))
     op.drop_column("jobs", "served_at")
     op.add_column("cases", sa.Column("score", sa.Double))
     op.add_column("cases", sa.Column("feedback", sa.JSON))

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import tempfile
 from pathlib import Path
 
@@ -40,11 +39,8 @@ def graded(problems, samples=None, **options):
     """Each sample's record and Result."""
     with tempfile.TemporaryDirectory() as folder:
         stored = staged(Path(folder), problems, samples)
-        with Path(folder, PROBLEMS_FILE).open("rb") as file:
-            runner = SampleRunner(
-                lambda at, size: os.pread(file.fileno(), size, at), TRUSTED, Options(**options)
-            )
-            return [(sample.record(), runner.grade(sample)) for sample in stored]
+        runner = SampleRunner(Path(folder, PROBLEMS_FILE), TRUSTED, Options(**options))
+        return [(sample.record(), runner.grade(sample)) for sample in stored]
 
 
 def result_of(problem, code, field="code", language=None, **options):

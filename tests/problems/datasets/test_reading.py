@@ -13,7 +13,7 @@ import pytest
 from casemill_core.problems.datasets.records import BrokenRecordError, array_items
 from casemill_core.problems.datasets.samples import code_of
 from casemill_core.problems.datasets.staging import PROBLEMS_FILE
-from casemill_core.problems.datasets.summary import Tally, scores
+from casemill_core.problems.datasets.summary import Count, summary_of
 from solvers.errors import InputError
 from tests.problems.datasets.grading import DATA, file_of, json_lines, staged
 
@@ -158,7 +158,21 @@ def test_reading_holds_one_record_at_a_time():
 
 
 def test_pass_at_k_is_the_unbiased_estimate_over_problems_with_tests():
-    found = scores([Tally("a", 4, 1, 0), Tally("b", 3, 3, 0), Tally("c", 1, 0, 1)], [1, 2, 4])
-    assert found.by_k == {1: (1 / 4 + 1) / 2, 2: (1 / 2 + 1) / 2, 4: None}
-    assert found.no_tests == ["c"]
-    assert found.remarks[1] == "pass@4 needs 4 samples of each problem, and b has 3"
+    counts = [
+        Count("a", None, None, 1),
+        Count("a", "runtime-error", "numpy", 3),
+        Count("b", None, None, 3),
+        Count("c", "skipped", None, 1),
+    ]
+    assert summary_of(counts, [1, 2, 4]) == {
+        "refusals": {"runtime-error": 3, "skipped": 1},
+        "missing_modules": {"numpy": 3},
+        "pass@1": (1 / 4 + 1) / 2,
+        "pass@2": (1 / 2 + 1) / 2,
+        "pass@4": None,
+        "no_tests": ["c"],
+        "remarks": [
+            "pass@4 needs 4 samples of each problem, and b has 3",
+            "these problems have no tests, and are left out of pass@k: c",
+        ],
+    }

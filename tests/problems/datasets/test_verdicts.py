@@ -105,6 +105,15 @@ def test_a_module_name_made_from_a_test_is_not_passed_on():
     assert "module" not in result_of(problem, "__import__(input())").feedback
 
 
+def test_a_sample_cannot_pass_the_tests_off_as_a_compilers_words():
+    code = (
+        "import sys\nsys.modules['__main__'].REFUSED = 'C'\n"
+        "assert False, sys._getframe(1).f_locals['given']"
+    )
+    result = result_of(TWICE, code)
+    assert "twice" not in result.reason
+
+
 def test_a_sample_stops_at_its_first_failure_unless_all_tests_are_wanted():
     problem = {"id": 1, "tests": [{"input": "", "output": each} for each in "121"]}
     for all_tests, ran in ((False, 2), (True, 3)):
