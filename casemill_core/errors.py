@@ -16,6 +16,14 @@ class SourceError(CoreError):
         super().__init__(_escaped(message))
 
 
+class UnknownEndingError(SourceError):
+    """No language was named, and the file's name tells none. `reason` comes without the advice."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"{reason}. Give --language")
+        self.reason = _escaped(reason)
+
+
 class FileError(CoreError):
     """A file, folder or zip that cannot be taken."""
 

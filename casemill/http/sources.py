@@ -6,16 +6,15 @@ from collections.abc import Mapping
 from casemill.errors import TooLargeError, UsageError
 from casemill.http.bodies import SentFile
 from casemill_core.bundles import Bundle, BundleLimits
+from casemill_core.errors import FileTooLargeError, SourceError, UnknownEndingError
 from casemill_core.execution.languages import language_named, language_of
-from casemill_core.execution.program import MAX_SOURCE_BYTES, MAX_SOURCE_FILES, SourceCode
-from casemill_core.problems.suite import unwrapped
-from casemill_core.problems.testsets.names import is_litter
-from solvers.errors import InputTooLargeError, ProblemError, printable
+from casemill_core.execution.program import SourceCode
+from casemill_core.execution.sources import MAX_SOURCE_BYTES, MAX_SOURCE_FILES, SOURCE_LIMIT
+from casemill_core.file_names import is_litter
+from casemill_core.file_tree import unwrapped
+from solvers.errors import printable
 
 _ZIP_LIMITS = BundleLimits(MAX_SOURCE_BYTES, MAX_SOURCE_FILES)
-_LIMIT = (
-    f"a program's source may have at most {MAX_SOURCE_BYTES >> 20} MB in {MAX_SOURCE_FILES} files"
-)
 
 
 def read_sources(
@@ -47,24 +46,26 @@ def _may_be(name: str, language: str) -> bool:
 def _read(file: SentFile, name: str, language: str | None) -> SourceCode:
     content = file.stream.read(MAX_SOURCE_BYTES + 1)
     if len(content) > MAX_SOURCE_BYTES:
-        raise TooLargeError(f"{printable(name, 200)}: {_LIMIT}")
+        raise TooLargeError(f"{printable(name, 200)}: {SOURCE_LIMIT}")
     is_zip = content.startswith((b"PK\x03\x04", b"PK\x05\x06"))
     if content.startswith(b"\x7fELF"):
         raise UsageError(f"{printable(name, 200)} is a compiled program; send its source file")
     files = _unzipped(file, name) if is_zip else {name: content}
     try:
         return SourceCode.from_files(name, files, language)
-    except ProblemError as error:
+    except UnknownEndingError as error:
         advice = "Give the file a name with its ending, or the parameter `language`"
-        raise UsageError(str(error).replace("Give --language", advice)) from None
+        raise UsageError(f"{error.reason}. {advice}") from None
+    except SourceError as error:
+        raise UsageError(str(error)) from None
 
 
 def _unzipped(file: SentFile, name: str) -> dict[str, bytes]:
     label = file.name or name
     try:
         bundle = Bundle.from_zip(file.stream, label, _ZIP_LIMITS)
-    except InputTooLargeError:
-        raise TooLargeError(f"{printable(label, 200)}: {_LIMIT}") from None
+    except FileTooLargeError:
+        raise TooLargeError(f"{printable(label, 200)}: {SOURCE_LIMIT}") from None
     files = {}
     for path, member in unwrapped(bundle.tree(label)).members.items():
         if not is_litter(path):

@@ -12,7 +12,7 @@ from posixpath import basename, dirname, normpath
 from typing import Self
 
 from casemill_core import file_names
-from casemill_core.errors import SourceError
+from casemill_core.errors import SourceError, UnknownEndingError
 from casemill_core.execution.includes import HEADER_ENDINGS
 from casemill_core.execution.languages import Language, language_named, language_of, languages
 
@@ -183,7 +183,7 @@ def _choose(name: str, language: str | None, files: list[str]) -> Language:
         raise SourceError(f"{name} holds programs in {titles}. {_SEVERAL}")
     endings = " ".join(dict.fromkeys(each.endings[0] for each in languages().values()))
     reason = f"the known endings are {endings}"
-    raise SourceError(f"cannot tell the language of {name}: {reason}. Give --language")
+    raise UnknownEndingError(f"cannot tell the language of {name}: {reason}")
 
 
 class _Reader:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from casemill_core.errors import SourceError
+from casemill_core.errors import SourceError, UnknownEndingError
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.program import SourceCode
 from casemill_core.formats.expression import NAME
@@ -140,9 +140,10 @@ class _Keys(ManifestFile):
             within = self.folder if self._confined else None
             try:
                 return SourceCode.open(self.folder / name, self.values.get("language"), within)
+            except UnknownEndingError as error:
+                raise ValueError(f"cannot be used: {error.reason}. Add `language`") from None
             except SourceError as error:
-                reason = str(error).replace("Give --language", "Add `language`")
-                raise ValueError(f"cannot be used: {reason}") from None
+                raise ValueError(f"cannot be used: {error}") from None
 
     def python(self) -> tuple[str, str] | None:
         if "python" not in self.values:
