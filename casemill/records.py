@@ -151,6 +151,28 @@ class ProblemRecord(TypedDict):
     tests: int
 
 
+class SampleRecord(TypedDict):
+    """A test that anyone may see. Unless it is `whole`, a text is only the start of its file."""
+
+    file: str
+    input: str
+    answer: str | None
+    whole: bool
+
+
+class PublicationRecord(ProblemRecord):
+    """The limits are null for a problem with no tests.
+
+    `rules` has the comparison options that are set, and the names of a `checker` or `interactor`.
+    """
+
+    time_limit: float | None
+    memory_limit: float | None
+    rules: dict[str, str | float | bool]
+    open_tests: bool
+    samples: list[SampleRecord]
+
+
 class StandingRecord(TypedDict):
     """An owner's latest or best `job` on a published problem. `verdict` is null until it ends.
 

@@ -8,6 +8,7 @@ from sqlalchemy import delete, select, text, update
 from db import bundles
 from db.database import Database
 from db.expressions import NOW, columns
+from db.jobs import JobRow
 from db.schema import jobs, problems
 
 
@@ -26,6 +27,10 @@ class Publication(NamedTuple):
     @property
     def is_secret(self) -> bool:
         return not self.details.get("open_tests")
+
+    def is_of(self, job: JobRow) -> bool:
+        """Whether a job of this name has these tests."""
+        return job.version == self.bundle or job.edition == self.edition
 
 
 _ALL = select(*columns(problems, Publication._fields))

@@ -1,23 +1,55 @@
 """The routes about uploaded code: published problems, and the languages that workers have."""
 
 import io
-from typing import Annotated, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
+from pydantic import BaseModel, Field
 
 from casemill.api.fleet import Limit, page_of
-from casemill.api.jobs import Cursor
+from casemill.api.jobs import Cursor, parameters
 from casemill.api.submissions import BINARY
+from casemill.error_mapping import public_errors
+from casemill.errors import UsageError
 from casemill.http import failures
+from casemill.http.bodies import SentFile
 from casemill.http.context import Server
-from casemill.records import STANDING_COLUMNS, LanguageRecord, Page, ProblemRecord, StandingRecord
+from casemill.http.sources import read_sources
+from casemill.records import (
+    STANDING_COLUMNS,
+    LanguageRecord,
+    Page,
+    ProblemRecord,
+    PublicationRecord,
+    StandingRecord,
+)
+from casemill.service.jobs import Service
+from casemill.service.rules import STORED
 from casemill.spreadsheets import write_csv
+from casemill_core.options import Options
 
-_ZIP_BODY = {
+_JUDGES = ("checker", "interactor")
+_FORM = {"type": "object", "properties": dict.fromkeys(("tests", *_JUDGES), BINARY)}
+_BODY = {
     "required": True,
-    "description": "A zip of a pack, a test set or a Kattis package, under any type.",
-    "content": {"application/octet-stream": {"schema": BINARY}},
+    "description": "A zip under any type, or a form with it as `tests` and the code that judges.",
+    "content": {
+        "application/octet-stream": {"schema": BINARY},
+        "multipart/form-data": {"schema": _FORM},
+    },
 }
+_Parameters = parameters(
+    "Publishing",
+    STORED,
+    open_tests=(bool, Field(False, description="Let members see every test.")),
+    filename=(str | None, Field(None, description="What messages call the zip.")),
+    **{f"{role}_language": (str | None, None) for role in _JUDGES},
+)
+if TYPE_CHECKING:
+    _Query = BaseModel
+else:
+    _Query = Annotated[_Parameters, Query()]
 
 Name = Annotated[str, Path(description="Up to 64 letters, digits and `-` `_` `.`")]
 
@@ -33,17 +65,39 @@ class PublishedProblem(ProblemRecord):
 @router.put(
     "/problems/{name}",
     responses=failures.documented(404, 408, 413),
-    openapi_extra={"requestBody": _ZIP_BODY},
+    openapi_extra={"requestBody": _BODY},
 )
 async def publish_problem(
-    server: Server,
-    request: Request,
-    name: Name,
-    filename: Annotated[str | None, Query(description="What messages call the zip.")] = None,
+    server: Server, request: Request, name: Name, asked: _Query
 ) -> PublishedProblem:
-    """Store a new version under this name. Jobs keep the one that they have. For admins."""
-    record, notes = await server.uploads.publish(server.service, request, name, filename or name)
+    """Store a new version, with its limits and rules. Jobs keep the one they have. For admins."""
+    server.service.caller.require_admin("publish")
+    store = partial(_publish, server.service, name, asked.model_dump())
+    return await server.uploads.publish(server.service, request, store)
+
+
+@public_errors()
+def _publish(
+    service: Service, name: str, asked: dict[str, Any], files: dict[str, SentFile]
+) -> PublishedProblem:
+    if files.keys() - _JUDGES != {"tests"}:
+        raise UsageError("the form takes `tests`, and beside it only a `checker` or `interactor`")
+    record, notes = service.publish(
+        files["tests"].stream,
+        name,
+        asked["filename"] or name,
+        Options(**{option: asked[option] for option in STORED}),
+        read_sources(files, None, {role: asked[f"{role}_language"] for role in _JUDGES}),
+        open_tests=asked["open_tests"],
+        sent=True,
+    )
     return {**record, "notes": notes}
+
+
+@router.get("/problems/{name}", responses=failures.documented(404))
+def get_problem(server: Server, name: Name) -> PublicationRecord:
+    """A published problem with its limits, rules and samples."""
+    return server.service.publication(name)
 
 
 @router.delete("/problems/{name}", status_code=204, responses=failures.documented(404))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol
@@ -18,11 +18,14 @@ if TYPE_CHECKING:
         JobRecord,
         LanguageRecord,
         ProblemRecord,
+        StandingRecord,
         WorkerRecord,
     )
     from casemill.service.requests import JobRequest, Note
     from casemill.service.tokens import NamedTokens
     from casemill_core.bundles import Bundle
+    from casemill_core.execution.program import SourceCode
+    from casemill_core.options import Options
     from worker.supervisor import EmbeddedWorkers
 
 
@@ -72,10 +75,19 @@ class Backend(Protocol):
     def problems(self) -> list[ProblemRecord]: ...
 
     def publish(
-        self, files: Bundle, name: str | None, label: str
+        self,
+        files: Bundle,
+        name: str | None,
+        label: str,
+        options: Options,
+        judges: Mapping[str, SourceCode],
+        *,
+        open_tests: bool,
     ) -> tuple[ProblemRecord, list[str]]: ...
 
     def unpublish(self, name: str) -> None: ...
+
+    def standings(self, name: str, *, best: bool) -> list[StandingRecord]: ...
 
     def close(self) -> None: ...
 

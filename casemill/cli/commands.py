@@ -26,6 +26,7 @@ COMMANDS = {
     "fleet": ("worker", "workers", "problems"),
     "languages": ("languages",),
     "publish": ("publish", "unpublish"),
+    "standings": ("standings",),
     "serve": ("serve",),
     "tokens": ("token",),
     "doctor": ("doctor",),

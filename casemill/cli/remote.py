@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, cast
 
 from casemill.cli import last
@@ -10,12 +10,14 @@ from casemill.client.connection import Connection
 from casemill.client.forms import JobForm
 from casemill.client.routes import Routes
 from casemill.errors import CasemillError, CodeNotAllowedError
-from casemill.records import JobRecord
+from casemill.records import JobRecord, ProblemRecord
 from casemill.service.requests import JobRequest, Note
 from casemill.settings import Settings
 
 if TYPE_CHECKING:
+    from casemill_core.bundles import Bundle
     from casemill_core.execution.program import SourceCode
+    from casemill_core.options import Options
     from worker.supervisor import EmbeddedWorkers
 
 _SILENCE_SECONDS = 60
@@ -57,6 +59,21 @@ class RemoteBackend(Routes):
                         note(text)
                 told.update(notes)
             yield job_id
+
+    def publish(
+        self,
+        files: Bundle,
+        name: str | None,
+        label: str,
+        options: Options,
+        judges: Mapping[str, SourceCode],
+        *,
+        open_tests: bool,
+    ) -> tuple[ProblemRecord, list[str]]:
+        with JobForm(options) as form:
+            for role, code in judges.items():
+                form.add_source(role, code)
+            return self.send_problem(form, files, name, label, open_tests=open_tests)
 
     def _submit(self, request: JobRequest) -> tuple[str, list[str]]:
         tests = request.tests

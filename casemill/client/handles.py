@@ -19,6 +19,7 @@ from casemill.records import (
     JobState,
     LanguageRecord,
     ProblemRecord,
+    StandingRecord,
     WorkerRecord,
 )
 from casemill.waiting import has_ended, watch
@@ -116,15 +117,33 @@ class Client:
             return self._submit("judge", options, code, {}, tests_of=tests.id)
         return self._submit("judge", options, code, {"tests": tests})
 
-    def publish(self, folder: str | os.PathLike[str], name: str | None = None) -> ProblemRecord:
-        """Store a pack, test set or Kattis package, from a folder or a zip, for all workers.
+    def publish(
+        self,
+        folder: str | os.PathLike[str],
+        name: str | None = None,
+        *,
+        checker: SourceFile | None = None,
+        interactor: SourceFile | None = None,
+        open_tests: bool = False,
+        **options: Any,
+    ) -> ProblemRecord:
+        """Store a pack, test set or package, from a folder or a zip, for all workers. For admins.
 
-        `name` is by default a pack's own, or else the folder's. Only an admin may do this.
+        `name` is by default a pack's own, or else the folder's. `options` are `judge`'s limits
+        and comparison options, which then hold for every member.
         """
         from casemill.publishable import label_of
 
-        files = arguments.folder_bundle(folder)
-        return self._routes.publish(files, name, label_of(os.fspath(folder)))[0]
+        files, label = arguments.folder_bundle(folder), label_of(os.fspath(folder))
+        with JobForm(arguments.options_for("judge", options)) as form:
+            for role, source in ("checker", checker), ("interactor", interactor):
+                if source is not None:
+                    arguments.add_source(form, role, source, None)
+            return self._routes.send_problem(form, files, name, label, open_tests=open_tests)[0]
+
+    def standings(self, name: str, *, best: bool = False) -> list[StandingRecord]:
+        """Each owner's latest job on a published problem, or their best. For admins."""
+        return self._routes.standings(name, best=best)
 
     def unpublish(self, name: str) -> None:
         self._routes.unpublish(name)

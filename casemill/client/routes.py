@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from casemill.client.connection import Connection, Parameters
-from casemill.client.forms import JobForm, zipped
-from casemill.client.replay import replayable
+from casemill.client.forms import JobForm
 from casemill.client.tokens import TokenRoutes
 from casemill.errors import NotFoundError, UnavailableError, UsageError
 from casemill.paging import MOST_IDS, every
@@ -19,6 +18,7 @@ from casemill.records import (
     JobRecord,
     LanguageRecord,
     ProblemRecord,
+    StandingRecord,
     WorkerRecord,
 )
 
@@ -101,21 +101,25 @@ class Routes:
     def delete(self, ref: str) -> None:
         self._delete(_path(ref))
 
-    def publish(
-        self, files: "Bundle", name: str | None, label: str
+    def send_problem(
+        self, form: JobForm, files: "Bundle", name: str | None, label: str, *, open_tests: bool
     ) -> tuple[ProblemRecord, list[str]]:
-        """The record, and remarks. Messages call the files `label`."""
+        """Publish `files` with the form's rules. The record, and remarks that call them `label`."""
         from casemill.publishable import default_name
 
         path = _problem_path(default_name(files, label) if name is None else name)
-        with zipped(files) as stream, replayable(stream) as body:
-            ask = partial(self.connection.ask_once, body=body)
-            record = self.connection.retrying(lambda: ask("PUT", path, {"filename": label}))
+        form.add_zip("tests", label, files)
+        parameters = form.parameters | {"open_tests": int(open_tests)}
+        ask = partial(self.connection.ask_once, "PUT", path, parameters, body=form.body())
+        record = self.connection.retrying(ask)
         notes = record.pop("notes")
         return record, notes
 
     def unpublish(self, name: str) -> None:
         self._delete(_problem_path(name))
+
+    def standings(self, name: str, *, best: bool = False) -> list[StandingRecord]:
+        return list(self._every(f"{_problem_path(name)}/standings", {"best": int(best)}))
 
     def languages(self) -> list[LanguageRecord]:
         return list(self._every("/v1/languages", {}))

@@ -20,9 +20,9 @@ from starlette.requests import Request
 
 from casemill.errors import TooLargeError, UnavailableError
 from casemill.http import job_forms
-from casemill.http.bodies import Body, BodyTooLargeError, SentFile, no_room, pieces, spool
+from casemill.http.bodies import Body, BodyTooLargeError, SentFile, no_room, spool
 from casemill.http.job_forms import JobParameters
-from casemill.records import JobRecord, ProblemRecord
+from casemill.records import JobRecord
 from casemill.service.jobs import Service
 from casemill.service.requests import Note
 from casemill.service.submission import NoSolverError
@@ -73,18 +73,19 @@ class Uploads:
                 ) from None
 
     async def publish(
-        self, service: Service, request: Request, name: str, label: str
-    ) -> tuple[ProblemRecord, list[str]]:
-        """The body is a zip, which can only be read once it is whole."""
-        with spool() as kept:
-            with self._until_closing():
-                async for piece in pieces(request, self._settings.max_bytes, self._stall_seconds):
-                    try:
-                        kept.write(piece)
-                    except OSError as error:
-                        raise no_room(error) from error
-            store = partial(service.publish, kept, name, label, sent=True)
-            return await self._in_thread(service, store, small=False)
+        self, service: Service, request: Request, store: Callable[[dict[str, SentFile]], Value]
+    ) -> Value:
+        """A zip can only be read once it is whole. A body that is no form is the field `tests`."""
+        body = Body(request, self._settings.max_bytes, self._stall_seconds)
+        with closing(body), spool() as kept:
+            while not body.ended:
+                piece = await self._take(body)
+                try:
+                    kept.write(piece)
+                except OSError as error:
+                    raise no_room(error) from error
+            files = body.form.files() if body.form else {"tests": SentFile(None, kept)}
+            return await self._in_thread(service, partial(store, files), small=False)
 
     async def _store(
         self, service: Service, asked: JobParameters, body: Body, head: bytes, note: Note

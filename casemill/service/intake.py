@@ -67,6 +67,8 @@ class Intake:
     ) -> str:
         """The job's id. `name` is its name unless the user gave one; `columns` go to NewJob."""
         options, key = spec.options, spec.options.idempotency_key
+        # Unless its submitter knows better, a job with no input of its own is on secret tests.
+        columns.setdefault("secret", request.problem is not None and "file" not in request.files)
         job = NewJob(
             kind=spec.kind,
             name=printable(options.name or name, NAME_LENGTH),

@@ -8,7 +8,7 @@ may not see do not exist, so an operation needs no check of its own.
 """
 
 import copy
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeVar
 
@@ -23,10 +23,11 @@ from casemill.records import (
     LanguageRecord,
     Page,
     ProblemRecord,
+    PublicationRecord,
     StandingRecord,
     WorkerRecord,
 )
-from casemill.service import admission, output, published_packs, submission
+from casemill.service import admission, output, published_packs, rules, submission
 from casemill.service.callers import OPERATOR, Caller
 from casemill.service.intake import Intake
 from casemill.service.problems import problem_records, published_record, with_published
@@ -57,7 +58,7 @@ if TYPE_CHECKING:
     from casemill.service.problem_tests import ProblemTests
     from casemill.service.standings import Scoreboard
     from casemill_core.bundles import Bundle
-    from casemill_core.execution.program import Program
+    from casemill_core.execution.program import Program, SourceCode
 
 Piece = TypeVar("Piece")
 
@@ -282,8 +283,13 @@ class Service:
         self, ref: str, time_limit: float | None = None, memory_limit: float | None = None
     ) -> JobRecord:
         """Queue the cases that have no answer. A limit that is None stays as it was."""
-        Options(time_limit=time_limit, memory_limit=memory_limit)
-        job = self._find(ref)
+        asked, job = Options(time_limit=time_limit, memory_limit=memory_limit), self._find(ref)
+        if asked.given() and (job.secret or job.edition) and not self.caller.admin:
+            from casemill.service import publications
+
+            rules.are_kept(
+                job.problem, publications.limits_for(self._database, job), asked, self.caller
+            )
         if job.queue is None:
             raise errors.ConflictError(
                 f"job {job.id} is a {job.kind}, whose program is not stored; "
@@ -332,13 +338,38 @@ class Service:
 
     @public_errors()
     def publish(
-        self, files: "Bundle | BinaryIO", name: str | None, label: str, *, sent: bool = False
+        self,
+        files: "Bundle | BinaryIO",
+        name: str | None,
+        label: str,
+        options: Options | None = None,
+        judges: "Mapping[str, SourceCode] | None" = None,
+        *,
+        open_tests: bool = False,
+        sent: bool = False,
     ) -> tuple[ProblemRecord, list[str]]:
         """The record, and remarks. `files` may be a seekable zip; messages call them `label`."""
         from casemill.service import publishing
 
         self.caller.require_admin("publish")
-        return publishing.publish(self._database, self.settings, files, name, label, sent=sent)
+        return publishing.publish(
+            self._database,
+            self.settings,
+            files,
+            name,
+            label,
+            options or Options(),
+            judges or {},
+            open_tests=open_tests,
+            sent=sent,
+        )
+
+    @public_errors()
+    def publication(self, name: str) -> PublicationRecord:
+        """A published problem with its limits, rules and samples, which anyone may see."""
+        from casemill.service import publications
+
+        return publications.record(self._database, name)
 
     @public_errors()
     def unpublish(self, name: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from casemill.service import rules
 from casemill.service.intake import NAME_LENGTH, Intake
 from casemill.service.problem_tests import ProblemTests, of_name
 from casemill.service.requests import JobRequest
@@ -20,13 +21,16 @@ def submit(intake: Intake, request: JobRequest) -> str:
     if tests is None:
         has_checker = request.code.keys() != {"program"}
         tests = of_name(intake.database, str(request.problem), has_checker=has_checker)
-        for remark in tests.suite.remarks:
-            intake.note(remark)
+    options, problem, edition = options_of(tests, request.options), tests.publication, None
+    if problem:
+        judges = sorted(request.code.keys() - {"program"})
+        if rules.are_kept(problem.name, options_of(tests), options, intake.caller, judges):
+            edition = problem.edition
     refs = intake.refs(with_problems_code(request, tests))
     files = tests.upload or tests.bundle(intake.settings.max_bytes)
     spec = Spec(
         kind="judge",
-        options=_options(request.options, tests),
+        options=options,
         problem=tests.pack,
         format=tests.format,
         package=tests.suite.package is not None,
@@ -45,15 +49,19 @@ def submit(intake: Intake, request: JobRequest) -> str:
         grouped=True,
         problem=printable(tests.name, NAME_LENGTH),
         version=spec.tests,
+        secret=bool(problem and problem.is_secret),
+        edition=edition,
+        remarks=tests.suite.remarks or None,
         stages=[Stage.BUILD] * bool(builds) + [Stage.CASES, Stage.WHOLE],
     )
 
 
 def with_problems_code(request: JobRequest, tests: ProblemTests) -> JobRequest:
-    """With a package's validators, and the files that it adds to every program.
+    """With the problem's own checkers, and the files that a package adds to every program.
 
-    They are as local as the package is.
+    They are as local as the problem is.
     """
+    request = replace(request, code={**tests.judges, **request.code})
     package, program = tests.suite.package, request.code["program"]
     if package is None:
         return request
@@ -66,16 +74,18 @@ def with_problems_code(request: JobRequest, tests: ProblemTests) -> JobRequest:
     return replace(request, code={**request.code, **added}, local=local)
 
 
-def _options(chosen: Options, tests: ProblemTests) -> Options:
+def options_of(tests: ProblemTests, chosen: Options | None = None) -> Options:
+    """The problem's own limits and rules, wherever none were chosen."""
+    chosen = chosen or Options()
     package = tests.suite.package
     stated = package.metadata.limits if package else NO_LIMITS
     defaults = {
         "checker_style": "testlib",
-        **tests.rules,
-        "tokens": True,
         "time_limit": stated.seconds or PROGRAM_SECONDS,
         "memory_limit": stated.memory_mb,
         "output_limit": package.metadata.output_mb if package else None,
+        **tests.rules,
+        "tokens": True,
     }
     chosen = replace(chosen, time_limit=chosen.test_seconds, file_time_limit=None)
     return chosen.with_defaults(defaults)

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from casemill.errors import BadProblemError, NotFoundError, UsageError
+from casemill.errors import BadProblemError, ForbiddenError, NotFoundError, UsageError
 from casemill.service import publishing
 from casemill.service.published_packs import pack_ref
 from casemill_core.bundles import Bundle, BundleLimits
+from casemill_core.execution.program import Program
 from casemill_core.file_tree import MAX_DEPTH, MAX_ENTRIES, FileTree
 from casemill_core.problems.entries import Entry
 from casemill_core.problems.packs.pack import Pack
 from casemill_core.problems.suite import PACK_FILE, Suite, read_suite
 from db.database import Database
 from db.jobs import JobRow
+from db.problems import Publication
 from solvers.batch import Batch
 from solvers.errors import printable
 from worker import output
@@ -39,6 +41,9 @@ class ProblemTests:
     pack: CodeRef | None = None
     #: The pack on this machine that the tests are of.
     local_pack: Pack | None = None
+    #: Of published tests. `judges` are the checker and the interactor that came with them.
+    publication: Publication | None = None
+    judges: Mapping[str, Program] = field(default_factory=dict)
     _bundles: list[Bundle] = field(default_factory=list)
 
     @cached_property
@@ -81,11 +86,22 @@ def of_name(database: Database, name: str, *, has_checker: bool) -> ProblemTests
     if (found := publishing.find(database, name)) is None:
         raise NotFoundError(f"{printable(name, 200)}: is no folder, zip or published name")
     tree = publishing.stored_tree(database, found.bundle, name)
-    return _uploaded(tree, found.bundle, found.details, has_checker)
+    judges = publishing.stored_judges(tree, found.details)
+    tests = _uploaded(tree, found.bundle, found.details, has_checker or bool(judges))
+    # Remarks name files that may be secret, and the publisher has had them.
+    suite, rules = replace(tests.suite, remarks=[]), found.details.get("options", {})
+    return replace(
+        tests, suite=suite, rules={**tests.rules, **rules}, publication=found, judges=judges
+    )
 
 
 def of_job(database: Database, job: JobRow, spec: Spec, *, has_checker: bool) -> ProblemTests:
     """The tests and rules of an earlier judging, which need not be sent again."""
+    found = publishing.find(database, job.problem) if job.secret or job.edition else None
+    if found and found.is_of(job):
+        return of_name(database, job.problem, has_checker=has_checker)
+    if job.secret:
+        raise ForbiddenError(f"the tests of job {job.id} are no longer published as {job.problem}")
     if spec.tests is None or (spec.problem and not spec.problem.bundle):
         raise UsageError(f"job {job.id} is no judging whose tests and rules are all stored")
     if has_checker != (spec.checker is not None):

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
+import json
 import re
 import tempfile
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +19,9 @@ from casemill.service.admission import check_code
 from casemill.service.problems import problem_records, published_record
 from casemill.settings import Settings
 from casemill_core.bundles import Bundle, BundleLimits
+from casemill_core.execution.program import SourceCode
 from casemill_core.file_tree import FileTree, Member
+from casemill_core.options import Options
 from casemill_core.problems.kattis.package import is_package
 from casemill_core.problems.packs.manifest import read_manifest
 from casemill_core.problems.packs.needs import languages_needed
@@ -27,6 +32,7 @@ from db.database import Database
 from solvers.errors import ProblemError, printable
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+_PROSE = re.compile(r"(^|/)(readme|license)[^/]*$|\.(md|pdf|tex|html)$", re.IGNORECASE)
 
 
 def publish(
@@ -35,7 +41,10 @@ def publish(
     files: Bundle | BinaryIO,
     name: str | None,
     label: str,
+    options: Options,
+    judges: Mapping[str, SourceCode],
     *,
+    open_tests: bool,
     sent: bool,
 ) -> tuple[ProblemRecord, list[str]]:
     """The record, and remarks about what was passed over. `label` names the files in messages.
@@ -45,13 +54,45 @@ def publish(
     if name is not None:
         _require_free(name, settings)
     bundle = as_bundle(files, label, settings)
-    details, remarks = describe(bundle, label)
+    details, remarks = describe(bundle, label, has_checker=bool(judges))
+    details |= _rules(options, judges, details) | {"open_tests": open_tests}
+    files_of_judges = {
+        f".{role}/{path}": content
+        for role, code in judges.items()
+        for path, content in code.files.items()
+    }
+    bundle = Bundle([*bundle.files.values(), *Bundle.from_mapping(files_of_judges).files.values()])
     if sent and details["has_code"]:
         check_code(settings, f"{printable(label, 200)} holds code")
     if name is None:
         name = details.get("name") or Path(label).name.removesuffix(".zip")
         _require_free(name, settings)
     return published_record(problems.publish(database, name, bundle, details)), remarks
+
+
+def _rules(
+    options: Options, judges: Mapping[str, SourceCode], details: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The details that the publisher's own limits and rules add or change."""
+    given = options.given()
+    if (given or judges) and not details["tests"]:
+        raise UsageError("limits and rules are for a problem's tests, and this one has none")
+    deciding = [details["edition"], given, {role: code.digest for role, code in judges.items()}]
+    return {
+        "options": given,
+        "judges": {role: [code.name, code.language] for role, code in judges.items()},
+        "has_code": details["has_code"] or bool(judges),
+        "edition": hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest(),
+    }
+
+
+def stored_judges(tree: FileTree, details: Mapping[str, Any]) -> dict[str, SourceCode]:
+    """The checker and the interactor that were published with these files, by role."""
+    judges = {}
+    for role, (name, language) in details.get("judges", {}).items():
+        files = Bundle.from_tree(tree.under(f".{role}")).files
+        judges[role] = SourceCode(name, language, {path: files[path].read() for path in files})
+    return judges
 
 
 def unpublish(database: Database, name: str) -> None:
@@ -86,14 +127,17 @@ def as_bundle(files: Bundle | BinaryIO, label: str, settings: Settings) -> Bundl
     )
 
 
-def describe(bundle: Bundle, label: str) -> tuple[dict[str, Any], list[str]]:
+def describe(
+    bundle: Bundle, label: str, *, has_checker: bool = False
+) -> tuple[dict[str, Any], list[str]]:
     """What a server may know of the files without unpacking them again, and remarks.
 
-    Every kind has `kind`, `title`, `can_solve`, `has_code` and the number of `tests`.
+    Every kind has `kind`, `title`, `can_solve`, `has_code`, the number of `tests`, and an
+    `edition`: the digest of those files that decide a verdict.
     """
     if PACK_FILE in bundle.files:
-        return _describe_pack(bundle, label)
-    suite = read_suite(bundle.tree(label))
+        return _describe_pack(bundle, label, has_checker)
+    suite = read_suite(bundle.tree(label), has_checker=has_checker)
     package = suite.package
     details = {
         "kind": "package" if package else "tests",
@@ -101,6 +145,7 @@ def describe(bundle: Bundle, label: str) -> tuple[dict[str, Any], list[str]]:
         "can_solve": False,
         "has_code": bool(package and package.validators()),
         "tests": len(suite.entries),
+        "edition": suite.bundle(BundleLimits(bundle.size)).digest,
     }
     return details, suite.remarks
 
@@ -115,7 +160,9 @@ def stored_tree(database: Database, digest: str, name: str) -> FileTree:
     return FileTree(name, {p: Member(size, False, partial(fetch, p)) for p, size in sizes.items()})
 
 
-def _describe_pack(bundle: Bundle, label: str) -> tuple[dict[str, Any], list[str]]:
+def _describe_pack(
+    bundle: Bundle, label: str, has_checker: bool
+) -> tuple[dict[str, Any], list[str]]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve()
         bundle.unpack(folder)
@@ -138,11 +185,13 @@ def _describe_pack(bundle: Bundle, label: str) -> tuple[dict[str, Any], list[str
         "format": manifest.format.to_data(),
         "rules": dict(manifest.rules),
         "tests": 0,
+        "edition": Bundle(f for f in bundle.files.values() if not _PROSE.search(f.path)).digest,
     }
     if manifest.tests is None:
         return details, []
     tests = "/".join(manifest.tests.relative_to(folder).parts)
-    suite = read_suite(bundle.tree(label), tests, has_checker=manifest.checker is not None)
+    has_checker = has_checker or manifest.checker is not None
+    suite = read_suite(bundle.tree(label), tests, has_checker=has_checker)
     return details | {"tests": len(suite.entries), "tests_folder": tests}, suite.remarks
 
 

@@ -1,11 +1,13 @@
 """The pages. They only read: every change goes through the API."""
 
+from contextlib import suppress
 from typing import Annotated, get_args
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
+from casemill.errors import ForbiddenError
 from casemill.http.context import Server
 from casemill.records import JobState
 from casemill.service.jobs import Service
@@ -62,6 +64,9 @@ def case_page(server: Server, request: Request, ref: str, number: int) -> Respon
     ref, spec = job["id"], service.spec(job["id"])
     case, rules = service.case(ref, number), spec.rules
     outline = service.outline(ref) if job["kind"] == "check" and job["verdict"] else None
+    shown = None
+    with suppress(ForbiddenError):
+        shown = case_views.preview(service.case_input(ref, number, number), _INPUT_BYTES)
     return page(
         request,
         "case.html",
@@ -70,7 +75,7 @@ def case_page(server: Server, request: Request, ref: str, number: int) -> Respon
         error=marked_sentence((case["error"] or "")[: case_views.MOST_TEXT], rules),
         contrast=case_views.contrast_of(case, rules, IN_A_BLOCK),
         outline=outline,
-        input=case_views.preview(service.case_input(ref, number, number), _INPUT_BYTES),
+        input=shown,
         has_picture=spec.problem is not None and drawing.has_pictures(job["problem"]),
     )
 

@@ -32,6 +32,7 @@ OTHER_ROUTES = {
     "PUT /v1/problems/{name}": 403,
     "DELETE /v1/problems/{name}": 403,
     "GET /v1/problems/{name}/standings": 403,
+    "GET /v1/problems/{name}": 404,
     "POST /v1/tokens": 403,
     "GET /v1/tokens": 403,
     "DELETE /v1/tokens/{name}": 403,
