@@ -3,32 +3,40 @@
 from __future__ import annotations
 
 import shutil
+from pathlib import Path
 
 import click
 
 from casemill.cli import flags
-from casemill.cli.text import print_json
-from casemill.errors import ExitCode
+from casemill.cli.text import note, print_csv, print_json
+from casemill.errors import ExitCode, UsageError
 from casemill_core.options import Options
 
 
 @click.command()
 @click.argument("tests")
 @click.argument("programs", nargs=-1, metavar="[PROGRAM]...")
+@click.option(
+    "--each",
+    type=click.Path(exists=True, path_type=Path),
+    metavar="DIR|ZIP",
+    help="Judge every file, folder or zip in it as one person's program.",
+)
 @flags.checker
 @flags.interactor
 @flags.options_of("judge", without=flags.OF_ONE_JOB)
 @flags.local
 @flags.concurrency
-@flags.as_json
+@flags.output_format
 def judge(
     tests: str,
     programs: tuple[str, ...],
+    each: Path | None,
     checker: str | None,
     interactor: str | None,
     local: bool,
     concurrency: int | None,
-    as_json: bool,
+    form: str,
     options: Options,
 ) -> ExitCode:
     """Run each program on each test file, and print their verdicts and times.
@@ -41,19 +49,28 @@ def judge(
     """
     from casemill.cli.judge_jobs import JudgeArguments, run_judging
     from casemill.cli.judge_report import is_as_wanted, report_lines
+    from casemill.cli.matrix import spreadsheet
 
+    if each and programs:
+        raise UsageError("--each takes one folder or zip in place of any PROGRAM")
     judges = {"checker": checker, "interactor": interactor}
     given = JudgeArguments(
         tests=tests,
         programs=programs,
+        each=each,
         judges={role: word for role, word in judges.items() if word is not None},
         options=options,
         local=local,
         concurrency=concurrency,
     )
     found, records = run_judging(given)
-    if as_json:
+    if form == "json":
         print_json(records)
+    elif form == "csv":
+        print_csv(*spreadsheet(records))
+        for record in records:
+            if record["job"] is None:
+                note(f"{record['program']}: {record['error']}")
     else:
         width = shutil.get_terminal_size((100, 24)).columns
         print(*report_lines(given, found, records, width), sep="\n")

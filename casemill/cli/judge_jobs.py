@@ -6,12 +6,14 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import cast
 
 from casemill.cli.backend import Backend
 from casemill.cli.driver import Driver, starts_workers
 from casemill.cli.files import open_tree
+from casemill.cli.judge_each import judge_each
 from casemill.cli.judge_package import example_submissions, judge_all, missing_here
 from casemill.cli.programs import can_travel, users_code
 from casemill.cli.text import note
@@ -26,6 +28,7 @@ from casemill.settings import Settings
 from casemill_core.execution.languages import language_named, language_of
 from casemill_core.execution.program import Program, SourceCode
 from casemill_core.options import Options
+from casemill_core.problems.hand_ins import read_hand_ins
 from casemill_core.problems.kattis.package import ExampleSubmission
 from casemill_core.problems.packs.pack import Pack
 from casemill_core.problems.registry import get_problem
@@ -40,6 +43,7 @@ class JudgeArguments:
 
     tests: str
     programs: Sequence[str]
+    each: Path | None
     #: The checker and the interactor that were given, by role.
     judges: Mapping[str, str]
     options: Options
@@ -52,16 +56,18 @@ def run_judging(given: JudgeArguments) -> tuple[ProblemTests | None, list[JudgeR
     settings, options = Settings.from_env(), given.options
     code = {word: _program(word, options.language, given.tests) for word in given.programs}
     code |= {word: users_code(f"--{role}", word) for role, word in given.judges.items()}
+    hand_ins = read_hand_ins(given.each, options.language) if given.each else []
     own = given.local or starts_workers(settings) or not can_travel(code.values())
     if options.no_sandbox and not own:
         raise UsageError("--no-sandbox is for a local job; add --local")
     judges = {role: code[word] for role, word in given.judges.items()}
     with Driver(settings, local=own, concurrency=given.concurrency) as driver:
         tests = _tests(driver.store, given.tests, has_checker=bool(judges))
-        for remark in tests.suite.remarks if tests else ():
+        for remark in (told := tests.suite.remarks if tests else []):
             note(remark)
-        examples = _examples(driver.store, tests, given, code, own=own)
+        examples = [] if hand_ins else _examples(driver.store, tests, given, code, own=own)
         programs = {**code, **{each.name: each.code for each in examples}}
+        programs |= {each.name: each.program for each in hand_ins if each.program}
         # The submissions of a published package are stored code, like the rest of it.
         local = [*judges, *["program"] * (not (examples and tests and tests.upload))]
         common = JobRequest(
@@ -84,9 +90,14 @@ def run_judging(given: JudgeArguments) -> tuple[ProblemTests | None, list[JudgeR
             ]
             jobs = driver.run(requests, own=own)
             for remark in dict.fromkeys(remark for job in jobs for remark in job["remarks"]):
-                note(remark)
+                if remark not in told:
+                    note(remark)
             return [_as_named_here(cast("JudgeRecord", r), tests) for r in driver.reports(jobs)]
 
+        if hand_ins:
+            missing = missing_here if own else _missing_on_workers(driver.store)
+            entries = tests.suite.entries if tests else []
+            return tests, judge_each(partial(judge, chosen=options), hand_ins, missing, entries)
         if tests is None:
             return None, judge(given.programs, options)
         names = given.programs or [each.name for each in examples]

@@ -36,7 +36,7 @@ def report_lines(
     for record in unwanted:
         yield ""
         yield from map(printable, _failure(given, tests, record))
-    if not given.programs:
+    if not (given.programs or given.each):
         kept, all = len(records) - len(unwanted), counted(len(records), "submission")
         yield from ("", f"{kept:,} of {all} got the promised verdict")
 
@@ -47,7 +47,9 @@ def _failure(
     program, failure = record["program"], record["first_failure"]
     if record["broken_promise"]:
         yield f"{program}: {record['broken_promise']}"
-    if record["error"] is not None:
+    if record["job"] is None:
+        yield f"{program}: {record['error']}"
+    elif record["error"] is not None:
         lines = record["error"].expandtabs().splitlines()
         yield f"{program}: does not compile"
         yield from (f"  | {printable(line, 200)}" for line in lines[:_COMPILER_LINES])
@@ -59,7 +61,7 @@ def _failure(
         yield from (f"  {line}" for line in (*why[1:], *stderr_lines(test["stderr"])))
         if failure["holds_many_cases"] and (command := _check_command(given, tests, record)):
             yield f"  To find the case: {command}"
-        elif tests is None or tests.upload:
+        elif (tests is None or tests.upload) and "secret" not in test:
             yield f"  To get the input: casemill case {record['job']} {failure['test']}"
 
 
@@ -69,7 +71,7 @@ def _check_command(
     """None where `check` could not be given the same files or rules."""
     failure = record["first_failure"]
     assert failure
-    if tests is None:
+    if tests is None or given.each:
         return None
     entry, tree = tests.suite.entries[failure["test"] - 1], tests.suite.tree
     rules = _flags_as_typed(given, tests.suite.package, entry.flags)

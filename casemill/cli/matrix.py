@@ -42,6 +42,13 @@ def matrix(records: Sequence[JudgeRecord], width: int) -> list[str]:
     return _strips(records, width)
 
 
+def spreadsheet(records: Sequence[JudgeRecord]) -> tuple[list[str], list[list[object]]]:
+    """The header, and a row for each program with each test's verdict."""
+    fields = ["program", "verdict", "accepted", "total", "score"]
+    rows = [[*map(r.get, fields), *(test["verdict"] for test in r["tests"])] for r in records]
+    return [*fields, *(test["file"] for test in records[0]["tests"])], rows
+
+
 def _summary(records: Sequence[JudgeRecord]) -> Table:
     table = [["program", "verdict", "passed", "slowest"]]
     for record in records:
@@ -55,7 +62,7 @@ def _summary(records: Sequence[JudgeRecord]) -> Table:
 
 def _cells(records: Sequence[JudgeRecord]) -> Table:
     files = [test["file"] for test in records[0]["tests"]]
-    shared = posixpath.commonpath([posixpath.dirname(file) for file in files])
+    shared = posixpath.commonpath([posixpath.dirname(file) for file in files] or [""])
     names = [printable(stem(file).removeprefix(shared).lstrip("/")) for file in files]
     return [names, *([_cell(test) for test in record["tests"]] for record in records)]
 

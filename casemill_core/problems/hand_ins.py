@@ -23,6 +23,7 @@ from casemill_core.file_names import natural
 from casemill_core.file_tree import FileTree, Hazard, Member
 from casemill_core.problems.testsets.pairs import listing
 from casemill_core.zips import zip_tree
+from solvers.errors import printable
 
 # What systems, editors and build tools leave among a person's files.
 _LITTER = re.compile(
@@ -38,6 +39,7 @@ _FLAT_EXPORTS = (
 )
 _RESUBMITTED = re.compile(r"-\d(?=\.\w+$)")
 _MOODLE_FOLDER = "_assignsubmission_"
+_NO_TEXT = (b"\x7fELF", b"PK\x03\x04", b"PK\x05\x06")
 _ZIPS_DEEP = 3
 _ENTRIES_OF_A_ZIP = 50_000
 # A larger file that is no source, such as a report, is not taken along.
@@ -62,7 +64,13 @@ def read_hand_ins(place: Path, language: str | None = None) -> list[HandIn]:
         tree = FileTree.of_folder(place, links=False, ignore=_is_litter)
     if not (entries := _people(tree, is_zip=place.is_file())):
         raise FileError("holds no entry to judge", file=str(place))
-    return [_hand_in(name, entries[name], language) for name in sorted(entries, key=natural)]
+    found: dict[str, HandIn] = {}
+    for entry in sorted(entries, key=natural):
+        name = printable(unicodedata.normalize("NFC", entry))
+        while name in found:  # Two spellings of one accent are still two entries.
+            name += "'"
+        found[name] = _hand_in(name, entries[entry], language)
+    return list(found.values())
 
 
 def _people(tree: FileTree, *, is_zip: bool) -> dict[str, FileTree]:
@@ -114,7 +122,6 @@ def _regrouped(entries: dict[str, FileTree]) -> dict[str, FileTree] | None:
 
 
 def _hand_in(name: str, files: FileTree, language: str | None) -> HandIn:
-    name = unicodedata.normalize("NFC", name)
     try:
         return HandIn(name, _program(name, files, language, _ZIPS_DEEP))
     except CoreError as error:
@@ -146,6 +153,8 @@ def _program(name: str, tree: FileTree, language: str | None, zips_left: int) ->
     others = (p for p in members.keys() - sources if members[p].size <= _OTHER_FILE_BYTES)
     files = _read({path: members[path] for path in sorted([*own, *others])})
     main = next(filter(language_of, files), next(iter(files))) if len(own) == 1 else None
+    if main and files[main].startswith(_NO_TEXT):
+        raise SourceError(f"{main} is a compiled program or a zip, and no source file")
     label = posixpath.basename(main) if main else re.sub(r"\W", "_", name)
     return SourceCode.from_files(label, files, language, lenient=True)
 

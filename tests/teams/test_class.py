@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from contextlib import ExitStack
 
 import httpx
@@ -261,3 +262,35 @@ def test_standings_count_only_what_was_judged_by_the_problems_tests_and_rules(sc
     assert len(school.teacher.standings("week")) == 2
     with pytest.raises(NotFoundError):
         school.teacher.standings("no-such-week")
+
+
+@pytest.mark.parametrize("where", ["here", "server", "published"])
+def test_each_entry_of_an_export_gets_its_row_wherever_it_is_judged(school, where):
+    inner = {"hw/main.py": "import upper", "hw/upper.py": RIGHT, "hw/old.py": "print(0)"}
+    files = {
+        "Week 3/=1+1/\xe9 x.py": RIGHT,
+        "Week 3/=1+1/report.pdf": "%PDF",
+        "Week 3/s\x1b[2J.py": "print('SHOWN')",
+        "Week 3/s\xe9 3/hw.zip": make_zip(school.cli.folder / "hw.zip", inner).read_bytes(),
+        "Week 3/t4.cpp": b"\x7fELF",
+        "Week 3/t5.go": "package main",
+        "__MACOSX/Week 3/._t4.cpp": "",
+    }
+    make_zip(school.cli.folder / "export.zip", files)
+    tests = make_folder(school.cli.folder / "marked", TESTS)
+    no_go = make_folder(school.cli.folder, {"no-go.toml": '[go]\nbuild = "no-such-go"\n'})
+    env = {"CASEMILL_URL": school.server.url}
+    if where == "here":
+        env = {"CASEMILL_LANGUAGES": str(no_go / "no-go.toml")}
+    elif where == "published":
+        tests = school.publish("marks")["name"]
+    done = school.cli("judge", tests, "--each", "export.zip", "--format", "csv", env=env, code=1)
+    assert list(csv.reader(io.StringIO(done.stdout))) == [
+        ["program", "verdict", "accepted", "total", "score", "sample1.in", "t2.in", "t3.in"],
+        ["'=1+1", "accepted", "3", "3", "", *["accepted"] * 3],
+        [r"s\x1b[2J.py", "wrong-answer", "1", "3", "", "accepted", *["wrong-answer"] * 2],
+        ["s\xe9 3", "accepted", "3", "3", "", *["accepted"] * 3],
+        ["t4.cpp", "compile-error", "0", "3", "", *["compile-error"] * 3],
+        ["t5.go", "compile-error", "0", "3", "", *["compile-error"] * 3],
+    ]
+    assert re.search("t4.cpp is a compiled program.*\nt5.go: .*Go", done.stderr)

@@ -1,0 +1,32 @@
+"""`judge --each`: a record for every entry, also for one that cannot be run."""
+
+from collections.abc import Callable, Sequence
+from typing import cast
+
+from casemill_core.execution.program import SourceCode
+from casemill_core.grading.result import Verdict
+from casemill_core.problems.entries import Entry
+from casemill_core.problems.hand_ins import HandIn
+from casemill_core.problems.report import JudgeRecord, not_compiled, record_of
+from solvers.limits import NO_LIMITS
+
+
+def judge_each(
+    judge: Callable[[list[str]], list[JudgeRecord]],
+    hand_ins: Sequence[HandIn],
+    missing_tools: Callable[[SourceCode], str | None],
+    tests: Sequence[Entry],
+) -> list[JudgeRecord]:
+    """`judge` takes entries by name. `tests` is empty where only a server knows them."""
+    faults = {name: missing_tools(code) if code else fault for name, code, fault in hand_ins}
+    names = [name for name, fault in faults.items() if fault is None]
+    records = dict(zip(names, judge(names) if names else [], strict=True))
+    if names:
+        tests = [Entry(test["file"], None) for test in records[names[0]]["tests"]]
+    return [records.get(name) or _refused(name, fault, tests) for name, fault in faults.items()]
+
+
+def _refused(name: str, fault: str | None, tests: Sequence[Entry]) -> JudgeRecord:
+    record = record_of("", name, NO_LIMITS, tests, not_compiled(len(tests)))
+    record["verdict"], record["error"] = Verdict.COMPILE_ERROR, fault
+    return cast("JudgeRecord", {**record, "job": None})
