@@ -31,7 +31,7 @@ class Input:
 
     def answer_path(self, folder: str) -> Path:
         """Where the output for this member of a test set goes, under `folder`."""
-        from casemill_core.problems.testsets.names import stem
+        from casemill_core.file_names import stem
 
         return Path(folder, f"{stem(str(self.relative))}.ans")
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from casemill.cli.files import Input, inputs, member, single_input
 from casemill.cli.text import note
 from casemill.errors import UsageError
+from casemill_core.file_names import stem
 from casemill_core.file_tree import FileTree
-from casemill_core.problems.testsets.names import stem
 from casemill_core.problems.testsets.pairs import find_elsewhere
 
 

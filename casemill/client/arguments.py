@@ -52,8 +52,14 @@ def add_file(form: JobForm, field: str, file: File) -> None:
     form.add(field, _name_of(stream), stream)
 
 
-def add_source(form: JobForm, field: str, source: SourceFile, language: str | None) -> None:
-    """A file on the disk goes with the local files that it includes."""
+def add_source(
+    form: JobForm,
+    field: str,
+    source: SourceFile,
+    language: str | None,
+    files: Iterable[object] = (),
+) -> None:
+    """A file on the disk goes with the local files that it includes, but none of `files`."""
     if isinstance(source, tuple):
         name, text = source
         form.add(field, name, io.BytesIO(text.encode() if isinstance(text, str) else text))
@@ -61,8 +67,9 @@ def add_source(form: JobForm, field: str, source: SourceFile, language: str | No
         return
     from casemill_core.execution.sources import SourceFiles
 
+    tests = [each for each in files if isinstance(each, str | os.PathLike)]
     with _public_errors():
-        form.add_source(field, SourceFiles.open(Path(source), language))
+        form.add_source(field, SourceFiles.open(Path(source), language, tests=tests))
 
 
 def add_tests(form: JobForm, tests: File | Iterable[Pair]) -> None:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from casemill.records import StandingRecord
 from casemill.service import output, publishing
 from casemill.service.visibility import VisibleJobs
+from casemill_core.file_names import natural
 from casemill_core.grading.result import Verdict
 from casemill_core.problems.entries import Entry
-from casemill_core.problems.testsets.names import natural
 from db.database import Database
 from db.errors import JobGoneError
 from db.jobs import JobRow

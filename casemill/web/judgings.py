@@ -8,9 +8,9 @@ from casemill.check_words import comparison_flags, limit_flags
 from casemill.errors import NotFoundError
 from casemill.records import CaseRecord, JobRecord
 from casemill.service.jobs import Service
+from casemill_core.file_names import stem
 from casemill_core.problems.entries import Entry
 from casemill_core.problems.kattis.default_validator import DefaultValidator
-from casemill_core.problems.testsets.names import stem
 from worker.spec import Spec
 
 _PROGRAMS_PER_PAGE = 25

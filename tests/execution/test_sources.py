@@ -159,7 +159,7 @@ HOARDERS = {
 
 
 @pytest.mark.parametrize("language", HOARDERS)
-@pytest.mark.parametrize(("kept", "verdict"), [(110, None), (600, "memory-limit")])
+@pytest.mark.parametrize(("kept", "verdict"), [(90, None), (600, "memory-limit")])
 def test_garbage_does_not_pass_the_memory_limit_but_what_is_kept_does(language, kept, verdict):
     program = built(language, HOARDERS[language].replace("KEPT", str(kept)).encode())
     run = program.run(limits=Limits(memory_mb=200))

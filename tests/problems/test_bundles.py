@@ -1,3 +1,4 @@
+import gzip
 import io
 import os
 import zipfile
@@ -24,6 +25,12 @@ def bundle_of(request, tmp_path):
 
 def contents(bundle):
     return {path: file.read() for path, file in bundle.files.items()}
+
+
+def test_what_gzip_holds_counts_towards_the_limit(bundle_of):
+    files = {f"{n}.in": gzip.compress(bytes(6000)) for n in (1, 2)}
+    with pytest.raises(FileTooLargeError, match="limit of 11,999 bytes"):
+        bundle_of(files, max_bytes=11_999)
 
 
 def test_the_same_files_have_one_digest_however_they_arrive(bundle_of, tmp_path):
