@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 
 from casemill import __version__
-from casemill.api import fleet, jobs, publications, reports, submissions, tokens
+from casemill.api import fleet, jobs, publications, reports, run_code, submissions, tokens
 from casemill.errors import CasemillError
 from casemill.http import failures
 from casemill.http.context import Shared
@@ -19,7 +19,7 @@ from casemill.web.pages import router as pages_router
 from casemill.web.rendering import refusal
 from casemill.web.rendering import router as static_router
 
-_API_PATHS = ("/v1", "/metrics", "/openapi.json", "/healthz", "/readyz")
+_API_PATHS = ("/v1", "/run_code", "/metrics", "/openapi.json", "/healthz", "/readyz")
 _METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE")
 _DESCRIPTION = (
     "Upload a multi-case contest file, follow its job, and fetch the judge output and each case's "
@@ -49,7 +49,7 @@ def create_app(shared: Shared) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.shared = shared
-    for routes in (submissions, jobs, reports, fleet, publications, tokens):
+    for routes in (submissions, jobs, reports, fleet, publications, tokens, run_code):
         app.include_router(routes.router, responses=failures.documented(401, 403, 503, 507))
     app.include_router(fleet.probes)
     for router in (pages_router, login_router, static_router):

@@ -14,6 +14,7 @@ from casemill.errors import UsageError
 from casemill.http.access import Gate, is_loopback
 from casemill.http.context import Shared
 from casemill.http.poller import Watcher
+from casemill.http.run_waiter import RunWaiter
 from casemill.http.uploads import Uploads
 from casemill.service.jobs import Service
 from worker.logs import log
@@ -49,9 +50,8 @@ def listen(host: str, port: int) -> socket.socket:
 
 def run(service: Service, listener: socket.socket, stall_seconds: float) -> None:
     """Serve until SIGTERM or Ctrl-C."""
-    shared = Shared(
-        service, Watcher(service), Uploads(service.settings, stall_seconds), Gate(service)
-    )
+    uploads, runs = Uploads(service.settings, stall_seconds), RunWaiter(service.code_runs)
+    shared = Shared(service, Watcher(service), uploads, Gate(service), runs)
     config = uvicorn.Config(
         create_app(shared),
         lifespan="off",
@@ -87,4 +87,5 @@ class _Server(uvicorn.Server):
         log.info("stopping; requests under way get %d s to end", _GRACE_SECONDS)
         self._shared.watcher.close()
         self._shared.uploads.close_in(_GRACE_SECONDS)
+        self._shared.runs.close_in(_GRACE_SECONDS)
         await super().shutdown(sockets)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar, TypeVarTuple
 
+from casemill_core.errors import CoreError
 from casemill_core.execution import cache
 from db import results, stage_results, tasks
 from db.case_rows import TaskResult
@@ -103,7 +104,7 @@ class TaskRunner:
         assert claimed.lease.stage != Stage.CASES
         try:
             found = of_kind(job.spec.kind).run_stage(job, claimed.lease)
-        except SolversError as error:
+        except (SolversError, CoreError) as error:
             found = StageResult(error=job_error_of(error))
         if found.error:
             log.warning("failed: %s", found.error["message"], extra=place(claimed))

@@ -5,6 +5,8 @@ import hashlib
 import hmac
 import re
 import time
+from base64 import b64decode
+from contextlib import suppress
 from ipaddress import ip_address
 
 from anyio import CapacityLimiter, to_thread
@@ -22,7 +24,7 @@ SESSION_SECONDS = 30 * 86_400
 _PROBES = ("/healthz", "/readyz")
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-proto", "x-real-ip")
 _HOST = re.compile(r"(?:\[(?P<six>[0-9a-fA-F:.]+)\]|(?P<name>[^:\[\]]+))(?::[0-9]{1,5})?")
-_OPEN_TO_MEMBERS = re.compile(r"/v1/jobs(/.*)?|/logout", re.DOTALL)
+_OPEN_TO_MEMBERS = re.compile(r"/v1/jobs(/.*)?|/run_code|/logout", re.DOTALL)
 _LOOKUPS_AT_ONCE = 8
 
 
@@ -71,9 +73,8 @@ class Gate:
         return None
 
     async def _identify(self, request: Request, key: str) -> Caller:
-        header = request.headers.get("authorization", "")
-        if header.lower().startswith("bearer "):
-            if caller := await self.holder_of(header[len("bearer ") :].strip(), request):
+        if (token := _given_token(request)) is not None:
+            if caller := await self.holder_of(token, request):
                 return caller
             raise UnauthorizedError("the server refuses the token; check CASEMILL_TOKEN")
         if session := session_in(request.cookies.get(COOKIE, ""), key):
@@ -95,6 +96,17 @@ class Gate:
 def new_session(key: str, caller: Caller = OPERATOR) -> str:
     """The cookie for a browser that has just signed in. `key` is CASEMILL_TOKEN."""
     return BrowserSession(int(time.time()) + SESSION_SECONDS, caller.token_hash).cookie(key)
+
+
+def _given_token(request: Request) -> str | None:
+    scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return credentials.strip()
+    # Its clients can only put a password in the address. Elsewhere a browser might send one along.
+    if scheme.lower() == "basic" and request.scope["path"] == "/run_code":
+        with suppress(ValueError):
+            return b64decode(credentials).decode().partition(":")[2]
+    return None
 
 
 def _is_same(given: str, secret: str) -> bool:

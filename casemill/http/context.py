@@ -7,6 +7,7 @@ from fastapi import Depends, Request
 
 from casemill.http.access import Gate
 from casemill.http.poller import Watcher
+from casemill.http.run_waiter import RunWaiter
 from casemill.http.uploads import Uploads
 from casemill.service.jobs import Service
 
@@ -17,6 +18,7 @@ class Shared:
     watcher: Watcher
     uploads: Uploads
     gate: Gate
+    runs: RunWaiter
 
 
 # Asynchronous, because FastAPI would spend a thread on a plain function.

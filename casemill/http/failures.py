@@ -30,6 +30,7 @@ _MEANINGS = {
     422: "`bad-request`; for an upload also `bad-input`, `bad-problem`, `idempotency-key-reused`.",
     429: "`queue-full`: too many jobs, or too many of this owner's, are unfinished.",
     503: "`unavailable`: the database cannot be reached. See `Retry-After`.",
+    504: "`run-timeout`: the run did not start within 10 s, or was lost. Send it again.",
     507: "`storage-error`: the disk is full, or the database is damaged.",
 }
 
@@ -97,4 +98,4 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 def _reworded(kind: str, message: str) -> str:
     ours = {"missing": "this parameter is required", "extra_forbidden": "no such parameter"}
-    return ours.get(kind) or message.removeprefix("Input ")
+    return ours.get(kind) or message.removeprefix("Input ").removeprefix("Value error, ")

@@ -40,7 +40,7 @@ _LARGE_AT_ONCE = 8
 class Uploads:
     def __init__(self, settings: Settings, stall_seconds: float) -> None:
         self._settings = settings
-        self._stall_seconds = stall_seconds
+        self.stall_seconds = stall_seconds
         self._small = CapacityLimiter(_SMALL_AT_ONCE)
         self._large = CapacityLimiter(_LARGE_AT_ONCE)
         self._large_of: dict[str, CapacityLimiter] = {}
@@ -57,7 +57,7 @@ class Uploads:
     async def accept(
         self, service: Service, request: Request, asked: JobParameters, note: Note
     ) -> JobRecord:
-        with closing(Body(request, self._settings.max_bytes, self._stall_seconds)) as body:
+        with closing(Body(request, self._settings.max_bytes, self.stall_seconds)) as body:
             try:
                 head = await self._take(body)
                 async with self._place_in_queue(service, asked.options.idempotency_key):
@@ -76,7 +76,7 @@ class Uploads:
         self, service: Service, request: Request, store: Callable[[dict[str, SentFile]], Value]
     ) -> Value:
         """A zip can only be read once it is whole. A body that is no form is the field `tests`."""
-        body = Body(request, self._settings.max_bytes, self._stall_seconds)
+        body = Body(request, self._settings.max_bytes, self.stall_seconds)
         with closing(body), spool() as kept:
             while not body.ended:
                 piece = await self._take(body)

@@ -78,6 +78,7 @@ class Intake:
             memory_limit=options.memory_limit,
             idempotency_key=key and self.caller.own_key(key),
             owner=self.caller.name,
+            batch=options.batch,
             webhook=options.webhook,
             bundles=spec.bundles,
             **columns,

@@ -29,6 +29,7 @@ from casemill.records import (
 )
 from casemill.service import admission, output, published_packs, rules, submission
 from casemill.service.callers import OPERATOR, Caller
+from casemill.service.code_runs import CodeRuns
 from casemill.service.intake import Intake
 from casemill.service.problems import problem_records, published_record, with_published
 from casemill.service.requests import JobRequest, Note
@@ -43,6 +44,7 @@ from casemill.service.serializers import (
 from casemill.service.tokens import NamedTokens
 from casemill.service.visibility import VisibleJobs
 from casemill.settings import Settings
+from casemill_core.execution import cache
 from casemill_core.options import Options
 from db import cases, events, histogram, jobs, problems, removal, retries, totals, workers
 from db.database import Database
@@ -82,6 +84,10 @@ class Service:
     @property
     def tokens(self) -> NamedTokens:
         return NamedTokens(self._database, self.caller)
+
+    @property
+    def code_runs(self) -> CodeRuns:
+        return CodeRuns(self._database)
 
     @property
     def _jobs(self) -> VisibleJobs:
@@ -302,7 +308,10 @@ class Service:
 
     @public_errors()
     def delete(self, ref: str) -> None:
-        removal.delete(self._database, self._find(ref).key)
+        job = self._find(ref)
+        removal.delete(self._database, job.key)
+        # Workers clean their own machines, but none need be running on this one.
+        cache.remove_folders_of(job.id)
 
     @public_errors()
     def finish_deletions(self) -> None:

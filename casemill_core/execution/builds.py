@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 
 from casemill_core.execution.cache import HeldFolder, cached_folder, key_of
-from casemill_core.execution.executable import Executable
+from casemill_core.execution.executable import Executable, Outcome
 from casemill_core.execution.java import java_classes
 from casemill_core.execution.languages import PLACEHOLDER, Language, language_named
 from casemill_core.execution.precompiled import Precompiled, precompiled
@@ -27,10 +27,14 @@ _SHOWN_LINES = 30
 
 
 class CompileError(BuildError):
-    """The code does not build. `messages` is the start of what the compiler printed, as text."""
+    """The code does not build. `messages` is the start of what the compiler printed, as text.
 
-    def __init__(self, summary: str, messages: str = "") -> None:
+    `outcome` is of the compiler's run, if it came to one.
+    """
+
+    def __init__(self, summary: str, messages: str = "", outcome: Outcome | None = None) -> None:
         super().__init__(summary, messages)
+        self.outcome = outcome
         self.summary = summary
         self.messages = messages or summary
 
@@ -41,8 +45,8 @@ class CompileError(BuildError):
         return "\n".join([printable(self.summary), *shown, *more])
 
 
-def build_source(code: SourceFiles, sandbox: Sandbox) -> Executable:
-    """Raises BuildError."""
+def build_source(code: SourceFiles, sandbox: Sandbox, limits: Limits = _BUILD_LIMITS) -> Executable:
+    """`limits` are the compiler's. Raises BuildError."""
     language = language_named(code.language)
     name, files, sources = code.name, code.files, code.sources
     if not sources:
@@ -85,7 +89,7 @@ def build_source(code: SourceFiles, sandbox: Sandbox) -> Executable:
             if language.precompile and len(files) == 1:
                 command = (build.words[0], *language.build[1:])
                 header = precompiled(language.precompile, command, toolchain, files[sources[0]])
-            _compile(code, language, build, header)
+            _compile(code, language, build, header, limits)
         if "{class}" in " ".join(language.run) and not main_class:
             raise CompileError(f"{name} has no class with a `main` method")
 
@@ -133,20 +137,24 @@ def build_copy(
 
 
 def _compile(
-    code: SourceFiles, language: Language, build: Executable, header: Precompiled | None
+    code: SourceFiles,
+    language: Language,
+    build: Executable,
+    header: Precompiled | None,
+    limits: Limits,
 ) -> None:
     """Raises CompileError, with the words of the first try."""
     first = build.given(*header.words) if header else build
-    run = first.run_build(_BUILD_LIMITS, {"header": header.files} if header else None)
+    run = first.run_build(limits, {"header": header.files} if header else None)
     if not run.detail.error:
         return
     said = as_text(run.output[:_KEPT_BYTES])
     if run.exit_code and not (language.no_retry and re.match(language.no_retry, said)):
         for flags in language.retry_with:
-            if build.given(*flags.split()).run_build(_BUILD_LIMITS).exit_code == 0:
+            if build.given(*flags.split()).run_build(limits).exit_code == 0:
                 return
     summary = f"{code.name} does not compile: {Path(build.words[0]).name} {run.detail.error}"
-    raise CompileError(summary, "".join(f"note: {why}\n" for why in code.refused) + said)
+    raise CompileError(summary, "".join(f"note: {why}\n" for why in code.refused) + said, run)
 
 
 def _plain(name: str, file: str, content: bytes, language: Language) -> bytes:
