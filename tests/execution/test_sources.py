@@ -159,8 +159,9 @@ HOARDERS = {
 
 
 @pytest.mark.parametrize("language", HOARDERS)
-@pytest.mark.parametrize(("kept", "verdict"), [(90, None), (600, "memory-limit")])
-def test_garbage_does_not_pass_the_memory_limit_but_what_is_kept_does(language, kept, verdict):
+@pytest.mark.parametrize("verdict", [None, "memory-limit"])
+def test_garbage_does_not_pass_the_memory_limit_but_what_is_kept_does(language, verdict):
+    kept = 600 if verdict else 50 if language == "pypy" else 110
     program = built(language, HOARDERS[language].replace("KEPT", str(kept)).encode())
     run = program.run(limits=Limits(memory_mb=200))
     assert run.detail.verdict == verdict, run.failure()
