@@ -62,12 +62,13 @@ def solver_code(
     """The source file or executable that the PROBLEM argument names, if it names no problem."""
     if not _is_file(word) or Path(word).name == _MANIFEST or _is_installed(word, settings):
         return None
+    from casemill_core.errors import UnknownEndingError
     from casemill_core.execution.executable import StartError
     from casemill_core.execution.program import program_from
 
     try:
         return program_from(word if "/" in word else f"./{word}", language, tests=tests)
-    except StartError as error:
+    except (StartError, UnknownEndingError) as error:
         if os.access(word, os.X_OK):
             raise
         raise BadProblemError(
