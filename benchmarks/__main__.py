@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchmarks import (
     alone,
+    evals,
     execution,
     fleet,
     formats,
@@ -25,6 +26,7 @@ PARTS = {
     part.__name__: part
     for part in (
         *(programs.python, programs.cpp),
+        *(evals.humaneval, evals.samples, evals.sample_sizes, evals.sample_slots),
         *(alone.solve, alone.embedded, fleet.distributed, alone.start, fleet.obvious),
         *(fleet.scaling, scaling.slots, alone.size, fleet.fairness, fleet.costs),
         *(own.own, own.own_slow),

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
@@ -55,10 +55,10 @@ class Fleet:
 
 
 @contextmanager
-def fleet_on(bench: Bench, slots: int = 1) -> Iterator[Fleet]:
+def fleet_on(bench: Bench, slots: int = 1, env: Mapping[str, str] | None = None) -> Iterator[Fleet]:
     with bench.scratch() as folder, PostgresServer() as postgres, RedisServer() as redis:
         urls = {"CASEMILL_DATABASE_URL": postgres.new_database(), "CASEMILL_BROKER_URL": redis.url}
-        with Cli(folder, **urls) as cli, Scene(cli) as scene:
+        with Cli(folder, **urls, **(env or {})) as cli, Scene(cli) as scene:
             yield Fleet(bench, scene, postgres, redis, slots)
 
 

@@ -1,5 +1,7 @@
 """A folder or zip on this machine, as the files that are published or sent from it."""
 
+import os
+import re
 import tomllib
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +10,8 @@ from casemill.errors import UsageError
 from casemill_core.bundles import DEFAULT_LIMITS, Bundle, BundleLimits
 from casemill_core.file_names import PACK_FILE
 from casemill_core.file_tree import MAX_DEPTH, MAX_ENTRIES, unwrapped
+
+_DATASET_ENDING = re.compile(r"\.(jsonl?|ndjson|parquet)(\.gz)?$", re.IGNORECASE)
 
 
 def bundle_at(place: str | Path, max_bytes: int = DEFAULT_LIMITS.max_bytes) -> Bundle:
@@ -21,7 +25,23 @@ def bundle_at(place: str | Path, max_bytes: int = DEFAULT_LIMITS.max_bytes) -> B
         with path.open("rb") as stream:
             if stream.read(2) == b"PK":
                 return Bundle.from_zip(path, str(place), limits)
-    raise UsageError(f"{place}: is neither a folder nor a zip")
+        if is_dataset(path.name):
+            return Bundle.from_mapping({path.name: path}, limits, name=str(place))
+    raise UsageError(f"{place}: is no folder, zip or data set (.jsonl, .json or .parquet)")
+
+
+def is_dataset(name: str) -> bool:
+    return _DATASET_ENDING.search(name) is not None
+
+
+def is_published_name(word: str) -> bool:
+    """Whether a word for a data set is to be taken so: it neither is a path nor looks like one."""
+    return not (word == "-" or os.sep in word or is_dataset(word) or os.path.exists(word))  # noqa: PTH110
+
+
+def stem_of(label: str) -> str:
+    """The name that a folder, a zip or a data set is published under by default."""
+    return _DATASET_ENDING.sub("", Path(label).name.removesuffix(".zip"))
 
 
 def label_of(place: str | Path) -> str:
@@ -38,7 +58,7 @@ def default_name(bundle: Bundle, label: str) -> str:
                 name := tomllib.loads(stream.read().decode("utf-8-sig")).get("name"), str
             ):
                 return name
-    return Path(label).name.removesuffix(".zip")
+    return stem_of(label)
 
 
 def _is_private(path: str) -> bool:

@@ -1,6 +1,6 @@
 """The JSON records, alike on the command line and over HTTP. Later releases may add to them."""
 
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, NotRequired, TypeVar
 
 from typing_extensions import TypedDict
 
@@ -56,6 +56,7 @@ class JobRecord(TypedDict):
 
     `verdict` is set once all of a check or a judging is judged. `remarks` are what its workers
     found out. `seconds` is how long it has taken, without the time between an end and a retry.
+    `verdicts` counts an eval's samples so far.
     """
 
     id: str
@@ -76,6 +77,7 @@ class JobRecord(TypedDict):
     seconds: float
     stage: str
     verdict: str | None
+    verdicts: NotRequired[dict[str, int] | None]
     error: JobError | None
     remarks: list[str]
     owner: str | None
@@ -85,6 +87,7 @@ class JobRecord(TypedDict):
 class CaseRecord(TypedDict):
     """`memory_mb`, `cpu_seconds` and `stderr` are set for programs, and `file` for a test.
 
+    `problem` is set for a sample that has ended.
     `verdict` and `expected` are set under a check or a judging; `accepted` only once it is final.
     `timing` says how `seconds` was taken: `alone`, `paced` or `at-most`.
     """
@@ -106,6 +109,19 @@ class CaseRecord(TypedDict):
     cpu_seconds: float | None
     score: float | None
     file: str | None
+    problem: NotRequired[str | None]
+
+
+class EvalCaseRecord(CaseRecord):
+    """A case of an eval. `result` has the fields that its line of the output gains.
+
+    `input`, `expected` and `got` are the start of each, in its first failed test.
+    """
+
+    program: str
+    result: dict[str, Any]
+    input: str | None
+    got: str | None
 
 
 class HeldCases(TypedDict):
@@ -136,7 +152,8 @@ class LanguageRecord(TypedDict):
 
 
 class ProblemRecord(TypedDict):
-    """`kind` is `built-in`, `pack` or `plug-in`; for a published one `pack`, `tests` or `package`.
+    """`kind` is `built-in`, `pack` or `plug-in`; for a published one `pack`, `tests`, `package`
+    or `dataset`.
 
     `tests` is the number that a published problem has for `judge`.
     """

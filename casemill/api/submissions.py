@@ -26,6 +26,8 @@ _FIELDS = {
     "checker": f"Says whether an answer is right. {_SOURCE}",
     "interactor": f"Talks with the program that is judged. {_SOURCE}",
     "tests": "A zip of tests, a Kattis package or a pack, to judge the program on.",
+    "problems": "A data set's problems: JSON Lines or a JSON array, perhaps gzipped, or Parquet.",
+    "samples": "The samples to run on them, in such a file. By default their own solutions.",
 }
 _FORM = {
     "type": "object",
@@ -111,7 +113,8 @@ async def submit_job(
     """Read, check and store a job's files. Once this answers 202, the job will end.
 
     A `file` is solved, or with a `program` or an `output` checked. A `program` with no `file` is
-    judged on `tests`, or on a published `problem`.
+    judged on `tests`, or on a published `problem`. `samples` are run on `problems`, or on a
+    published `problem`.
     """
     # Each once, though a file may be read twice.
     notes: dict[str, None] = {}

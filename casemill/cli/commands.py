@@ -20,6 +20,7 @@ COMMANDS = {
     "init": ("init",),
     "check": ("check",),
     "judge": ("judge",),
+    "eval": ("eval",),
     "stress": ("stress",),
     "split": ("split",),
     "show": ("show",),

@@ -60,7 +60,7 @@ def retry(
     with Driver(local=pack is not None, ref=ref, concurrency=concurrency) as driver:
         store = driver.store
         job = store.job(ref)
-        if job["state"] == "done" and job["kind"] == "solve":
+        if job["state"] == "done" and job["kind"] in ("solve", "eval"):
             note(f"job {job['id']} is done; there is nothing to retry")
             return ExitCode.OK
         needs = None

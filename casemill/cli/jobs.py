@@ -10,6 +10,7 @@ import click
 from casemill.cli import flags
 from casemill.cli.backend import backend
 from casemill.cli.destinations import output_to
+from casemill.cli.progress import verdict_counts
 from casemill.cli.text import note, print_csv, print_json, print_json_array, print_table
 from casemill.cli.waiting import wait, with_retries
 from casemill.errors import UsageError
@@ -55,7 +56,7 @@ def cases(ref: str, slowest: int | None, failed: bool, form: str) -> None:
             print_csv(fields, (map(record.get, fields) for record in records))
         else:
             state = "STATE" if job["kind"] == "solve" else "VERDICT"
-            place = "FILE" if job["kind"] == "judge" else "LINE"
+            place = {"judge": "FILE", "eval": "PROBLEM"}.get(job["kind"], "LINE")
             header = ("CASE", place, state, "TIME", "ATTEMPTS", "WORKER", "ANSWER OR ERROR")
             print_table(header, map(_case_row, records))
 
@@ -65,7 +66,7 @@ def cases(ref: str, slowest: int | None, failed: bool, form: str) -> None:
 @click.argument("numbers", metavar="N[-M]")
 @flags.output
 def case(ref: str, numbers: str, out: str | None) -> None:
-    """Print case N, or cases N to M, as an input file of their own."""
+    """Print case N, or cases N to M, as an input file of their own; or sample N's program."""
     if not (match := _CASE_RANGE.fullmatch(numbers)):
         raise UsageError(f"'{numbers}' is neither a case's number nor a range such as 3-7")
     with backend(ref=ref) as store:
@@ -100,6 +101,7 @@ def _status_lines(job: JobRecord) -> list[tuple[str, str]]:
         ("state", job["state"]),
         *([("verdict", job["verdict"])] if job["verdict"] else []),
         ("cases", f"{counts['done']:,} of {_total(job)} done, {counts['failed']:,} failed"),
+        *([("verdicts", verdict_counts(found))] if (found := job.get("verdicts")) else []),
         ("rate", rate(job["cases_per_second"])),
     ]
     if job["error"]:
@@ -127,7 +129,11 @@ def _time(case: CaseRecord) -> str:
 
 def _case_row(case: CaseRecord) -> tuple[object, ...]:
     return (
-        *(case["case"], case.get("file") or case["line"], case["verdict"] or case["state"]),
+        *(
+            case["case"],
+            case.get("file") or case.get("problem") or case["line"],
+            case["verdict"] or case["state"],
+        ),
         *(_time(case), case["attempts"], case["worker"]),
         case["error"] or case["answer"],
     )

@@ -74,7 +74,12 @@ class LocalBackend(Service):
         first, tests = requests[0], requests[0].tests
         problem: Problem | None = None
         languages: set[str] | None = None
-        if tests:
+        own: list[Program] = []
+        if first.kind == "eval":
+            from casemill_core.problems.datasets.runner import OwnSamples
+
+            own.append(OwnSamples())
+        elif tests:
             from casemill.service.judging import with_problems_code
 
             requests = [with_problems_code(request, tests) for request in requests]
@@ -86,7 +91,6 @@ class LocalBackend(Service):
                 languages, problem = set(problem.ref.languages), None
             elif any("expect" not in request.files for request in requests):
                 problem.prepare()
-        own: list[Program] = []
         for request in requests:
             for role, code in request.code.items():
                 if role in request.local:

@@ -44,6 +44,6 @@ def explain_missing_output(store: Backend, job: JobRecord, *, brief: bool = Fals
     if job["cases"]["failed"] > _FAILURES_SHOWN:
         note(f"  All failed cases:      casemill cases {job['id']} --failed")
     note(f"  The answers there are: casemill result {job['id']} --partial")
-    if job["kind"] == "solve":
+    if job["kind"] in ("solve", "eval"):
         note(f"  Run the rest again:    casemill retry {job['id']}")
     return error.exit_code

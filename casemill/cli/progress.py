@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from casemill.cli.text import note
@@ -39,7 +39,9 @@ class Bar:
         parts = [f"{ended:,}/{total:,} cases"]
         if stage := next((job["stage"] for job in moving if job["stage"] in _DOING), None):
             parts = [*parts[: bool(total)], _DOING[stage]]
-        if failed:
+        if verdicts := jobs[0].get("verdicts"):
+            parts = [f"{ended:,}/{total:,} samples", verdict_counts(verdicts)]
+        elif failed:
             parts.append(f"{failed:,} failed")
         if speed and ended < total:
             parts += [rate(speed), f"{duration(max(1, round((total - ended) / speed)))} left"]
@@ -56,6 +58,11 @@ class Bar:
         if self._progress is not None:
             self._progress.stop()
             self._progress = None
+
+
+def verdict_counts(verdicts: Mapping[str, int]) -> str:
+    """A sample that repeats another is `unknown` until the job's end."""
+    return ", ".join(f"{n:,} {'repeated' if v == 'unknown' else v}" for v, n in verdicts.items())
 
 
 def _start() -> Progress:

@@ -15,7 +15,12 @@ from casemill_core.execution.program import SourceCode
 from casemill_core.options import Options
 from solvers.plurals import counted
 
-_KINDS = {"pack": "a pack", "tests": "a test set", "package": "a Kattis package"}
+_KINDS = {
+    "pack": "a pack",
+    "tests": "a test set",
+    "package": "a Kattis package",
+    "dataset": "a data set",
+}
 
 
 @click.command()
@@ -34,10 +39,10 @@ def publish(
     options: Options,
     **judges: str | None,
 ) -> None:
-    """Store a pack, test set or package for all workers, with the limits and rules to judge by.
+    """Store a pack, test set, package or data set for all workers, with its limits and rules.
 
-    DIR may be a zip. Hidden files are left out. Publishing a name again replaces it, and jobs keep
-    the version that they were submitted with.
+    DIR may be a zip, or a data set's file of problems. Hidden files are left out. Publishing a
+    name again replaces it, and jobs keep the version that they were submitted with.
     """
     settings = Settings.from_env()
     bundle = bundle_at(folder, settings.max_bytes)

@@ -50,6 +50,8 @@ def needs_of(
     if spec.is_uploaded and not (pack or accept_changed):
         sandbox = _sandbox_for(store, job, spec) if embedded else None
         return sandbox and Needs(all_problems(store.settings.packs_folder), sandbox=sandbox)
+    if job["kind"] == "eval":
+        return _needs_of_samples(job, spec, pack)
     if job["kind"] != "solve" or not (embedded or pack or accept_changed):
         return None
     others_have_it = not has_ended(job) and not job["notice"] and not (pack or accept_changed)
@@ -80,6 +82,23 @@ def needs_of(
         store.change_solver(job["id"], solver)
     needs = Needs([solver]) if isinstance(solver, Problem) else Needs(code=[solver])
     return needs if embedded else None
+
+
+def _needs_of_samples(job: JobRecord, spec: Spec, checker: Path | None) -> Needs:
+    """Of a local eval, which no shared worker takes."""
+    from casemill.cli.own_workers import Needs
+    from casemill_core.execution.program import program_from
+    from casemill_core.problems.datasets.runner import OwnSamples
+
+    if spec.checker is None:
+        return Needs(code=[OwnSamples()])
+    given = program_from(str(checker)) if checker else None
+    if given is None or given.digest != spec.checker.digest:
+        raise BadProblemError(
+            f"job {job['id']} needs its checker, unchanged; "
+            f"give it with --pack {shlex.quote(spec.checker.name)}"
+        )
+    return Needs(code=[OwnSamples(), given])
 
 
 def _sandbox_for(store: Backend, job: JobRecord, spec: Spec) -> ReadySandbox | None:

@@ -198,6 +198,10 @@ def _targets(files: Sequence[Input], out: str | None) -> list[str | Path | None]
 def _deliver(
     store: Backend, job: JobRecord, file: Input | None, out: str | Path | None
 ) -> ExitCode:
+    if job["kind"] == "eval":
+        from casemill.cli.eval import deliver
+
+        return deliver(store, job, str(out) if out else None)
     of_set = f"{file.relative}: " if file and file.relative else ""
     for remark in job["remarks"]:
         note(of_set + remark)

@@ -24,6 +24,7 @@ class JobForm(ExitStack):
     def __init__(self, options: Options, **parameters: str | None) -> None:
         super().__init__()
         self.key = options.idempotency_key
+        self._language = options.language
         # The key goes in a header, and each program's language in a parameter of its own.
         chosen = replace(options, idempotency_key=None, language=None).given()
         self.parameters: dict[str, str | float | None] = {
@@ -48,6 +49,8 @@ class JobForm(ExitStack):
         require_binary(stream)
         if field in ("file", "tests"):
             self.parameters["filename"] = name
+        if field in ("problems", "samples"):
+            self.parameters["language"] = self._language
         # A file's name need not be Unicode.
         self._files[field] = (name or field).encode(errors="replace").decode(), stream
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
@@ -9,6 +10,7 @@ from typing import Any, Self
 from casemill.client import arguments
 from casemill.client.arguments import File, Pair, SourceFile
 from casemill.client.connection import Connection
+from casemill.client.datasets import Records, add_records
 from casemill.client.forms import JobForm
 from casemill.client.routes import Routes
 from casemill.errors import UnavailableError, WaitTimeoutError
@@ -117,6 +119,22 @@ class Client:
             return self._submit("judge", options, code, {}, tests_of=tests.id)
         return self._submit("judge", options, code, {"tests": tests})
 
+    def eval(
+        self,
+        problems: Records,
+        samples: Records | None = None,
+        *,
+        checker: SourceFile | None = None,
+        **options: Any,
+    ) -> Job:
+        """Run each sample on its problem's tests; see `Job.report` and `Job.results`.
+
+        Each is a file or an iterable of dictionaries, and `problems` may be a published name.
+        Without `samples`, the problems' own solutions are run.
+        """
+        files = {"problems": problems, "samples": samples}
+        return self._submit("eval", options, {"checker": checker}, files)
+
     def publish(
         self,
         folder: str | os.PathLike[str],
@@ -186,15 +204,21 @@ class Client:
         files: Mapping[str, Any],
         **parameters: str | None,
     ) -> Job:
-        """`code` and `files` go by the form's fields. A `language` is that of the first code."""
+        """`code` and `files` go by the form's fields. A `language` is that of the first code.
+
+        In an eval it is that of the samples.
+        """
         options = arguments.options_for(kind, keywords)
         with JobForm(options, **parameters) as form:
             given = [(role, source) for role, source in code.items() if source is not None]
             for index, (role, source) in enumerate(given):
-                arguments.add_source(form, role, source, None if index else options.language)
+                is_first = not index and kind != "eval"
+                arguments.add_source(form, role, source, options.language if is_first else None)
             for field, file in files.items():
                 if field == "tests":
                     arguments.add_tests(form, file)
+                elif kind == "eval" and file is not None:
+                    add_records(form, field, file)
                 elif file is not None:
                     arguments.add_file(form, field, file)
             return Job(self._routes, *self._routes.submit(form))
@@ -249,6 +273,13 @@ class Job:
         with replacing(path) as stream:
             stream.writelines(self._routes.output(self.id, partial))
 
+    def results(self, *, partial: bool = False) -> Iterator[dict[str, Any]]:
+        """An eval's samples in their order, each with its result. Raises as `output` does."""
+        held = b""
+        for piece in self._routes.output(self.id, partial):
+            *lines, held = (held + piece).split(b"\n")
+            yield from map(json.loads, lines)
+
     def cases(
         self, state: CaseFilter | None = None, *, slowest: int | None = None
     ) -> Iterator[CaseRecord]:
@@ -264,7 +295,7 @@ class Job:
         return b"".join(self._routes.case_input(self.id, first, first if last is None else last))
 
     def report(self) -> dict[str, Any]:
-        """The record of a check or a judging. Raises JobNotEndedError until it has ended."""
+        """Of a check, a judging or an eval. Raises JobNotEndedError until it has ended."""
         return self._routes.report(self.id)
 
     def cancel(self) -> Self:

@@ -13,7 +13,10 @@ from starlette.requests import ClientDisconnect, Request
 from casemill.errors import StorageError, TooLargeError, UploadStalledError, UsageError
 from solvers.errors import printable
 
-FIELDS = ("file", "solver", "program", "output", "expect", "checker", "interactor", "tests")
+FIELDS = (
+    *("file", "solver", "program", "output", "expect", "checker", "interactor", "tests"),
+    *("problems", "samples"),
+)
 
 _FORM_OVERHEAD_BYTES = 16 << 10
 _IN_MEMORY_BYTES = 2 << 20

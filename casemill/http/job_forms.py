@@ -21,11 +21,13 @@ _TAKEN_BY = {
     "solve": {"file", "solver"},
     "check": {"file", "solver", "program", "output", "expect", "checker"},
     "judge": {"program", "checker", "interactor", "tests", "tests_of"},
+    "eval": {"problems", "samples", "checker"},
 }
 _WHY = {
     "solve": "a `file` with no `program` or `output` is solved",
     "check": "a `file` with a `program` or an `output` is a check",
     "judge": "a `program` with no `file` is judged on tests",
+    "eval": "`samples` and `problems` make an eval",
 }
 
 
@@ -65,14 +67,16 @@ def submit(
     if "file" in files:
         name = asked.filename or files["file"].name or asked.options.name or "<upload>"
         inputs["file"] = OpenFile(name, files["file"].stream)
-    request = JobRequest(options=asked.options, problem=asked.problem, files=inputs)
+    request = JobRequest(options=asked.options, problem=asked.problem, files=inputs, sent=True)
     if not files.keys().isdisjoint(asked.languages):
         from casemill.http.sources import read_sources
 
-        request = replace(
-            request, code=read_sources(files, asked.options.language, asked.languages)
-        )
+        # In an eval, `language` is that of the samples.
+        language = None if request.kind == "eval" else asked.options.language
+        request = replace(request, code=read_sources(files, language, asked.languages))
         check_code(service.settings, f"the field `{next(iter(request.code))}` holds code")
+    elif request.kind == "eval":
+        check_code(service.settings, "samples are code")
     elif not service.settings.allow_code and _is_published(service, name := asked.problem or ""):
         check_code(service.settings, f"{printable(name)} is published code")
     has_checker = len(request.code) > 1
@@ -93,7 +97,7 @@ def _is_published(service: Service, name: str) -> bool:
 def _require_a_whole_job(asked: JobParameters, fields: Collection[str]) -> None:
     kind, has_problem = kind_of(fields), asked.problem is not None
     if kind == "judge" and "program" not in fields:
-        raise UsageError("the form needs a field named `file`, or a `program` to judge on tests")
+        raise UsageError("the form needs a field named `file`, a `program` to judge, or `samples`")
     if unexpected := next(iter(asked.unexpected(kind, fields)), None):
         raise UsageError(f"{unexpected}: does not belong in this request, since {_WHY[kind]}")
     if kind == "solve" and not has_problem and "solver" not in fields:
@@ -106,6 +110,8 @@ def _require_a_whole_job(asked: JobParameters, fields: Collection[str]) -> None:
         raise UsageError(
             "a check needs right answers: send `expect` or `solver`, or give `problem`"
         )
+    if kind == "eval" and has_problem == ("problems" in fields):
+        raise UsageError("`samples` need either `problems` or a published `problem`")
     if kind == "judge" and has_problem + ("tests" in fields) + (asked.tests_of is not None) != 1:
         raise UsageError(
             "a `program` needs a `file` to be checked on, or else one of `tests`, a published "

@@ -19,6 +19,7 @@ from casemill.records import (
     ENDED_STATES,
     CaseFilter,
     CaseRecord,
+    EvalCaseRecord,
     JobRecord,
     LanguageRecord,
     Page,
@@ -46,7 +47,7 @@ from casemill.service.visibility import VisibleJobs
 from casemill.settings import Settings
 from casemill_core.execution import cache
 from casemill_core.options import Options
-from db import cases, events, histogram, jobs, problems, removal, retries, totals, workers
+from db import cases, events, histogram, jobs, problems, removal, retries, samples, totals, workers
 from db.database import Database
 from db.jobs import Backlog, JobRow
 from db.verdicts import count as count_verdicts
@@ -65,7 +66,12 @@ if TYPE_CHECKING:
 Piece = TypeVar("Piece")
 
 # For each kind of job, the module whose `submit` stores one. Loaded on demand.
-_SUBMITTERS = {"solve": ".submission", "check": ".submission", "judge": ".judging"}
+_SUBMITTERS = {
+    "solve": ".submission",
+    "check": ".submission",
+    "judge": ".judging",
+    "eval": ".evals",
+}
 
 
 class Service:
@@ -199,10 +205,14 @@ class Service:
         cursor: str | None,
         limit: int,
         most_text: int | None = None,
+        *,
+        problem: str | None = None,
+        verdict: str | None = None,
     ) -> Page[CaseRecord]:
         """In case order, the cursor is the number of the last case seen.
 
         A page of large answers has fewer cases, unless `most_text` shortens every text.
+        `problem` and `verdict` choose among an eval's ended samples, in case order.
         """
         job = self._find(ref)
         positions: list[tuple[int, ...]]
@@ -213,7 +223,10 @@ class Service:
             positions = [(case.nanoseconds or 0, case.number) for case in found]
         else:
             number = numbers_in(cursor, 1)[0] if cursor else 0
-            found = cases.in_order(self._database, job.key, state, number, limit + 1, most_text)
+            where = samples.matching(problem, verdict)
+            found = cases.in_order(
+                self._database, job.key, state, number, limit + 1, most_text, where
+            )
             positions = [(case.number,) for case in found]
         tests = output.tests(self._database, job, [case.number for case in found])
         records = [case_record(case, job, tests.get(case.number)) for case in found]
@@ -233,6 +246,14 @@ class Service:
         if not found:
             raise errors.NotFoundError("the job was deleted while it was being read")
         return found[0]
+
+    @public_errors()
+    def sample(self, ref: str, number: int) -> EvalCaseRecord:
+        """A case of an eval, with its program and its first failed test."""
+        from casemill.service.samples import sample
+
+        output.require_cases(job := self._find(ref), number, number)
+        return sample(self._database, job, number)
 
     @public_errors()
     def refusals(self, job: JobRecord) -> dict[str, int]:

@@ -24,9 +24,14 @@ def judge_output(database: Database, job: JobRow, *, partial: bool) -> Iterator[
     """Refuses at once, not at the first piece."""
     if job.kind == "judge":
         raise errors.ConflictError(f"job {job.id} judges a program, and keeps no output of it")
-    secrecy.require_open(job)
+    if job.kind != "eval":
+        secrecy.require_open(job)
     if not partial and (refusal := errors.no_whole_output(job_record(job, []))):
         raise refusal
+    if job.kind == "eval":
+        from casemill.service import samples
+
+        return samples.results(database, job, partial=partial)
     if not job.is_split:
         return iter(())
     return output.output(database, job.key, job.total, _format_of(job), partial=partial)
@@ -49,9 +54,16 @@ def batches(database: Database, job: JobRow, first: int, last: int) -> Iterator[
 
 def case_input(database: Database, job: JobRow, first: int, last: int) -> Iterator[bytes]:
     """Those cases as an input file of their own."""
+    if job.kind in ("judge", "eval") and first < last:
+        raise errors.UsageError(f"each case of job {job.id} is a file of its own; ask for one")
+    if job.kind == "eval":
+        from casemill.service import samples
+
+        require_cases(job, first, last)
+        return iter([samples.program(database, job, first).encode()])
     found = batches(database, job, first, last)
     if job.kind == "judge":
-        return _test_input(database, job, found, last - first + 1)
+        return _test_input(database, job, found)
     preamble = output.preamble(database, job.key)
     each = (case for batch in found for case in batch)
     return _format_of(job).write(each, last - first + 1, preamble)
@@ -71,6 +83,8 @@ def report(database: Database, job: JobRow) -> dict[str, Any]:
         raise errors.ConflictError(f"job {job.id} only solves a file, so it has no report")
     if job.state not in ENDED_STATES:
         raise errors.JobNotEndedError(f"job {job.id} has not ended, so it has no report yet")
+    if job.kind == "eval":
+        return _summary(database, job)
     if job.verdict is None:
         if job.error:
             reason = job.error["message"]
@@ -83,7 +97,15 @@ def report(database: Database, job: JobRow) -> dict[str, Any]:
 
 
 def outline(database: Database, job: JobRow) -> dict[str, Any] | None:
+    if job.kind == "eval":
+        return _summary(database, job)
     return None if job.verdict is None else _stored(database, job, Attachment.OUTLINE)
+
+
+def _summary(database: Database, job: JobRow) -> dict[str, Any]:
+    from casemill.service import samples
+
+    return samples.summary(database, job)
 
 
 def _stored(database: Database, job: JobRow, name: Attachment) -> dict[str, Any]:
@@ -93,11 +115,7 @@ def _stored(database: Database, job: JobRow, name: Attachment) -> dict[str, Any]
     return secrecy.report(job, record, tests(database, job, range(1, job.total + 1)))
 
 
-def _test_input(
-    database: Database, job: JobRow, found: Iterator[Batch], count: int
-) -> Iterator[bytes]:
-    if count > 1:
-        raise errors.UsageError(f"each case of job {job.id} is a file of its own; ask for one")
+def _test_input(database: Database, job: JobRow, found: Iterator[Batch]) -> Iterator[bytes]:
     tests = spec_of(job).tests
     assert tests
     parts = bundles.read(database, tests, Entry.from_bytes(next(found).case(0)).file)

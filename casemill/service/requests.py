@@ -50,6 +50,8 @@ class JobRequest:
     local: Collection[str] = ()
     #: Whether only the workers of the submitting command may run the job.
     private: bool = False
+    #: Whether it came to a server, and not from a command's own user.
+    sent: bool = False
 
     @property
     def kind(self) -> Kind:
@@ -57,6 +59,8 @@ class JobRequest:
 
 
 def kind_of(fields: Collection[str]) -> Kind:
+    if "samples" in fields or "problems" in fields:
+        return "eval"
     if "file" not in fields:
         return "judge"
     return "check" if "program" in fields or "output" in fields else "solve"

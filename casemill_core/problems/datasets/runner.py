@@ -16,6 +16,7 @@ from casemill_core.execution.languages import language_named
 from casemill_core.execution.program import CompileError, SourceCode
 from casemill_core.execution.sandbox import Sandbox
 from casemill_core.execution.text import storable
+from casemill_core.execution.trusted import TRUSTED
 from casemill_core.grading.call import CallGrader, ValueChecker
 from casemill_core.grading.checkers import Checker, make_checker
 from casemill_core.grading.grader import Grader, Test
@@ -38,6 +39,18 @@ _MISSING_MODULE = re.compile(r"^ModuleNotFoundError: No module named '(\w+)", re
 _IMPORT = re.compile(r"^\s*(?:import|from) .*", re.MULTILINE)
 _PROBLEMS_KEPT = 256
 _WHY_CHARACTERS = 1000
+
+
+class OwnSamples:
+    """A Program that stands for the samples of a local job, which are built one by one.
+
+    A worker runs them only if its own user has given it this, and in the sandbox that this gets.
+    """
+
+    name = digest = "samples"
+
+    def build(self, sandbox: Sandbox = TRUSTED) -> Executable:
+        return Executable((), Path(), sandbox)
 
 
 class SampleRunner:
