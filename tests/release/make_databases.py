@@ -151,27 +151,27 @@ def fill():
     output = ("--output", "wrong.out")
     each_state("output", (*check, "right.in", *output), (*check, "unlucky.in", *output))
     keep("output expected", *check, "right.in", *output, "--expect", "right.ans")
-    return ids
+    return ids, {}
 
 
-def record(name, url, connect):
+def record(name, url, connect, fill, printed):
     os.environ["CASEMILL_DATABASE_URL"] = url
-    ids = fill()
+    ids, more = fill()
     # As on a machine that has been off since: every lease has run out, whatever the reader's clock.
     with closing(connect()) as connection:
         for table in ("jobs", "tasks", "workers"):
             connection.execute(f"UPDATE {table} SET due_at = 1 WHERE due_at IS NOT NULL")
         connection.commit()
     jobs = {job["id"]: job for job in samples.job_records()}
-    shown = {label: samples.printed(jobs[job]) for label, job in ids.items()}
-    save(f"{name}.json.gz", json.dumps(shown, indent=1).encode())
+    shown = {label: printed(jobs[job]) for label, job in ids.items()}
+    save(f"{name}.json.gz", json.dumps({"jobs": shown, **more}, indent=1).encode())
 
 
 def save(name, data):
     (samples.DATA / name).write_bytes(gzip.compress(data, mtime=0))
 
 
-def main(release):
+def main(release, schema, *makers):
     sys.path[:0] = [str(release), str(samples.PROBLEMS)]
     import casemill.cli.running
 
@@ -182,18 +182,18 @@ def main(release):
         os.environ.update(samples.ENVIRONMENT, CASEMILL_HOME=folder, CASEMILL_LEASE_SECONDS="3600")
 
         file = Path(folder, "casemill.db")
-        record("sqlite", f"sqlite:///{file}", partial(sqlite3.connect, file))
+        record(f"{schema}-sqlite", f"sqlite:///{file}", partial(sqlite3.connect, file), *makers)
         with closing(sqlite3.connect(file)) as connection:
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        save("sqlite.db.gz", file.read_bytes())
+        save(f"{schema}-sqlite.db.gz", file.read_bytes())
 
         url = postgres.new_database()
-        record("postgres", url, partial(psycopg.connect, url))
+        record(f"{schema}-postgres", url, partial(psycopg.connect, url), *makers)
         dump = subprocess.check_output(["pg_dump", "--inserts", "--no-owner", url], text=True)
         # Plain SQL for any version of the server: no commands of psql, and no session settings.
         dump = re.sub(r"(?m)^(\\|--|SET |SELECT pg_catalog.set_config).*\n", "", dump)
-        save("postgres.sql.gz", dump.encode())
+        save(f"{schema}-postgres.sql.gz", dump.encode())
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    main(Path(sys.argv[1]).resolve(), "0001", fill, samples.printed)

@@ -9,8 +9,10 @@ from tests.release import samples
 
 def test_every_job_of_the_release_opens_and_its_checks_keep_their_verdicts(cli, tmp_path):
     file = tmp_path / "released.db"
-    file.write_bytes(gzip.decompress((samples.DATA / "sqlite.db.gz").read_bytes()))
-    released = json.loads(gzip.decompress((samples.DATA / "sqlite.json.gz").read_bytes()))
+    file.write_bytes(gzip.decompress((samples.DATA / "0001-sqlite.db.gz").read_bytes()))
+    released = json.loads(gzip.decompress((samples.DATA / "0001-sqlite.json.gz").read_bytes()))[
+        "jobs"
+    ]
     env = {"CASEMILL_DATABASE_URL": f"sqlite:///{file}"}
     with Server(cli, "--concurrency", 1, env=env) as server:
         assert server.http.get("/").status_code == 200

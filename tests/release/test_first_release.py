@@ -1,73 +1,26 @@
 """Databases that the first release wrote must open, and hold what they held."""
 
-import gzip
-import json
 import multiprocessing
 import os
 import signal
 from contextlib import contextmanager
 
-import psycopg
 import pytest
-from sqlalchemy import Engine, create_engine, event, make_url
+from sqlalchemy import Engine, event
 
 from tests.release import samples
+from tests.release.restoring import UNENDED, Restorer, assert_reads_as_released, count, cut_to
 from tests.release.samples import command
 from tests.support.commands import eventually
 
-# What a job that has not ended shows of these depends on the time of asking.
-RATES = ("cases_per_second", "seconds_left")
 KILLS = 6
 
 
-def unpacked(name):
-    return gzip.decompress((samples.DATA / name).read_bytes())
-
-
 @pytest.fixture(params=["sqlite", "postgres"])
-def restore(request, monkeypatch, tmp_path_factory):
-    """Each call makes a new copy of the release's database, and has commands use it."""
+def restore(request, monkeypatch):
     monkeypatch.setenv("CASEMILL_PROBLEMS", str(samples.PROBLEMS))
     monkeypatch.syspath_prepend(samples.PROBLEMS)
-
-    def copy():
-        if request.param == "sqlite":
-            file = tmp_path_factory.mktemp("released") / "casemill.db"
-            file.write_bytes(unpacked("sqlite.db.gz"))
-            url = f"sqlite:///{file}"
-        else:
-            url = request.getfixturevalue("postgres_server").new_database()
-            with psycopg.connect(url) as connection:
-                connection.execute(unpacked("postgres.sql.gz"))
-        monkeypatch.setenv("CASEMILL_DATABASE_URL", url)
-        return url
-
-    copy.printed = json.loads(unpacked(f"{request.param}.json.gz"))
-    return copy
-
-
-def cut_to(then, now):
-    """`now` without the fields that were added since."""
-    if isinstance(then, dict) and isinstance(now, dict):
-        return {key: cut_to(then[key], now[key]) for key in then if key in now}
-    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
-        return list(map(cut_to, then, now))
-    return now
-
-
-def steady(shown):
-    job = shown["job"]
-    if job["state"] in ("queued", "running"):
-        job = {**job, **dict.fromkeys(RATES), "notice": bool(job["notice"])}
-    return {**shown, "job": job}
-
-
-def assert_reads_as_released(released):
-    jobs = {job["id"]: job for job in samples.job_records()}
-    assert list(jobs) == [shown["job"]["id"] for shown in reversed(released.values())]
-    for label, then in released.items():
-        now = cut_to(then, samples.printed(jobs[then["job"]["id"]]))
-        assert steady(now) == steady(then), label
+    return Restorer("0001", request)
 
 
 def test_the_databases_hold_every_state_and_verdict(restore):
@@ -105,8 +58,7 @@ def test_unfinished_jobs_end_and_abandoned_ones_are_cleared_away(restore, cli):
 
     settings = {**samples.ENVIRONMENT, "CASEMILL_DATABASE_URL": url, "CASEMILL_LEASE_SECONDS": "2"}
     cli.start("worker", "--concurrency", 2, env=settings)
-    unended = "jobs WHERE state NOT IN ('done', 'failed', 'cancelled')"
-    eventually(lambda: count(url, unended) == 0, "the old jobs to end", seconds=180)
+    eventually(lambda: count(url, UNENDED) == 0, "the old jobs to end", seconds=180)
 
     assert count(url, "jobs") == len(released)
     jobs = {job["id"]: job for job in samples.job_records()}
@@ -130,8 +82,6 @@ def test_an_upgrade_that_is_killed_half_way_loses_nothing(restore):
     statements = []
     with on_each_write(statements.append):
         samples.job_records()
-    if not statements:
-        pytest.skip("no migration follows the first release's schema")
 
     restore()
     for nth in sorted({1 + (len(statements) - 1) * kill // KILLS for kill in range(KILLS + 1)}):
@@ -173,14 +123,3 @@ def on_each_write(call):
         yield
     finally:
         event.remove(Engine, "after_cursor_execute", listener)
-
-
-def count(url, rows):
-    """Straight from the tables, since no command shows a job that is hidden."""
-    address = make_url(url.replace("postgresql:", "postgresql+psycopg:"))
-    engine = create_engine(address)
-    try:
-        with engine.connect() as connection:
-            return connection.exec_driver_sql(f"SELECT count(*) FROM {rows}").scalar_one()
-    finally:
-        engine.dispose()
