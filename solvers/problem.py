@@ -79,10 +79,6 @@ class Problem(ABC):
         """A valid input file, in pieces, that depends only on the arguments."""
         raise ProblemError(f"{self.name} has no generator")
 
-    def describe(self) -> dict[str, str]:
-        """Nothing reads this. It stays because a released plug-in may call or override it."""
-        return {}
-
 
 def solve_each(
     solve: Callable[[bytes], str], batch: Batch, limits: Limits, budget: float

@@ -136,7 +136,7 @@ def problems(as_json: bool) -> None:
         rows = (
             (
                 each["name"],
-                "published " * each.get("published", False) + each["kind"],
+                "published " * each["published"] + each["kind"],
                 each["title"],
             )
             for each in records
@@ -145,7 +145,7 @@ def problems(as_json: bool) -> None:
 
 
 def _problem_row(problem: ProblemRecord) -> tuple[str, ...]:
-    kind = f"published {problem['kind']}" if problem.get("published") else problem["kind"]
+    kind = f"published {problem['kind']}" if problem["published"] else problem["kind"]
     return problem["name"], kind, problem["title"]
 
 
@@ -156,6 +156,5 @@ def _worker_row(worker: WorkerRecord) -> tuple[object, ...]:
         for held in worker["work"]
     )
     done, seen = f"{worker['cases_done']:,}", f"{worker['last_seen_at'][:19]}Z"
-    # A server of the first release does not say.
-    sandbox = (",".join(worker["languages"]) or "yes") if worker.get("sandbox") else None
+    sandbox = (",".join(worker["languages"]) or "yes") if worker["sandbox"] else None
     return worker["name"], worker["slots"], worker["busy"], done, seen, sandbox, work or None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from casemill.records import CaseRecord
 from casemill.service.jobs import Service
-from casemill.web.contrasts import Contrast, Window, contrast, marked_sentence
+from casemill.web.contrasts import IN_A_SENTENCE, Contrast, Window, contrast
 from casemill_core.diagnosis.outline import ListedCases
 from casemill_core.grading.differences import stderr_lines
 from casemill_core.grading.rules import Rules
@@ -39,6 +39,7 @@ class CaseReader(NamedTuple):
     service: Service
     job: str
     rules: Rules
+    has_checker: bool
 
     def contrast(self, case: CaseRecord, window: Window) -> Contrast | None:
         """Reads the case again, whole, if its answers may differ only after the cut."""
@@ -49,22 +50,25 @@ class CaseReader(NamedTuple):
             return contrast_of(self.service.case(self.job, case["case"]), self.rules, window)
         return found
 
-    def fault(self, case: CaseRecord, window: Window) -> ShownFault:
-        why: list[str | Contrast]
-        if case["error"]:
-            why = marked_sentence(case["error"], self.rules)
-        elif found := self.contrast(case, window):
-            why = [f"on line {found.line:,} of the answer, " * (found.line > 1), found]
-        else:
-            why = []
+    def fault(self, case: CaseRecord) -> ShownFault:
         number, stderr = case["case"], stderr_lines(case["stderr"])
+        why = self._why(case, case["error"] or "")
         return ShownFault(number, number, case["line"], case["file"], case["verdict"], why, stderr)
 
     def listed_fault(self, each: ListedCases) -> ShownFault:
-        why = marked_sentence(each["why"], self.rules)
+        before = str(each["case"] - 1)
+        [case] = self.service.cases_page(self.job, None, False, before, 1, MOST_TEXT)["items"]
+        why = self._why(case, each["why"])
         return ShownFault(
             each["case"], each["last"], each["line"], None, each["verdict"], why, each["stderr"]
         )
+
+    def _why(self, case: CaseRecord, reason: str) -> list[str | Contrast]:
+        """The two answers with their difference marked, if comparing them is what refused it."""
+        found = None if self.has_checker or case["error"] else self.contrast(case, IN_A_SENTENCE)
+        if found is None:
+            return [reason]
+        return [f"on line {found.line:,} of the answer, " * (found.line > 1), found]
 
 
 def is_refused(case: CaseRecord) -> bool:

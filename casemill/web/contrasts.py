@@ -11,8 +11,6 @@ from casemill_core.grading.rules import Rules
 _ANY_PIECE = re.compile(r"\S+|[^\S\n]*\n|[^\S\n]+")
 _TOKEN_OR_LINE_END = re.compile(r"\S+|\n")
 _TOKEN = re.compile(r"\S+")
-# How `casemill_core.grading.differences` quotes two lines.
-_QUOTED_PAIR = re.compile(r"expected '(.*?)', got '(.*?)'(?=$| \(|;|\n)")
 _SPACE_SIGNS = str.maketrans({" ": "␣", "\t": "→", "\n": "↵\n"})
 _SHORT_TOKEN = 12
 _LONGEST_MARK = 24
@@ -62,13 +60,6 @@ def contrast(expected: str, got: str, rules: Rules, window: Window) -> Contrast 
         offset,
         expected.count("\n", 0, offset) + 1,
     )
-
-
-def marked_sentence(why: str, rules: Rules) -> list[str | Contrast]:
-    """A reason from a report, with the two lines that it quotes as a contrast."""
-    pair = _QUOTED_PAIR.search(why)
-    found = pair and contrast(pair[1], pair[2], rules, IN_A_SENTENCE)
-    return [why[: pair.start()], found, why[pair.end() :]] if pair and found else [why]
 
 
 def _first_difference(expected: str, got: str, rules: Rules) -> list[tuple[int, int]] | None:

@@ -10,7 +10,7 @@ from casemill.records import CaseFilter, CaseRecord, JobRecord, Page
 from casemill.service.jobs import Service
 from casemill.web import charts, judgings
 from casemill.web.case_views import MOST_TEXT, CaseReader, Preview, preview
-from casemill.web.contrasts import IN_A_CELL, IN_A_SENTENCE, marked_sentence
+from casemill.web.contrasts import IN_A_CELL
 from casemill_core.grading.result import Verdict
 from worker.spec import Spec
 
@@ -35,7 +35,7 @@ class JobQuery(BaseModel):
 def values(service: Service, job: JobRecord, query: JobQuery) -> dict[str, object]:
     ref, view, cursor = job["id"], query.view, query.cursor
     spec = service.spec(ref)
-    reader = CaseReader(service, ref, spec.rules)
+    reader = CaseReader(service, ref, spec.rules, spec.checker is not None)
     cases = _cases(reader, _FILTER_OF.get(view), view == "slowest", cursor, _CASES_PER_PAGE)
     slowest = _cases(reader, None, True, None, _SINGLED_OUT)["items"]
     seconds, activity = service.activity(ref, _PERIODS)
@@ -77,14 +77,12 @@ def _findings(reader: CaseReader, job: JobRecord, spec: Spec) -> dict[str, objec
     elif job["cases"]["failed"] or refusals:
         bad = _cases(reader, "bad", False, None, _SINGLED_OUT)
         ran = (case for case in bad["items"] if case["verdict"] != Verdict.SKIPPED)
-        faults = [reader.fault(case, IN_A_SENTENCE) for case in ran]
+        faults = [reader.fault(case) for case in ran]
         has_more = bad["next_cursor"] is not None
     if outline and (failure := outline.get("first_failure")) and failure["holds_many_cases"]:
         command = judgings.check_command(service, job, spec, failure["test"])
-    whole = outline and outline.get("whole_file")
     return {
         "outline": outline,
-        "whole_remark": marked_sentence((whole and whole["remark"]) or "", reader.rules),
         "refusals": refusals,
         "passed": max(job["cases"]["done"] + job["cases"]["failed"] - sum(refusals.values()), 0),
         "is_final": service.verdicts_are_final(job["id"]),

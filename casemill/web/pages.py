@@ -12,7 +12,7 @@ from casemill.http.context import Server
 from casemill.records import JobState
 from casemill.service.jobs import Service
 from casemill.web import case_views, drawing, job_view
-from casemill.web.contrasts import IN_A_BLOCK, marked_sentence
+from casemill.web.contrasts import IN_A_BLOCK
 from casemill.web.rendering import page
 from casemill_core.execution.languages import languages
 from casemill_core.options import PROGRAM_SECONDS
@@ -72,7 +72,6 @@ def case_page(server: Server, request: Request, ref: str, number: int) -> Respon
         "case.html",
         job=job,
         case=case,
-        error=marked_sentence((case["error"] or "")[: case_views.MOST_TEXT], rules),
         contrast=case_views.contrast_of(case, rules, IN_A_BLOCK),
         outline=outline,
         input=shown,

@@ -1,7 +1,6 @@
 import pytest
 
-from casemill.web.contrasts import IN_A_BLOCK, IN_A_CELL, contrast, marked_sentence
-from casemill_core.grading.differences import difference
+from casemill.web.contrasts import IN_A_BLOCK, IN_A_CELL, contrast
 from casemill_core.grading.rules import Rules
 
 LONG = "a" * 9000
@@ -37,10 +36,3 @@ def test_a_block_starts_a_few_lines_above_the_difference():
 
 def test_answers_that_the_rules_accept_have_no_contrast():
     assert contrast("1 2\n", "1\n2", Rules(tokens=True), IN_A_CELL) is None
-
-
-def test_a_reason_from_a_report_keeps_its_words_around_the_marks():
-    place, found, hint = marked_sentence(difference("0\nit's 2", "0\nit's  2", Rules()), Rules())
-    assert place == "on line 2 of the answer, "
-    assert (found.expected, found.got) == (("it's", "␣", "2"), ("it's", "␣␣", "2"))
-    assert "only white space" in hint

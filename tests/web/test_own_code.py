@@ -1,5 +1,6 @@
 """Solving, checking and judging a user's own solution from the page."""
 
+import re
 import shlex
 
 from playwright.sync_api import expect
@@ -102,7 +103,7 @@ def test_programs_are_judged_on_a_published_problem_and_shown_side_by_side(page,
     cells = page.locator("#matrix td a").all_inner_texts()
     assert [cell.split()[0] for cell in cells] == ["AC", "AC", "AC", "WA"]
     expect(page.locator("#cases tbody th")).to_have_text(["1.in", "2.in"])
-    expect(page.locator("#bad mark")).to_have_text(["7", "8"])
+    expect(page.locator("#bad")).to_contain_text(re.compile(r"expected '.*7', got '.*8'"))
     assert fits_a_phone(page)
 
     _, *words = shlex.split(page.locator("#find-case pre").inner_text())

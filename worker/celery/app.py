@@ -1,6 +1,7 @@
 """The Celery app, its one task and the worker."""
 
 import os
+import re
 import shutil
 import signal
 from collections.abc import Callable, Sequence
@@ -219,6 +220,7 @@ def _carry_on(*_: object, **__: object) -> None:
 def _cause(error: BaseException) -> str:
     error = getattr(error, "exc", error)
     if isinstance(error, WorkerLostError):
-        how = str(error).partition("prematurely: ")[2].partition(" JobRow:")[0].rstrip(".")
-        return f"died with {how.replace('exitcode', 'exit code')}" if how else "died"
+        # Only for the wording. The rest of Celery's message names a "Job" that is none of ours.
+        how = re.search(r"signal \d+( \(\w+\))?|exitcode \d+", str(error))
+        return f"died with {how[0].replace('exitcode', 'exit code')}" if how else "died"
     return f"raised {printable(f'{type(error).__name__}: {error}', 300)}"
