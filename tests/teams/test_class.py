@@ -10,6 +10,9 @@ import httpx
 import pytest
 
 from casemill import Client, ForbiddenError, NotFoundError
+from casemill.service.callers import Caller
+from casemill.service.jobs import Service
+from casemill.settings import Settings
 from tests.api.serving import TOKEN, Server, failure
 from tests.remote.installation import FEW_LANGUAGES
 from tests.support import needs
@@ -239,10 +242,11 @@ def test_standings_count_only_what_was_judged_by_the_problems_tests_and_rules(sc
     best = school.judge(first, "week", RIGHT)
     school.publish("week", TESTS | {"README.md": "Clearer"}, time_limit=30, checker=lax)
     latest, other = (school.judge(each, "week", "print('no')") for each in (first, second))
-    own = make_zip(school.cli.folder / "own.zip", TESTS).read_bytes()
+    own = make_zip(school.cli.folder / "own.zip", TESTS | {"stray.ans": ""}).read_bytes()
     form = {"tests": ("week", own), "program": ("a.py", RIGHT)}
     uploaded = second.http.post("/v1/jobs", files=form).json()
     assert (uploaded["problem"], second.job(uploaded["id"]).wait(100).state) == ("week", "done")
+    assert "stray.ans" in second.job(uploaded["id"]).record["remarks"][0]
     assert MARK in second.http.get(f"/v1/jobs/{uploaded['id']}/cases/2/input").text
 
     table = school.cli("standings", "week", "--format", "csv", env=teacher).stdout
@@ -255,6 +259,11 @@ def test_standings_count_only_what_was_judged_by_the_problems_tests_and_rules(sc
     rows = school.cli.json("standings", "week", "--best")
     assert [(row["job"], row["outdated"]) for row in rows] == [(other.id, False), (best.id, False)]
     failure(first.http.get("/v1/problems/week/standings"), 403, "forbidden")
+    with Service(Settings.from_env(school.cli.env)) as service:
+        board = service.scoreboard("week", best=True)
+        own = service.acting_for(Caller("s0", admin=False)).scoreboard("week")
+    assert board.verdicts == [["wrong-answer"] * 3, ["accepted"] * 3]
+    assert (board.passed, [row["owner"] for row in own.rows]) == ([1, 1, 1], ["s0"])
 
     school.publish("week")
     assert all(row["outdated"] for row in school.teacher.standings("week"))
