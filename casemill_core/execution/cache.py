@@ -148,11 +148,11 @@ def _evict(root: Path, allowed: int) -> None:
 
     That looks at every entry, so it is done once per 25 entries' worth of builds.
     """
-    paths = [path for path in root.iterdir() if path.suffix != ".size"]
-    if int.from_bytes(os.urandom(4)) % (1 + len(paths) // 25):
+    names = [name for name in os.listdir(root) if not name.endswith(".size")]  # noqa: PTH208 (slow)
+    if int.from_bytes(os.urandom(4)) % (1 + len(names) // 25):
         return
     used = {}
-    for path in paths:
+    for path in map(root.joinpath, names):
         with suppress(OSError):
             used[path] = (path.stat().st_mtime_ns, _size(path))
     total = sum(size for _, size in used.values())

@@ -6,6 +6,7 @@ of a folder. Those that do not exist are ignored, so one too many costs nothing.
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from casemill_core.execution.source_text import C_TOKENS, PYTHON_TOKENS, decoded
 
 #: Of files that are source code, though no program starts in them.
 HEADER_ENDINGS = (".h", ".hh", ".hpp", ".hxx", ".h++", ".inc", ".inl", ".ipp", ".tcc", ".tpp")
+# Far above any real file. A server reads what strangers send.
+_MOST_PATHS = 20_000
 
 
 class Syntax(NamedTuple):
@@ -29,7 +32,7 @@ class Syntax(NamedTuple):
 
     def included_by(self, name: str, content: bytes) -> list[str]:
         """The paths that this file may mean, from its own folder or from the program's."""
-        paths = dict.fromkeys(self.find(decoded(content), name))
+        paths = dict.fromkeys(islice(self.find(decoded(content), name), _MOST_PATHS))
         return [path for path in paths if not path.startswith("/") and "\0" not in path]
 
     def is_program(self, content: bytes) -> bool:
@@ -41,11 +44,12 @@ def _c(text: str, _name: str) -> Iterator[str]:
 
 
 def _python(text: str, _name: str) -> Iterator[str]:
-    statement = r"(?:^|[;:])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\([^()]*\)|[^\n;#]*)"
+    start = r"(?:^|[;:])[ \t]*(?:from[ \t]+([\w.]{1,200})[ \t]+)?"
+    statement = start + r"import\b[ \t]*(\([^()]*\)|[^\n;#]*)"
     for package, names in re.findall(statement, text.replace("\\\n", " "), re.MULTILINE):
         dots = len(package) - len(package.lstrip("."))
         above = "../" * (dots - 1)
-        for name in ["", *re.findall(r"(?:^|[,(])\s*([\w.]+)", re.sub("#.*", "", names))]:
+        for name in ["", *re.findall(r"(?:^|[,(])\s*([\w.]{1,200})", re.sub("#.*", "", names))]:
             parts = [part for part in f"{package}.{name}".split(".") if part]
             for length in range(1, len(parts) + 1):
                 module = above + "/".join(parts[:length])
@@ -81,7 +85,7 @@ def _go(text: str, name: str) -> Iterator[str]:
     if PurePosixPath(name).name == "main.go":
         yield "*.go"
     for imports in re.findall(r"\bimport\b\s*(\([^()]*\)|[^\n]*)", text):
-        for path in re.findall(r'"([\w./-]+)"', imports):
+        for path in re.findall(r'"([\w./-]{1,200})"', imports):
             parts = path.split("/")
             yield from ("/".join([*parts[start:], "*.go"]) for start in range(1, len(parts)))
 

@@ -32,7 +32,7 @@ def java_classes(source: bytes) -> JavaClasses:
             name = _declared(statement)
             if name and not enclosing and "public" in statement:
                 public = name
-            words = f" {' '.join(statement)}"
+            words = f" {' '.join(statement[-50:])}"
             if enclosing and all(enclosing) and (method := _MAIN.search(words)):
                 is_usual = "static" in statement and "String" in method[1]
                 mains.append((not is_usual, list(enclosing)))

@@ -9,12 +9,12 @@ FOREIGN_BYTE = re.compile("[\udc80-\udcff]")
 # Each matches a comment, as the group `comment`, or a literal in which none can start.
 C_TOKENS = re.compile(
     r'''(?P<comment>//[^\n]*|/\*.*?(?:\*/|\Z))|""".*?(?:"""|\Z)|`[^`]*`'''
-    r"""|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?""",
+    r"""|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?""",
     re.DOTALL,
 )
 PYTHON_TOKENS = re.compile(
     r"""(?P<comment>#[^\n]*)|("{3}|'{3})(?:\\.|[^\\])*?(?:\2|\Z)"""
-    r"""|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?""",
+    r"""|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?""",
     re.DOTALL,
 )
 
@@ -23,7 +23,9 @@ def decoded(content: bytes) -> str:
     """With LF line ends, and no byte order mark or final Ctrl-Z."""
     encoding = json.detect_encoding(content)  # It knows UTF-8, UTF-16 and UTF-32, marked or not.
     text = content.decode(encoding, "surrogateescape" if "utf-8" in encoding else "replace")
-    return re.sub(r"\x1a[\x1a\n]*+\Z", "", re.sub(r"\r\r\n|\r\n?", "\n", text))
+    text = re.sub(r"\r\r\n|\r\n?", "\n", text)
+    mark = text.find("\x1a", len(text.rstrip("\x1a\n")))
+    return text if mark < 0 else text[:mark]
 
 
 def with_clean_comments(text: str, tokens: re.Pattern[str]) -> str:
