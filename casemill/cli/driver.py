@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import shlex
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -31,6 +32,7 @@ from casemill.settings import Settings
 if TYPE_CHECKING:
     from casemill.cli.local import LocalBackend
     from casemill.cli.own_workers import Needs
+    from worker.spec import Spec
 
 
 def starts_workers(settings: Settings) -> bool:
@@ -92,7 +94,8 @@ class Driver(ExitStack):
         `resume` is what `casemill resume JOB` would need after an interruption. Without it the
         jobs are then cancelled, since no other command could finish them.
         """
-        with self._workers(self._local.needs(requests) if own else None):
+        needs = self._local.needs(requests) if own else None
+        with self._workers(needs and self._confined(needs, requests[0])):
             with_retries(self.store.ping)
             ids = self.submit(requests, waits=True)
             with self._cancelling(ids) if resume is None else resumable(ids, resume):
@@ -102,6 +105,7 @@ class Driver(ExitStack):
         self, job: JobRecord, needs: Needs | None, resume: Sequence[str], timeout: float | None
     ) -> JobRecord:
         """Wait for an earlier job. Given what it `needs`, this command's workers do the work."""
+        needs = needs and self._confined(needs, self._local.spec(job["id"]))
         with self._workers(needs), resumable([job["id"]], resume):
             if needs:
                 self._local.serve(job["id"])
@@ -120,6 +124,19 @@ class Driver(ExitStack):
     @property
     def _local(self) -> LocalBackend:
         return cast("LocalBackend", self.store)
+
+    def _confined(self, needs: Needs, job: JobRequest | Spec) -> Needs:
+        """Code that is judged may be anybody's. It must not read what the command names."""
+        if job.kind not in ("judge", "eval") or not needs.code:
+            return needs
+        from casemill.service.sandboxes import confine, low_limits
+
+        if too_low := low_limits():
+            note(too_low)
+        if job.options.no_sandbox:
+            return needs
+        named = [*sys.argv[1:], *(word.partition("=")[2] for word in sys.argv[1:])]
+        return needs._replace(code=confine(needs.code, self._settings, named))
 
     @contextmanager
     def _workers(self, needs: Needs | None) -> Iterator[None]:

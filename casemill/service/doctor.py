@@ -54,8 +54,10 @@ def findings(settings: Settings) -> Iterator[Diagnosis]:
     yield (kernels := _kernels())
     if not kernels.exit_code:
         yield from _packs(settings)
-    if settings.allow_code and sys.platform.startswith("linux"):
-        yield _sandbox()
+    if sys.platform.startswith("linux") and not kernels.exit_code:
+        yield from _confinement()
+        if settings.allow_code:
+            yield _sandbox()
     yield from _server(settings) if settings.server_url else _installation(settings)
 
 
@@ -82,6 +84,22 @@ def _packs(settings: Settings) -> Iterator[Diagnosis]:
         yield Diagnosis("problems", f"packs and plug-ins: {', '.join(added)}")
 
 
+def _confinement() -> Iterator[Diagnosis]:
+    from casemill.service.sandboxes import low_limits
+    from casemill_core.execution.confined import Confined
+    from casemill_core.execution.sandbox_test import sandbox_trouble
+
+    with public_errors(), closing(Confined()) as sandbox:
+        trouble = sandbox_trouble(sandbox)
+    if trouble:
+        remedy = "Until that is mended, a local `judge` or `eval` needs --no-sandbox."
+        yield Diagnosis("landlock", trouble, remedy)
+    else:
+        yield Diagnosis("landlock", "a local `judge` or `eval` confines source files")
+    if too_low := low_limits():
+        yield Diagnosis("limits", too_low, "Raise it in the shell, or in the service's settings.")
+
+
 def _sandbox() -> Diagnosis:
     from casemill_core.execution.bubblewrap import Bubblewrap, Ceilings
     from casemill_core.execution.languages import languages
@@ -93,7 +111,7 @@ def _sandbox() -> Diagnosis:
     except SolversError as error:
         return Diagnosis("sandbox", str(error), "Correct that setting.", ExitCode.BAD_USAGE)
     if report.trouble:
-        remedy = "Install bubblewrap 0.8 or later, and allow user namespaces."
+        remedy = "Until that is mended, workers here take no uploaded code."
         return Diagnosis("sandbox", report.trouble, remedy, ExitCode.INTERNAL)
     detail = f"runs uploaded code in: {', '.join(report.languages) or 'nothing'}"
     broken = [f"{n}: {why}" for n, why in report.unusable.items() if languages()[n].installed]

@@ -1,13 +1,19 @@
-"""Making and testing the sandbox, before a worker may take uploaded code."""
+"""Making and testing a sandbox, before a worker may run code in it."""
 
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
+from pathlib import Path
 
-from casemill.errors import BadProblemError
+from casemill.errors import BadProblemError, UsageError
 from casemill.settings import Settings
 from casemill_core.execution.bubblewrap import Bubblewrap, Ceilings
+from casemill_core.execution.confined import NO_LANDLOCK, Confined
 from casemill_core.execution.languages import language_named, languages
+from casemill_core.execution.native import landlock_abi
+from casemill_core.execution.program import Command, Program, SandboxedProgram
 from casemill_core.execution.sandbox_test import language_trouble, sandbox_trouble, self_test
+from casemill_core.execution.ulimits import raise_hard_limits
 from worker.logs import log
 from worker.options import ReadySandbox
 
@@ -19,11 +25,31 @@ def worker_sandbox() -> ReadySandbox | None:
     if report.trouble:
         log.error("this worker takes no uploaded code: %s", report.trouble)
         return None
+    if too_low := low_limits():
+        log.warning("%s", too_low)
     for name, reason in report.unusable.items():
         if languages()[name].installed:
             log.warning("%s is installed, but does not work in the sandbox: %s", name, reason)
     log.info("uploaded code runs in the sandbox, in: %s", ", ".join(report.languages) or "nothing")
     return ReadySandbox(sandbox, report.languages)
+
+
+def low_limits() -> str | None:
+    if flags := ", ".join(f"`ulimit -H {flag}`" for flag in raise_hard_limits()):
+        return f"a hard limit is too low ({flags}), so a right program may fail here"
+    return None
+
+
+def confine(code: Sequence[Program], settings: Settings, named: Iterable[str]) -> list[Program]:
+    """The user's source code, to be run where it cannot read the paths that were `named`."""
+    if all(isinstance(each, Command) for each in code):
+        return list(code)
+    if not landlock_abi():
+        raise UsageError(f"{NO_LANDLOCK}. To give them your own rights instead, add --no-sandbox")
+    database = settings.database_url.partition(":///")[2].partition("?")[0]
+    paths = [*named, *(database + end for end in ("", "-wal", "-shm") if database)]
+    sandbox = Confined(Path(path) for path in paths if os.path.exists(path))  # noqa: PTH110
+    return [SandboxedProgram(each, sandbox) for each in code]
 
 
 def command_sandbox(settings: Settings, what: str, needed: Collection[str]) -> ReadySandbox:

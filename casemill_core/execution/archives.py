@@ -9,13 +9,12 @@ import marshal
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import IO, NamedTuple
 
 from casemill_core.execution.launcher_pool import memory_file
-from casemill_core.execution.sandbox import Run
 
 _MAX_DEPTH = 64
 _SEALS = fcntl.F_SEAL_SEAL | fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_WRITE
@@ -50,10 +49,21 @@ def archive_of_folder(folder: Path) -> MemoryArchive:
     return _archive_of_tree(folder, tuple(walk(folder)))
 
 
-def archive_of_files(request: Run) -> MemoryArchive:
+@lru_cache(maxsize=4)
+def archive_of_sources(sources: tuple[tuple[str, bytes], ...]) -> MemoryArchive:
+    members = ((f"work/{name}", stat.S_IFREG, content) for name, content in sources)
+    return MemoryArchive([("work", stat.S_IFDIR, b""), *members])
+
+
+def archive_of_files(
+    files: Mapping[str, bytes | Path | None], links: Mapping[str, Path]
+) -> MemoryArchive:
+    """None is a folder. Those of the files that are in `links` are not copied."""
     return MemoryArchive(
-        (name, stat.S_IFDIR if content is None else stat.S_IFREG, content or b"")
-        for name, content in request.given_files()
+        (name, stat.S_IFLNK, os.fsencode(links[name]))
+        if name in links
+        else (name, stat.S_IFDIR if content is None else stat.S_IFREG, content or b"")
+        for name, content in files.items()
     )
 
 

@@ -5,31 +5,36 @@ from __future__ import annotations
 import os
 import pwd
 import shutil
-from collections.abc import Iterator
-from dataclasses import replace
+import stat
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from casemill_core.execution.archives import (
-    archive_of_files,
-    archive_of_folder,
-    copy_out,
-    sealed_copy,
-)
+from casemill_core.execution.archives import MemoryArchive
+from casemill_core.execution.cache import home
 from casemill_core.execution.ceilings import Ceilings
-from casemill_core.execution.languages import languages
-from casemill_core.execution.launcher_pool import LauncherError, LauncherPool
-from casemill_core.execution.messages import UNCHANGED_NS, SandboxConfig, Stop
+from casemill_core.execution.launcher_pool import LauncherError
+from casemill_core.execution.messages import SandboxConfig
 from casemill_core.execution.sandbox import Response, Run
-from casemill_core.execution.written import read_back, stray_files
+from casemill_core.execution.scratch_sandbox import (
+    APPLICATION_FOLDERS,
+    SYSTEM_FOLDERS,
+    SYSTEM_PATH,
+    ScratchSandbox,
+)
+from casemill_core.execution.visible_paths import (
+    matching,
+    needed_by,
+    needed_by_languages,
+    outermost,
+)
 from solvers.errors import printable
 
 __all__ = ["Bubblewrap", "Ceilings"]
 
-_PATH = "/usr/local/bin:/usr/bin:/bin"
-# All that code is told. Go would otherwise start a thread and a compiler for every core.
-_ENVIRONMENT = [f"PATH={_PATH}".encode(), b"HOME=/tmp", b"LANG=C.UTF-8", b"GOMAXPROCS=4"]
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
+_SCRATCH = Path("/tmp")
+# The scratch disk would cover what toolchains need from below it. That lies here, with links to it.
+_UNCOVERED = Path("/needs")
 _SYSTEM_SETTINGS = ("/etc/alternatives", "/etc/ld.so.cache")
 _DEVICES = ("null", "zero", "full", "random", "urandom")
 _DEVICE_LINKS = {
@@ -43,66 +48,73 @@ _DEVICE_LINKS = {
 _WALL_FACTOR, _WALL_GRACE_SECONDS = 10, 60
 
 
-class Bubblewrap:
-    """Each thread that runs code keeps one sandbox alive, with a new scratch disk for each run.
-
-    Keep one of these for a process; it may be made before a fork. A run raises LauncherError
-    where no sandbox can be made, which `self_test` finds out beforehand.
-    """
-
-    isolates = True
-    search_path = _PATH
+class Bubblewrap(ScratchSandbox):
+    local = False
 
     def __init__(self, ceilings: Ceilings) -> None:
         self.ceilings = ceilings
 
-    def place(self, folder: Path) -> Path:
-        return Path("/tmp/work")
+    @property
+    def search_path(self) -> str:
+        return f"{self._python.parent}:{SYSTEM_PATH}" if self._python else SYSTEM_PATH
 
     def run(self, request: Run) -> Response:
         request = self.ceilings.applied_to(request)
         seconds = request.wall_seconds or request.limits.seconds or 0
-        longest = _WALL_FACTOR * seconds + _WALL_GRACE_SECONDS
-        order = request.order(Path("/tmp/work"), Path("/tmp/files"), _ENVIRONMENT, longest)
-        own, given = archive_of_folder(request.folder), archive_of_files(request)
         for fd in request.pipes or ():
             os.fchmod(fd, 0o666)  # Code that runs as another user may open /dev/stdin.
-        archives = (own.file, given.file)
-        with (
-            sealed_copy(request.stdin) as stdin,
-            self._launchers.run(order, stdin, request.pipes, request.stop, archives) as launched,
-        ):
-            if launched.scratch is None:
-                return Response(request, launched.reply, launched.output)
-            response = read_back(request, launched.reply, launched.output, launched.scratch)
-            work = launched.scratch / "work"
-            if work.is_symlink():
-                return response
-            if request.builds:
-                return self._keep_build(response, work)
-            if request.may_write_instead and not launched.output.strip():
-                response.written.update(stray_files(work, UNCHANGED_NS + 1))
-            return response
-
-    def close(self) -> None:
-        """End the sandboxes that are idle. They also end with this process."""
-        if "_launchers" in vars(self):
-            self._launchers.close()
+        return self._run(request, _WALL_FACTOR * seconds + _WALL_GRACE_SECONDS, self._links)
 
     def config(self) -> SandboxConfig:
-        """Raises LauncherError."""
         if (program := shutil.which("bwrap")) is None:
             raise LauncherError("bubblewrap is not installed: there is no `bwrap` on PATH")
         return SandboxConfig(
-            bubblewrap=[os.fsencode(word) for word in (program, *_options())],
+            scratch=os.fsencode(_SCRATCH),
+            bubblewrap=[os.fsencode(word) for word in (program, *_options(self._needs))],
+            readable=[os.fsencode(path) for path in self._needs],
             user=self._user() if os.geteuid() == 0 else None,
             processes=self.ceilings.processes,
             disk_bytes=self.ceilings.disk_mb << 20,
         )
 
+    @property
+    def _variables(self) -> dict[str, str]:
+        return {"PATH": self.search_path}
+
     @cached_property
-    def _launchers(self) -> LauncherPool:
-        return LauncherPool(self.config())
+    def _python(self) -> Path | None:
+        """The interpreter of the environment that the operator offers."""
+        if not (name := self.ceilings.python):
+            return None
+        given = Path(os.path.abspath(os.path.expanduser(name)))  # noqa: PTH100, PTH111
+        python = given / "bin" / "python3" if given.is_dir() else given.with_name("python3")
+        if not shutil.which(python):
+            reason = f"must name a Python environment, but there is no {python}"
+            raise LauncherError(printable(f"CASEMILL_SANDBOX_PYTHON {reason}"))
+        return python
+
+    @cached_property
+    def _needs(self) -> list[Path]:
+        """What code may read beside the system's folders."""
+        paths = [*matching(_SYSTEM_SETTINGS), *needed_by_languages()]
+        paths += needed_by(self._python) if self._python else []
+        if _SCRATCH in paths:
+            raise LauncherError(f"a language `needs` all of {_SCRATCH}; name a folder in it")
+        return outermost(
+            path
+            for path in paths
+            if path.exists() and (_is_in(path, _covered()) or not _is_in(path, SYSTEM_FOLDERS))
+        )
+
+    @cached_property
+    def _links(self) -> tuple[MemoryArchive, ...]:
+        members: list[tuple[str, int, bytes]] = []
+        for path in (
+            each.relative_to(_SCRATCH) for each in self._needs if _SCRATCH in each.parents
+        ):
+            members += [(str(folder), stat.S_IFDIR, b"") for folder in reversed(path.parents[:-1])]
+            members.append((str(path), stat.S_IFLNK, os.fsencode(_UNCOVERED / path)))
+        return (MemoryArchive(members),) if members else ()
 
     def _user(self) -> tuple[int, int]:
         name = self.ceilings.user
@@ -116,29 +128,33 @@ class Bubblewrap:
             raise LauncherError(printable(f"CASEMILL_SANDBOX_USER ({name}) {reason}"))
         return ids
 
-    def _keep_build(self, response: Response, work: Path) -> Response:
-        if response.reply.stop or response.reply.code:
-            return response
-        try:
-            copy_out(work, response.request.folder, self.ceilings.disk_mb << 20)
-        except OSError as error:
-            response.reply.stop = Stop.FILES
-            return replace(response, refusal=f"left files that cannot be kept: {error.strerror}")
-        return response
+
+def _covered() -> list[Path]:
+    """The folders among the system's that code does not get to see."""
+    folders = outermost([*APPLICATION_FOLDERS, home().resolve()])
+    return [path for path in folders if _is_in(path, SYSTEM_FOLDERS) and path.is_dir()]
 
 
-def _options() -> Iterator[str]:
+def _is_in(path: Path, folders: Iterable[str | Path]) -> bool:
+    return any(map(path.is_relative_to, folders))
+
+
+def _options(needs: list[Path]) -> Iterator[str]:
     yield from ("--unshare-all", "--unshare-user", "--disable-userns", "--hostname", "sandbox")
     yield from ("--new-session", "--die-with-parent", "--as-pid-1")
-    for path in map(Path, _SYSTEM):
+    for path in map(Path, SYSTEM_FOLDERS):
         if path.is_symlink():
             yield from ("--symlink", str(path.readlink()), str(path))
         elif path.exists():
             yield from ("--ro-bind", str(path), str(path))
-    needs = {pattern for language in languages().values() for pattern in language.needs}
-    for pattern in (*_SYSTEM_SETTINGS, *sorted(needs)):
-        for path in sorted(Path("/").glob(pattern.strip("/") or "usr")):
-            yield from ("--ro-bind-try", str(path), str(path))
+    covered = [str(path) for path in _covered()]
+    for folder in covered:
+        yield from ("--tmpfs", folder)
+    for path in needs:
+        inside = _UNCOVERED / path.relative_to(_SCRATCH) if _SCRATCH in path.parents else path
+        yield from ("--ro-bind", str(path), str(inside))
+    for folder in covered:
+        yield from ("--remount-ro", folder)
     for device in _DEVICES:
         yield from ("--dev-bind", f"/dev/{device}", f"/dev/{device}")
     for name, target in _DEVICE_LINKS.items():

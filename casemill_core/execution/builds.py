@@ -12,7 +12,8 @@ from casemill_core.execution.executable import Executable, Outcome
 from casemill_core.execution.java import java_classes
 from casemill_core.execution.languages import PLACEHOLDER, Language, language_named
 from casemill_core.execution.precompiled import Precompiled, precompiled
-from casemill_core.execution.sandbox import Sandbox
+from casemill_core.execution.python_scripts import compile_script, may_run_warm
+from casemill_core.execution.sandbox import Sandbox, Warm
 from casemill_core.execution.source_text import FOREIGN_BYTE, decoded, with_clean_comments
 from casemill_core.execution.sources import SourceFiles, is_source
 from casemill_core.execution.text import as_text
@@ -51,6 +52,9 @@ def build_source(code: SourceFiles, sandbox: Sandbox, limits: Limits = _BUILD_LI
     name, files, sources = code.name, code.files, code.sources
     if not sources:
         raise CompileError(f"{name} has no {language.title} source file")
+    is_warm = may_run_warm(language, sandbox, files.values())
+    if is_warm and len(files) == 1:
+        return _build_script(code, language, sandbox, limits)
     tools = {tool: find_tool(language, tool, sandbox) for tool in language.tools}
     main_class = ""
     renamed = {source: _buildable_name(source, language) for source in sources}
@@ -96,9 +100,9 @@ def build_source(code: SourceFiles, sandbox: Sandbox, limits: Limits = _BUILD_LI
     toolchain = [identity(path) for path in tools.values()]
     key = key_of(code.digest, sources, language, toolchain, sandbox.isolates)
     held = cached_folder(key, fill)
-    words = expand(language.run, str(sandbox.place(held.path)))
+    words = expand(language.run, "." if sandbox.isolates else str(held.path))
     folder = held.path if sandbox.isolates else Path.cwd()
-    return Executable(words, folder, sandbox, held, memory_words=language.memory)
+    return Executable(words, folder, sandbox, held, language.memory, Warm() if is_warm else None)
 
 
 def build_copy(
@@ -134,6 +138,18 @@ def build_copy(
     hidden = sorted(str(path.relative_to(folder)) for path in leave_out)
     key = key_of(digest, tuple(build), tool and identity(Path(tool)), hidden, sandbox.isolates)
     return cached_folder(key, fill)
+
+
+def _build_script(
+    code: SourceFiles, language: Language, sandbox: Sandbox, limits: Limits
+) -> Executable:
+    [(file, content)] = code.files.items()
+    name, source = _buildable_name(file, language), _plain(code.name, file, content, language)
+    program, check = compile_script(language, sandbox, name, source, limits)
+    if check.detail.error:
+        summary = f"{code.name} does not compile: {language.run[0]} {check.detail.error}"
+        raise CompileError(summary, as_text(check.stderr), check)
+    return program
 
 
 def _compile(

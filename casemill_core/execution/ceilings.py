@@ -15,7 +15,10 @@ from solvers.limits import Limits
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Ceilings:
-    """Each is for one run. `processes` counts threads too. `user` is whom root runs code as."""
+    """Each is for one run. `processes` counts threads too. `user` is whom root runs code as.
+
+    `python` names an environment whose interpreter and libraries code gets.
+    """
 
     seconds: float = 300.0
     build_seconds: float = 120.0
@@ -24,6 +27,7 @@ class Ceilings:
     output_mb: int = 256
     disk_mb: int = 256
     user: str = "nobody"
+    python: str = ""
 
     @classmethod
     def from_env(cls, env: Mapping[str, str] = os.environ) -> Ceilings:

@@ -18,7 +18,7 @@ from pathlib import Path
 from casemill_core.execution.messages import Stop
 from casemill_core.execution.outcome import Outcome, PacedOutcome
 from casemill_core.execution.paced_runs import PacingHistory, run_paced
-from casemill_core.execution.sandbox import Files, Folder, Pace, Response, Run, Sandbox
+from casemill_core.execution.sandbox import Files, Folder, Pace, Response, Run, Sandbox, Warm
 from casemill_core.execution.text import MAX_ANSWER_BYTES
 from casemill_core.execution.trusted import TRUSTED
 from solvers.batch import Batch
@@ -43,6 +43,7 @@ class Executable:
     sandbox: Sandbox = TRUSTED
     holds: object = field(default=None, compare=False, repr=False)
     memory_words: tuple[str, ...] = ()
+    warm: Warm | None = None
     history: PacingHistory = field(
         default_factory=PacingHistory, init=False, compare=False, repr=False
     )
@@ -117,6 +118,7 @@ class Executable:
                 limits=limits,
                 max_output=max_output,
                 max_stderr=max_stderr,
+                warm=self.warm,
                 stop=stop,
             )
         )

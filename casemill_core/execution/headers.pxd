@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
 cdef extern from "casemill_core/execution/spawn.h" nogil:
     ctypedef struct Spawn:
@@ -7,10 +7,27 @@ cdef extern from "casemill_core/execution/spawn.h" nogil:
         char **environment
         const char *folder
         int streams[3]
-        int listener_socket, user_namespace, processes, error, pacing_refused
+        int own_session, listener_socket, user_namespace, processes, ruleset, reports_signals
+        int64_t file_bytes
+        int error, pacing_refused
+
+    struct seccomp_data:
+        unsigned long long args[6]
+
+    struct seccomp_notif:
+        uint64_t id
+        int pid
+        seccomp_data data
 
     int spawn_program(Spawn *spawn)
     int guard_calls()
+    const char *next_call(int listener, seccomp_notif *call)
+    void answer_call(int listener, uint64_t id, long result, bint go_on)
+    int give_file(int listener, uint64_t id, int fd, int number, int flags)
+    int landlock_abi()
+    int new_ruleset(uint64_t rights, uint64_t scopes)
+    int add_rule(int ruleset, int fd, uint64_t rights)
+    int drop_capabilities()
     void adopt_orphans()
     bint share_memory(int first, int second)
 

@@ -41,6 +41,8 @@ class Language:
     includes: str = ""
     needs: tuple[str, ...] = ()
     test: str = ""
+    #: It is Python with the built-in commands, which a sandbox's warm interpreter can stand in for.
+    warm: bool = False
 
     @property
     def syntax(self) -> Syntax:
@@ -95,6 +97,7 @@ def language_of(file_name: str | PurePath) -> Language | None:
 @lru_cache(maxsize=4)
 def _read(additions: str) -> dict[str, Language]:
     tables = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    warm = {"python"}
     for name, table in tomllib.loads(additions).items():
         if not isinstance(table, dict):
             raise ValueError(f"`{name}` must be under a language's name, such as [cpp]")
@@ -102,13 +105,14 @@ def _read(additions: str) -> dict[str, Language]:
         outdated = {_FLAGS_OF[command] for command in _FLAGS_OF.keys() & table.keys()}
         kept = {key: value for key, value in tables.get(name, {}).items() if key not in outdated}
         tables[name] = kept | table
-    return {name: _language(name, table) for name, table in tables.items()}
+        warm -= {name} if outdated or "memory" in table else set()
+    return {name: _language(name, table, name in warm) for name, table in tables.items()}
 
 
-def _language(name: str, table: dict[str, Any]) -> Language:
+def _language(name: str, table: dict[str, Any], warm: bool) -> Language:
     if not re.fullmatch(r"[a-z0-9][a-z0-9_+.-]{0,31}", name):
         raise ValueError(f"[{name}]: a name has up to 32 small letters, digits and _ + . -")
-    fields: dict[str, Any] = {"title": name}
+    fields: dict[str, Any] = {"title": name, "warm": warm}
     for key, value in table.items():
         try:
             fields[key] = _field(key, value)

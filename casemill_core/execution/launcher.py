@@ -8,66 +8,77 @@ so it can still end the program. It and the modules that it uses import little, 
 import _signal  # type: ignore[import-not-found]
 import _socket
 import os
-import resource
 import sys
 
+from casemill_core.execution.confinement import Confinement
 from casemill_core.execution.messages import Launch, Reply, SandboxConfig, Stop, receive, send
 from casemill_core.execution.native import adopt_orphans
+from casemill_core.execution.scratch import ScratchDisk, ScratchFolder, empty
+from casemill_core.execution.starter import Starter
 from casemill_core.execution.supervision import LauncherState, supervise
-
-STACK_BYTES = 512 << 20
+from casemill_core.execution.ulimits import set_limits
 
 
 def serve() -> None:
     """Standard input is a socket. It brings a SandboxConfig or nothing, and then one Launch a run.
 
-    A Launch comes with its input and its output; in the sandbox, archives follow.
+    A Launch comes with its input and its output; in a sandbox, archives follow.
     """
     caller = _socket.socket(fileno=0)
     _set_inheritance()
-    scratch, user_namespace, processes = None, -1, 0
-    if fields := receive(caller)[0]:
-        from casemill_core.execution.isolation import enter_sandbox
-        from casemill_core.execution.scratch import ScratchDisk
-
-        config = SandboxConfig(**fields)
-        try:
-            user_namespace = enter_sandbox(config)
-        except OSError as error:
-            send(caller, {"trouble": error.strerror or str(error)})
-            return
-        # The process that keeps the namespaces open counts as one.
-        scratch, processes = ScratchDisk(config.disk_bytes), config.processes + 1
-    else:
-        adopt_orphans()
-        # Not in the sandbox, where process 1 is safe from just the signals that it does not handle.
-        for number in (_signal.SIGHUP, _signal.SIGINT, _signal.SIGTERM):
-            _signal.signal(number, lambda *_: sys.exit())
-    state = LauncherState(caller.fileno(), _wakeup_pipe(), user_namespace, processes)
+    config = SandboxConfig(**fields) if (fields := receive(caller)[0]) else None
+    try:
+        starter, scratch = _enter(config)
+    except OSError as error:
+        send(caller, {"trouble": error.strerror or str(error)})
+        return
+    state = LauncherState(caller.fileno(), _wakeup_pipe(), starter)
     send(caller, {})
-    while True:
-        fields, files = receive(caller)
-        stdin, output, *archives = files
-        folders = []
-        try:
-            folders = [scratch.prepare(archives)] if scratch else []
-        except OSError as error:
-            reply = Reply(stop=Stop.START, code=error.errno or 0)
-        else:
-            reply = supervise(Launch(**fields), stdin, output, state)
-        send(caller, {**vars(reply), "stop": reply.stop.value}, folders)
-        for fd in (*files, *folders):
-            os.close(fd)
-        if scratch:
-            scratch.discard()
+    try:
+        while True:
+            _serve_run(caller, state, scratch)
+    finally:
+        if config and not config.bubblewrap:
+            empty(config.scratch)
+            os.rmdir(config.scratch)  # noqa: PTH106 (pathlib is slow to import)
+
+
+def _serve_run(caller: _socket.socket, state: LauncherState, scratch: ScratchFolder | None) -> None:
+    fields, files = receive(caller)
+    stdin, output, *archives = files
+    folders = []
+    try:
+        folders = [scratch.prepare(archives)] if scratch else []
+    except OSError as error:
+        reply = Reply(stop=Stop.START, code=error.errno or 0)
+    else:
+        reply = supervise(Launch(**fields), stdin, output, scratch.names if scratch else [], state)
+    send(caller, {**vars(reply), "stop": reply.stop.value}, folders)
+    for fd in (*files, *folders):
+        os.close(fd)
+    if scratch:
+        scratch.discard()
+
+
+def _enter(config: SandboxConfig | None) -> tuple[Starter, ScratchFolder | None]:
+    if config and config.bubblewrap:
+        from casemill_core.execution.isolation import enter_sandbox
+
+        # As process 1 it is safe from just the signals that it does not handle. Those from outside
+        # reach it by way of its parent, whose end is its own.
+        scratch = ScratchDisk(config)
+        return Starter(config, enter_sandbox(config), None), scratch
+    adopt_orphans()
+    for number in (_signal.SIGHUP, _signal.SIGINT, _signal.SIGTERM):
+        _signal.signal(number, lambda *_: sys.exit())
+    if config:
+        return Starter(config, -1, Confinement(config)), ScratchFolder(config)
+    return Starter(None, -1, None), None
 
 
 def _set_inheritance() -> None:
     """Set the limits and signals that programs inherit."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
-    stack = STACK_BYTES if hard == resource.RLIM_INFINITY else min(STACK_BYTES, hard)
-    resource.setrlimit(resource.RLIMIT_STACK, (stack, hard))
+    set_limits()
     _signal.pthread_sigmask(_signal.SIG_SETMASK, [])
     for number in _signal.valid_signals() - {_signal.SIGKILL, _signal.SIGSTOP}:
         _signal.signal(number, _signal.SIG_DFL)

@@ -3,17 +3,27 @@
 import atexit
 import os
 import select
+import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from casemill_core.execution.messages import Launch, Reply, SandboxConfig, Stop, receive, send
+from casemill_core.execution.messages import (
+    OUTSIDE_ENDS,
+    Launch,
+    Reply,
+    SandboxConfig,
+    Stop,
+    receive,
+    send,
+)
 from solvers.errors import BuildError, printable
 
 _BOOT = """
@@ -23,10 +33,16 @@ from casemill_core.execution.launcher import serve
 serve()
 """
 _STOP_CHECK_MS = 20
+#: Runs that may be lost in a row.
+TRIES = 4
 
 
 class LauncherError(BuildError):
     """No launcher could be started, or it could not enter the sandbox."""
+
+
+class RunLostError(Exception):
+    """A run ended by no doing of its program's, and could not be repeated. It is no verdict."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,29 +56,35 @@ class Launched:
 
 class _Launcher:
     def __init__(self, config: SandboxConfig | None) -> None:
+        self.scratch, self._made_scratch = os.fsdecode(config.scratch) if config else "", False
+        fields = dict(vars(config)) if config else {}
+        if config and not config.bubblewrap:
+            self.scratch = tempfile.mkdtemp(prefix="casemill-", dir=self.scratch)
+            self._made_scratch, fields["scratch"] = True, os.fsencode(self.scratch)
         self.socket, theirs = socket.socketpair()
         self.socket.settimeout(None)
         _open.add(self)
         root = Path(__file__).absolute().parents[2]
-        with theirs, memory_file() as complaints:
+        self._complaints = memory_file()
+        with theirs:
             # Its own session keeps it alive when the caller's whole group is killed.
             self.process = subprocess.Popen(
                 [sys.executable, "-I", "-S", "-c", _BOOT, root],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
-                stderr=complaints,
+                stderr=self._complaints,
                 cwd="/",
                 env={name: value for name, value in os.environ.items() if name.startswith("LD_")},
                 start_new_session=True,
             )
             theirs.close()
             try:
-                send(self.socket, vars(config) if config else {})
+                send(self.socket, fields)
                 trouble = receive(self.socket)[0].get("trouble")
             except (EOFError, ConnectionError):
-                complaints.seek(0)
-                said = complaints.read().decode(errors="replace").strip().rpartition("\n")[2]
-                trouble = f"the process that runs programs did not start: {said or 'it was killed'}"
+                if self.process.wait() in (0, *OUTSIDE_ENDS):
+                    return  # It was stopped from outside, and its first run will be lost.
+                trouble = f"the process that runs programs did not start: {self.last_words()}"
             except BaseException:
                 self.close()
                 raise
@@ -86,11 +108,18 @@ class _Launcher:
             return Reply(stop=Stop.LOST), []
         return Reply(stop=Stop(fields.pop("stop")), **fields), folders
 
+    def last_words(self) -> str:
+        said = os.pread(self._complaints.fileno(), 1 << 16, 0).decode(errors="replace")
+        return said.strip().rpartition("\n")[2] or "it was killed or frozen"
+
     def close(self) -> None:
         """The launcher ends its program, if any, and then itself."""
         _open.discard(self)
         self.socket.close()
         self.process.wait()
+        self._complaints.close()
+        if self._made_scratch:  # It removes this itself, unless it was killed.
+            shutil.rmtree(self.scratch, ignore_errors=True)
 
 
 _open: set[_Launcher] = set()
@@ -106,33 +135,45 @@ class LauncherPool:
     @contextmanager
     def run(
         self,
-        order: Launch,
+        order: Callable[[str], Launch],
         stdin: IO[bytes],
         pipes: tuple[int, int] | None,
         stop: threading.Event | None,
         archives: Sequence[IO[bytes]] = (),
     ) -> Iterator[Launched]:
-        """Run one program to its end. Its folders last as long as the `with`."""
-        launcher = self._take()
-        with memory_file() as output:
-            streams = pipes or (stdin.fileno(), output.fileno())
-            files = [*streams, *(archive.fileno() for archive in archives)]
+        """Run one program to its end. `order` is told the launcher's scratch folder.
+
+        A run that was lost is repeated. So is, once, one that ended as if by a signal from outside:
+        a program that ends so twice does it itself. Raises RunLostError.
+        """
+        doubts, why = not pipes, "it was stopped"
+        for tries_left in reversed(range(1 if pipes else TRIES)):
+            launcher, reply = self._take(), Reply(stop=Stop.LOST)
+            folders: list[int] = []
             try:
-                reply, folders = launcher.ask(order, files, stop)
-            except BaseException:
-                launcher.close()
-                raise
-            if reply.stop in (Stop.LOST, Stop.CALLED_OFF):
-                launcher.close()
-            else:
-                self._idle.append(launcher)
-            try:
-                output.seek(0)
-                scratch = Path(f"/proc/self/fd/{folders[0]}") if folders else None
-                yield Launched(reply, output.read(), scratch)
+                with memory_file() as output:
+                    streams = pipes or (stdin.fileno(), output.fileno())
+                    files = [*streams, *(archive.fileno() for archive in archives)]
+                    reply, folders = launcher.ask(order(launcher.scratch), files, stop)
+                    if doubts and tries_left and not reply.stop and reply.code in OUTSIDE_ENDS:
+                        doubts = False
+                    elif reply.stop != Stop.LOST:
+                        output.seek(0)
+                        scratch = Path(f"/proc/self/fd/{folders[0]}") if folders else None
+                        yield Launched(reply, output.read(), scratch)
+                        return
             finally:
                 for fd in folders:
                     os.close(fd)
+                if reply.stop in (Stop.LOST, Stop.CALLED_OFF):
+                    why = launcher.last_words()
+                    launcher.close()
+                else:
+                    self._idle.append(launcher)
+            if not stdin.seekable():
+                break
+            os.lseek(stdin.fileno(), 0, os.SEEK_SET)
+        raise RunLostError(f"the process that watched a program failed: {why}")
 
     def close(self) -> None:
         """End the launchers that are not running anything."""

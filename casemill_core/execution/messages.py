@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import _socket
 import marshal
+import sys
 from enum import StrEnum
 
 TYPE_CHECKING = False
@@ -24,6 +25,9 @@ else:
         return decorate
 
 
+# The signals by which a service is stopped, or memory is taken back: HUP, INT, KILL and TERM.
+# A shell or a runtime may turn one into an exit code.
+OUTSIDE_ENDS = frozenset(code for number in (1, 2, 9, 15) for code in (-number, 128 + number))
 # The time that the files in a scratch folder start with.
 UNCHANGED_NS = 10**18
 
@@ -42,6 +46,7 @@ class Stop(StrEnum):
     CASE_TIME = "case-time"
     MEMORY = "memory"
     OUTPUT = "output"
+    PROCESSES = "processes"
     #: Its output could not be stored.
     DISK = "disk"
     #: The files that a sandboxed build left could not be taken out.
@@ -50,7 +55,7 @@ class Stop(StrEnum):
     UNPACEABLE = "unpaceable"
     #: The caller no longer wants the result.
     CALLED_OFF = "called-off"
-    #: The launcher itself was killed.
+    #: The launcher was killed or frozen, so the run says nothing about the program.
     LOST = "lost"
 
 
@@ -66,6 +71,11 @@ class Launch:
     words: list[bytes]
     folder: bytes
     environment: list[bytes]
+    #: Paths that a confined run may read, beside those that all may.
+    readable: list[bytes]
+    #: It is `python3 SCRIPT` or `python3 -c`, and may be a fork. The script's bytecode, if known.
+    warm: bool
+    bytecode: bytes
     seconds: float
     wall_seconds: float
     longest_seconds: float
@@ -108,24 +118,32 @@ class Reply:
 
 @record(kw_only=True)
 class SandboxConfig:
-    """How a launcher is to shut itself into a sandbox. `user` is the uid and gid for root."""
+    """How a launcher is to shut its programs in: by `bubblewrap`, or else by Landlock."""
 
-    bubblewrap: list[bytes]
-    user: tuple[int, int] | None
+    #: Where programs may write. Under Landlock, the pool makes a folder in it for each launcher.
+    scratch: bytes
     processes: int
     disk_bytes: int
+    bubblewrap: Sequence[bytes] = ()
+    #: The uid and gid that root changes to.
+    user: tuple[int, int] | None = None
+    landlock_abi: int = 0
+    #: The machine's paths that code may read; under bubblewrap, those beside the system's.
+    readable: Sequence[bytes] = ()
 
 
 def send(socket: _socket.socket, fields: dict[str, Any], files: Sequence[int] = ()) -> None:
     """A message is its length, with any open files attached, and then its fields."""
     body = marshal.dumps(fields)
     message = len(body).to_bytes(8) + body
-    numbers = memoryview(bytearray(4 * len(files) or 4)).cast("i")
-    for index, fd in enumerate(files):
-        numbers[index] = fd
-    extras = [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, numbers)] if files else []
-    if rest := message[socket.sendmsg([message], extras, _socket.MSG_NOSIGNAL) :]:
+    if rest := message[socket.sendmsg([message], file_numbers(files), _socket.MSG_NOSIGNAL) :]:
         socket.sendall(rest, _socket.MSG_NOSIGNAL)
+
+
+def file_numbers(files: Sequence[int]) -> list[tuple[int, int, bytes]]:
+    """What `sendmsg` takes to pass open files on."""
+    numbers = b"".join([fd.to_bytes(4, sys.byteorder) for fd in files])
+    return [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, numbers)] if files else []
 
 
 def receive(socket: _socket.socket) -> tuple[dict[str, Any], list[int]]:
@@ -133,6 +151,8 @@ def receive(socket: _socket.socket) -> tuple[dict[str, Any], list[int]]:
     room = _socket.CMSG_SPACE(4 * _MAX_FILES)
     head, extras, _, _ = socket.recvmsg(8, room, _socket.MSG_WAITALL | _socket.MSG_CMSG_CLOEXEC)
     files = memoryview(extras[0][2]).cast("i").tolist() if extras else []
+    if len(head) < 8:
+        raise EOFError
     body = bytearray()
     while missing := int.from_bytes(head) - len(body):
         if not (piece := socket.recv(missing)):

@@ -15,14 +15,19 @@ class PacingRefusedError(OSError):
 
 
 def spawn(
+    *,
     paths: list[bytes],
     words: list[bytes],
     environment: list[bytes],
     folder: bytes,
     streams: tuple[int, int, int],
+    own_session: bool,
     listener_socket: int,
     user_namespace: int,
     processes: int,
+    ruleset: int,
+    reports_signals: bool,
+    file_bytes: int,
 ) -> int:
     """Start a program, and return its id. spawn.h explains the arguments. Raises OSError."""
     strings: list[bytes | None] = [*paths, None, *words, None, *environment, None]
@@ -38,9 +43,13 @@ def spawn(
     request.environment = request.words + len(words) + 1
     request.folder = folder
     request.streams[0], request.streams[1], request.streams[2] = streams
+    request.own_session = own_session
     request.listener_socket = listener_socket
     request.user_namespace = user_namespace
     request.processes = processes
+    request.ruleset = ruleset
+    request.reports_signals = reports_signals
+    request.file_bytes = file_bytes
     pid: int = headers.spawn_program(cython.address(request))
     free(pointers)
     if request.error:
@@ -60,6 +69,47 @@ def guard_calls() -> None:
     """Install the sandbox's system call filter. Raises OSError."""
     if headers.guard_calls():
         raise OSError(errno, "the system call filter could not be installed")
+
+
+def landlock_abi() -> int:
+    """0 if the kernel has no Landlock, or has it turned off."""
+    return max(0, int(headers.landlock_abi()))
+
+
+def new_ruleset(rights: int, scopes: int) -> int:
+    return _checked(headers.new_ruleset(rights, scopes))
+
+
+def add_rule(ruleset: int, fd: int, rights: int) -> None:
+    """A file that takes no rule, such as a pipe, is passed over."""
+    headers.add_rule(ruleset, fd, rights)
+
+
+def drop_capabilities() -> None:
+    _checked(headers.drop_capabilities())
+
+
+def next_call(listener: int) -> tuple[int, int, str, list[int]]:
+    """The id, thread, name and arguments of a reported call. Raises OSError if there is none."""
+    call = cython.declare(headers.seccomp_notif)
+    name = headers.next_call(listener, cython.address(call))
+    _checked(0 if name else -1)
+    return call.id, call.pid, name.decode(), call.data.args
+
+
+def answer_call(listener: int, call: int, result: int | None) -> None:
+    """None lets the call go on."""
+    headers.answer_call(listener, call, result or 0, result is None)
+
+
+def give_file(listener: int, call: int, fd: int, number: int, flags: int) -> int:
+    return _checked(headers.give_file(listener, call, fd, number, flags))
+
+
+def _checked(result: int) -> int:
+    if result < 0:
+        raise OSError(errno, os.strerror(errno))
+    return result
 
 
 def share_memory(first: int, second: int) -> bool:
@@ -168,8 +218,8 @@ class Relay:
         self._state.allowed = min(allowed, 1 << 62)
 
     def wait(self, feeder: Feeder | None, others: list[int], deadline_ns: int) -> list[int]:
-        """Work until the deadline, a fault or news. Returns those of three files that have news."""
-        files = cython.declare(cython.int[3], others)
+        """Work until the deadline, a fault or news. Returns those of four files that have news."""
+        files = cython.declare(cython.int[4], others)
         pacer = cython.declare(cython.pointer[headers.Pacer], cython.NULL)
         if feeder is not None:
             pacer = cython.address(feeder._pacer)

@@ -48,7 +48,7 @@ class Outcome:
         if failure is None and reply.code:
             failure = Detail(f"exited with code {reply.code}", "runtime-error")
         detail = failure or Detail()
-        if reply.stop not in (Stop.START, Stop.LOST, Stop.CALLED_OFF):
+        if reply.stop not in (Stop.START, Stop.CALLED_OFF):
             detail = replace(
                 detail,
                 memory_mb=round(reply.peak_bytes / 2**20, 2),
@@ -125,8 +125,8 @@ def _stop_detail(response: Response) -> Detail | None:
             error = response.refusal
         case Stop.CALLED_OFF:
             error = "was called off"
-        case Stop.LOST:
-            error = "the process that watched it was killed"
+        case Stop.PROCESSES:
+            error = "started too many processes or threads"
         case _ if reply.code < 0:
             error = f"was killed by {_signal_name(-reply.code)}"
         case _:

@@ -7,6 +7,7 @@ from _signal import SIGKILL  # type: ignore[import-not-found]
 from casemill_core.execution.native import share_memory
 
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+_UNNOTICED_BYTES = 8 << 20
 
 
 class ThreadTimes:
@@ -18,21 +19,25 @@ class ThreadTimes:
 
 
 class Family:
-    """A snapshot of every process that descends from this one."""
+    """A snapshot of every process that descends from this one, but for the `servers`."""
 
-    def __init__(self, program: int) -> None:
+    def __init__(self, program: int, servers: "set[int] | tuple[()]" = ()) -> None:
         self.threads: dict[int, ThreadTimes] = {}
         # The folder in /proc of one live thread for each address space, and its resident bytes.
         self._resident: dict[str, int] = {}
-        parents = dict.fromkeys(_own_children() or [program], 0)
+        self._faults = 0
+        parents = {pid: 0 for pid in _own_children() or [program] if pid not in servers}
         queue = list(parents)
         for pid in queue:
             counted = bool(parents[pid]) and share_memory(pid, parents[pid])
             for thread in _listed(f"{pid}/task"):
                 folder = f"{pid}/task/{thread}"
-                state = read_proc(f"{folder}/stat").rpartition(b") ")[2][:1]
+                state, *status = read_proc(f"{folder}/stat").rpartition(b") ")[2].split() or [b""]
                 if schedstat := read_proc(f"{folder}/schedstat"):
                     self.threads[int(thread)] = ThreadTimes(schedstat, state == b"R")
+                if status:
+                    # The second number is of the whole process's ended children.
+                    self._faults += int(status[6]) + (int(status[7]) if int(thread) == pid else 0)
                 if not counted and (pages := _resident_pages(folder)):
                     self._resident[folder], counted = pages * _PAGE_BYTES, True
                 for child in map(int, read_proc(f"{folder}/children").split()):
@@ -51,7 +56,24 @@ class Family:
         for _ in range(2):
             if total > peak and len(self._resident) > 1:
                 total = min(total, sum(map(self._share, self._resident)))
+        # A shared mapping keeps pages that no process has resident. Each of them took a fault.
+        if (touched := self._faults * _PAGE_BYTES) > max(peak, total) + _UNNOTICED_BYTES:
+            total = max(total, min(touched, self._with_shared_mappings()))
         return max(peak, total)
+
+    def _with_shared_mappings(self) -> int:
+        """The bytes in use if all shared mappings of memory are full. 0 if there is none."""
+        ends: dict[bytes, int] = {}
+        for folder in self._resident:
+            for line in read_proc(f"{folder}/maps", whole=True).splitlines():
+                if line.endswith(b" (deleted)") and (fields := line.split())[1].endswith(b"s"):
+                    start, end = (int(address, 16) for address in fields[0].split(b"-"))
+                    size = int(fields[2], 16) + end - start
+                    ends[fields[4]] = max(size, ends.get(fields[4], 0))
+        if not ends:
+            return 0
+        rollups = (f"{folder}/smaps_rollup" for folder in self._resident)
+        return sum(ends.values()) + sum(_kilobytes(path, b"\nPss_Anon:") for path in rollups)
 
     def _share(self, folder: str) -> int:
         if share := _kilobytes(f"{folder}/smaps_rollup", b"\nPss:"):
@@ -63,14 +85,17 @@ def own_peak_bytes() -> int:
     return _kilobytes("self/status", b"\nVmHWM:")
 
 
-def read_proc(path: str) -> bytes:
+def read_proc(path: str, whole: bool = False) -> bytes:
     """Empty if the process has gone."""
     try:
         fd = os.open(f"/proc/{path}", os.O_RDONLY)
     except OSError:
         return b""
     try:
-        return os.read(fd, 64 << 10)
+        pieces = [os.read(fd, 64 << 10)]
+        while whole and pieces[-1]:
+            pieces.append(os.read(fd, 64 << 10))
+        return b"".join(pieces)
     except OSError:
         return b""
     finally:
@@ -84,17 +109,21 @@ def kill(pid: int) -> None:
         return
 
 
-def end_strays(isolated: bool) -> float:
+def end_strays(isolated: bool, servers: set[int]) -> float:
     """Kill and reap what the program left. Returns their CPU seconds.
 
     Orphans come to this process, even those that left the program's group. In the sandbox it has
     a process namespace of its own, where one signal reaches them all, however fast they fork.
+    If there are any, the `servers` end with them, and leave that set.
     """
+    if servers and set(_own_children()) == servers:
+        return 0.0
     seconds, tries = 0.0, 0
     while isolated or (tries := tries + 1) < 2000:
         try:
             while (ended := os.wait4(-1, os.WNOHANG))[0]:
-                seconds += ended[2].ru_utime + ended[2].ru_stime
+                seconds += 0 if ended[0] in servers else ended[2].ru_utime + ended[2].ru_stime
+                servers.discard(ended[0])
         except ChildProcessError:
             break
         for pid in [-1] if isolated and os.getpid() == 1 else _own_children():

@@ -77,7 +77,7 @@ class Command:
         return digest.hexdigest()
 
     def build(self, sandbox: Sandbox = TRUSTED) -> Executable:
-        if sandbox.isolates and not self.program.sandbox.isolates:
+        if not sandbox.local and self.program.sandbox.local:
             raise BuildError(printable(f"{self.name} is a command; only source files travel"))
         self.program.require()
         return self.program
@@ -87,6 +87,25 @@ class Command:
             if (path := self.program.folder / word).is_file():
                 return path
         return None
+
+
+@dataclass(frozen=True)
+class SandboxedProgram:
+    """A program that is built in its own sandbox, whichever is asked for."""
+
+    program: Program
+    sandbox: Sandbox
+
+    @property
+    def name(self) -> str:
+        return self.program.name
+
+    @property
+    def digest(self) -> str:
+        return self.program.digest
+
+    def build(self, sandbox: Sandbox = TRUSTED) -> Executable:
+        return self.program.build(self.sandbox)
 
 
 def program_from(

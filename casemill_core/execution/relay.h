@@ -6,7 +6,7 @@
 
 #include "pacer.h"
 
-#define OTHER_FILES 3
+#define OTHER_FILES 4
 #define LARGE_PIPE_BYTES (1 << 20)
 
 typedef struct {

@@ -1,4 +1,4 @@
-"""The interface of whatever runs code: the trusting launcher, or bubblewrap."""
+"""The interface of whatever runs code: trusted, confined or isolated."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 import os
 import threading
 from array import array
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Protocol
@@ -34,6 +34,17 @@ class Pace:
     bounds: array[int]
     case_seconds: float | None
     unpaced_seconds: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Warm:
+    """Marks a command as `python3 SCRIPT` or `python3 -c`, for which a sandbox may use a fork.
+
+    `sources` are by name, and take the place of its folder. `bytecode` is the script's, if known.
+    """
+
+    sources: tuple[tuple[str, bytes], ...] = ()
+    bytecode: bytes = b""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -65,6 +76,7 @@ class Run:
     #: How much of the start of standard error to keep.
     max_stderr: int = 0
     builds: bool = False
+    warm: Warm | None = None
     pace: Pace | None = None
     stop: threading.Event | None = None
 
@@ -102,8 +114,8 @@ class Run:
 
     def order(
         self,
-        folder: Path,
-        files_folder: Path,
+        folder: str,
+        files_folder: str,
         environment: list[bytes],
         longest_seconds: float = math.inf,
     ) -> Launch:
@@ -119,6 +131,9 @@ class Run:
             words=[os.fsencode(word) for word in words],
             folder=os.fsencode(folder),
             environment=[*variables, *environment],
+            readable=[],
+            warm=self.warm is not None,
+            bytecode=self.warm.bytecode if self.warm else b"",
             seconds=self.limits.seconds or math.inf,
             wall_seconds=self.wall_seconds or math.inf,
             longest_seconds=longest_seconds,
@@ -152,7 +167,7 @@ class Response:
     refusal: str = ""
 
 
-class Sandbox(Protocol):
+class Sandbox(Hashable, Protocol):
     """Runs requests. Threads may share one."""
 
     @property
@@ -160,11 +175,12 @@ class Sandbox(Protocol):
         """Whether code is kept from this machine's files. It then runs in its own folder."""
 
     @property
-    def search_path(self) -> str:
-        """The PATH that code gets."""
+    def local(self) -> bool:
+        """Whether it is for code that this user gave, and so has the user's own toolchains."""
 
-    def place(self, folder: Path) -> Path:
-        """The path at which code sees the folder of its request."""
+    @property
+    def search_path(self) -> str:
+        """The PATH on which toolchains are found."""
 
     def run(self, request: Run) -> Response:
-        """Run to the end, and leave no process behind."""
+        """Run to the end, and leave no process behind. Raises RunLostError."""

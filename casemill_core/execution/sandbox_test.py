@@ -1,37 +1,48 @@
 """Tests the sandbox on this machine, and finds the languages that work in it."""
 
 import os
+import socket
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from casemill_core.execution.bubblewrap import Bubblewrap
 from casemill_core.execution.cache import cached_folder, key_of
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.languages import Language, languages
 from casemill_core.execution.launcher_pool import LauncherError
 from casemill_core.execution.program import SourceCode
+from casemill_core.execution.scratch_sandbox import ScratchSandbox
 from casemill_core.execution.toolchains import find_tool, identity
 from solvers.errors import BuildError, SolversError, printable
 from solvers.limits import Limits
 
 _LIMITS = Limits(seconds=60)
-# Prints each guard that does not hold. Its argument is a file of the worker's that anyone may read.
+# Prints each guard that does not hold. It is given a file that anyone may read, and a listener.
 _PROBE = """
-test -e "$1" && echo "code can see the worker's files"
-test -w /usr -o -w / && echo "code can write outside its scratch folder"
-test "$(grep -c : /proc/self/net/dev)" = 1 || echo "code has a network"
-test -e /proc/1/cmdline && echo "code can see the process that measures it"
-grep -q '^CapEff:.0*$' /proc/self/status || echo "code has privileges"
-grep -q '^Seccomp:.2' /proc/self/status || echo "no system call filter is in place"
-grep -q '^Max processes *[0-9]' /proc/self/limits || echo "processes are not limited"
+test -n "$(cat "$1")" && echo "code can read this user's files"
+test -e "$1" && (: >> "$1") && echo "code can write outside its scratch folder"
+(: < "/dev/tcp/127.0.0.1/$2") && echo "code has a network"
+(: < "/proc/$PPID/cmdline") && echo "code can see the process that measures it"
+while read -r name value; do status+="$name$value "; done < /proc/$$/status
+[[ $status == *CapEff:0000000000000000* ]] || echo "code has privileges"
+[[ $status == *Seccomp:2* ]] || echo "no system call filter is in place"
 test -e "$HOME/left" && echo "a run can see what the last one left"
 : > "$HOME/left"
 """
-_NAMESPACE_ADVICE = (
-    "This user must be allowed to make user namespaces and to mount /proc in them; see the "
-    "sysctl user.max_user_namespaces, AppArmor, and a container's profiles"
+_OLD_BUBBLEWRAP = (
+    "bubblewrap 0.8 or later is needed, and Ubuntu 22.04 has 0.6. Install it from a later release, "
+    "from conda-forge or from its source, ahead of the system's on PATH"
 )
+_APPARMOR = (
+    "AppArmor keeps this user from using namespaces, as it does on Ubuntu 24.04. Run "
+    "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`, and keep that in /etc/sysctl.d"
+)
+_NO_NAMESPACES = (
+    "This user must be allowed to make user namespaces and to mount /proc in them; see the "
+    "sysctl user.max_user_namespaces, and a container's profiles"
+)
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +54,7 @@ class SandboxReport:
     unusable: dict[str, str] = field(default_factory=dict)
 
 
-def self_test(sandbox: Bubblewrap) -> SandboxReport:
+def self_test(sandbox: ScratchSandbox) -> SandboxReport:
     """Probe the guards every time, and each language once for each toolchain."""
     if trouble := sandbox_trouble(sandbox):
         return SandboxReport(trouble)
@@ -52,23 +63,35 @@ def self_test(sandbox: Bubblewrap) -> SandboxReport:
     return SandboxReport(None, working, {name: why for name, why in reasons.items() if why})
 
 
-def sandbox_trouble(sandbox: Bubblewrap) -> str | None:
+def sandbox_trouble(sandbox: ScratchSandbox) -> str | None:
     """What is missing for code to run safely here, and what to do about it."""
     try:
-        with tempfile.TemporaryDirectory(prefix="casemill-") as folder:
-            probe = Executable(("sh", "-c", _PROBE, "sh", folder), Path(folder), sandbox)
+        sandbox.config()
+    except LauncherError as error:
+        return str(error)
+    try:
+        with (
+            tempfile.TemporaryDirectory(prefix="casemill-") as folder,
+            tempfile.NamedTemporaryFile(prefix="casemill-", buffering=0) as file,
+            socket.create_server(("127.0.0.1", 0)) as listener,
+        ):
+            file.write(b"secret")
+            os.fchmod(file.fileno(), 0o666)
+            probe = Executable(("bash", "-c", _PROBE, "bash"), Path(folder), sandbox)
+            probe = probe.given(file.name, listener.getsockname()[1])
             for _ in range(2):
                 run = probe.run(limits=_LIMITS)
                 if run.detail.error:
                     return f"a test program in the sandbox {run.failure()}"
                 if run.output:
-                    return f"the sandbox does not hold: {run.output.decode().splitlines()[0]}"
+                    faults = "; ".join(run.output.decode().splitlines())
+                    return f"the sandbox does not hold: {faults}"
     except LauncherError as error:
-        return _with_advice(str(error))
+        return str(error) if sandbox.local else _with_advice(str(error).rstrip("."))
     return None
 
 
-def language_trouble(language: Language, sandbox: Bubblewrap) -> str | None:
+def language_trouble(language: Language, sandbox: ScratchSandbox) -> str | None:
     """Why the language's test program fails in the sandbox. Only a success is remembered."""
 
     def try_it(_folder: Path) -> None:
@@ -85,7 +108,11 @@ def language_trouble(language: Language, sandbox: Bubblewrap) -> str | None:
         return "it has no `test` program"
     try:
         tools = [identity(find_tool(language, tool, sandbox)) for tool in language.tools]
-        surroundings = (vars(sandbox.config()), sandbox.ceilings, os.uname().release)
+        surroundings = (
+            vars(sandbox.config()),
+            getattr(sandbox, "ceilings", None),
+            os.uname().release,
+        )
         cached_folder(key_of("works", language, tools, surroundings), try_it)
     except SolversError as error:
         return str(error)
@@ -93,8 +120,10 @@ def language_trouble(language: Language, sandbox: Bubblewrap) -> str | None:
 
 
 def _with_advice(trouble: str) -> str:
-    if "Unknown option" in trouble:
-        return f"bubblewrap 0.8 or later is needed: {trouble}"
-    if any(word in trouble.lower() for word in ("namespace", "not permitted", "permission")):
-        return f"{trouble.rstrip('.')}. {_NAMESPACE_ADVICE}"
-    return trouble
+    """Asks the machine for the cause, since bubblewrap's words differ from version to version."""
+    if b"--disable-userns" not in Executable(("bwrap", "--help"), Path("/")).run().output:
+        return f"{trouble}. {_OLD_BUBBLEWRAP}"
+    with suppress(OSError):
+        if _APPARMOR_SWITCH.read_text().strip() == "1":
+            return f"{trouble}. {_APPARMOR}"
+    return f"{trouble}. {_NO_NAMESPACES}"

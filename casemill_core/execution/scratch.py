@@ -1,51 +1,93 @@
-"""The one place in the sandbox where code can write: a small disk in memory, new for each run."""
+"""The one place where sandboxed code can write, which is new for each run."""
 
 # The launcher does without pathlib, which is slow to import.
-# ruff: noqa: PTH102, PTH108, PTH211
+# ruff: noqa: PTH101, PTH102, PTH104, PTH106, PTH108, PTH208, PTH211
 import marshal
 import os
 import stat
 
-from casemill_core.execution.isolation import MS_NODEV, MS_NOSUID, mount, unmount
-from casemill_core.execution.messages import UNCHANGED_NS
+from casemill_core.execution.messages import UNCHANGED_NS, SandboxConfig
 
-_TOP = b"/tmp"
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 _SPARE_FILES = 10_000
 
+Listing = list[tuple[bytes, int, int, int]]
 
-class ScratchDisk:
-    """Code may add `disk_bytes` to the files that it is given."""
 
-    def __init__(self, disk_bytes: int) -> None:
-        self._disk_bytes = disk_bytes
-        self._mounted = False
+class ScratchFolder:
+    """A folder of the machine's, which is emptied before each run."""
+
+    def __init__(self, config: SandboxConfig) -> None:
+        self._top = config.scratch
+        self._disk_bytes = config.disk_bytes
+        #: Of the files that the latest run was given.
+        self.names: list[bytes] = []
 
     def prepare(self, archives: list[int]) -> int:
         """Unpack each over the one before; archives.py has the form. Returns the folder, open."""
-        listings = [_entries(archive) for archive in archives]
-        sizes = [size for listing in listings for _, _, _, size in listing]
-        room = self._disk_bytes + sum(-(-size // _PAGE_BYTES) * _PAGE_BYTES for size in sizes)
-        options = b"size=%d,nr_inodes=%d,mode=755" % (room, len(sizes) + _SPARE_FILES)
-        mount(b"tmpfs", _TOP, MS_NOSUID | MS_NODEV, options)
-        self._mounted = True
+        listings = [_listing(archive) for archive in archives]
+        self.names = [name for listing in listings for name, _, _, _ in listing]
+        self._renew([size for listing in listings for _, _, _, size in listing])
         for archive, listing in zip(archives, listings, strict=True):
             for name, mode, offset, size in listing:
-                _unpack(_TOP + b"/" + name, mode, archive, offset, size)
-        return os.open(_TOP, os.O_RDONLY | os.O_DIRECTORY)
+                _unpack(self._top + b"/" + name, mode, archive, offset, size)
+        return os.open(self._top, os.O_RDONLY | os.O_DIRECTORY)
+
+    def discard(self) -> None:
+        """The run has ended, though the caller may still be reading what it left."""
+
+    def _renew(self, sizes: list[int]) -> None:
+        empty(self._top)
+
+
+class ScratchDisk(ScratchFolder):
+    """A disk in memory, on which code may add `disk_bytes` to the files that it is given."""
+
+    def __init__(self, config: SandboxConfig) -> None:
+        from casemill_core.execution import isolation
+
+        super().__init__(config)
+        self._isolation = isolation
+        self._mounted = False
 
     def discard(self) -> None:
         if self._mounted:
-            unmount(_TOP)
+            self._isolation.unmount(self._top)
             self._mounted = False
 
+    def _renew(self, sizes: list[int]) -> None:
+        room = self._disk_bytes + sum(-(-size // _PAGE_BYTES) * _PAGE_BYTES for size in sizes)
+        options = b"size=%d,nr_inodes=%d,mode=755" % (room, len(sizes) + _SPARE_FILES)
+        self._isolation.mount(b"tmpfs", self._top, 0, options)
+        self._mounted = True
 
-def _entries(archive: int) -> list[tuple[bytes, int, int, int]]:
+
+def empty(top: bytes) -> None:
+    """Whatever the modes and however deep: inner folders are moved to the top, not walked."""
+    pending = [top + b"/" + name for name in os.listdir(top)]
+    for path in pending:
+        if _unlink_or_open_up(path):
+            for name in os.listdir(path):
+                if _unlink_or_open_up(inner := path + b"/" + name):
+                    pending.append(top + b"/" + os.urandom(8).hex().encode())
+                    os.rename(inner, pending[-1])
+            os.rmdir(path)
+
+
+def _unlink_or_open_up(path: bytes) -> bool:
+    """Returns whether it is a folder, and so is still there."""
+    try:
+        os.unlink(path)
+    except IsADirectoryError:
+        os.chmod(path, 0o700)
+        return True
+    return False
+
+
+def _listing(archive: int) -> Listing:
     end = os.fstat(archive).st_size - 8
     start = int.from_bytes(os.pread(archive, 8, end))
-    entries: list[tuple[bytes, int, int, int]] = marshal.loads(
-        os.pread(archive, end - start, start)
-    )
+    entries: Listing = marshal.loads(os.pread(archive, end - start, start))
     return entries
 
 

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "confinement.h"
 #include "filters.h"
 
 #define SANDBOX_OPEN_FILES 1024
@@ -18,9 +19,13 @@ typedef struct {
   char **environment;
   const char *folder;
   int streams[3];
-  int listener_socket; /* Gets the file from report_reads. -1 unless the run is paced. */
-  int user_namespace;  /* -1 outside the sandbox. */
+  int own_session;     /* Else it gets just a process group. */
+  int listener_socket; /* Gets the file of reports. -1 unless the run is paced or confined. */
+  int user_namespace;  /* -1 unless it is isolated, and then `processes` holds. */
   int processes;
+  int ruleset; /* -1 unless it is confined, and then the next two hold. */
+  int reports_signals;
+  int64_t file_bytes;
   /* Set by the child, which shares this memory until it has become the program. */
   volatile int error, pacing_refused;
 } Spawn;
@@ -53,7 +58,8 @@ static inline int offer_to_oom_killer(void) {
 
 /* Returns only on failure, with an errno. */
 static __attribute__((noinline)) int become_program(Spawn *spawn) {
-  setsid();
+  const int confined = spawn->ruleset >= 0;
+  spawn->own_session ? setsid() : setpgid(0, 0);
   if (spawn->user_namespace < 0) {
     offer_to_oom_killer();
   } else if (setns(spawn->user_namespace, CLONE_NEWUSER) ||
@@ -61,14 +67,18 @@ static __attribute__((noinline)) int become_program(Spawn *spawn) {
              cap_resource(RLIMIT_NOFILE, SANDBOX_OPEN_FILES)) {
     return errno;
   }
+  if (confined && (cap_resource(RLIMIT_FSIZE, spawn->file_bytes) ||
+                   cap_resource(RLIMIT_NOFILE, SANDBOX_OPEN_FILES) ||
+                   restrict_self(spawn->ruleset)))
+    return errno;
   prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
   for (int number = 0; number < 3; number++)
     if (dup2(spawn->streams[number], number) < 0) return errno;
   if (chdir(spawn->folder)) return errno;
   if (spawn->listener_socket >= 0) {
-    int listener = report_reads();
+    int listener = confined ? report_calls(spawn->reports_signals) : report_reads();
     if (listener < 0 || send_file(spawn->listener_socket, listener)) {
-      spawn->pacing_refused = 1;
+      spawn->pacing_refused = !confined;
       return errno;
     }
   }

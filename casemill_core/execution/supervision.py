@@ -3,8 +3,8 @@
 import os
 import time
 
-from casemill_core.execution.messages import Launch, Reply, Stop
-from casemill_core.execution.native import PacingRefusedError, Relay, spawn
+from casemill_core.execution.messages import OUTSIDE_ENDS, Launch, Reply, Stop
+from casemill_core.execution.native import PacingRefusedError, Relay
 from casemill_core.execution.pacing import Pacing
 from casemill_core.execution.processes import (
     Family,
@@ -14,6 +14,7 @@ from casemill_core.execution.processes import (
     own_peak_bytes,
     read_proc,
 )
+from casemill_core.execution.starter import Child, Starter
 from casemill_core.execution.stopwatch import Stopwatch
 
 STDERR_TAIL_BYTES = 2000
@@ -24,19 +25,23 @@ _LONGEST_GAP_NS = 50_000_000
 # Most small programs have ended by then, and looking at them would cost a tenth of their time.
 _FIRST_GAP_NS = 30_000_000
 _PIECE_BYTES = 64 << 10
+# A look that comes this late, for no reason that the scheduler gives, follows a freeze.
+_FREEZE_NS = 50_000_000
+# A signal to the whole service may reach a program first. It is given this long to get here.
+_SIGNAL_GRACE_SECONDS = 0.05
 
 
 class LauncherState:
-    """What the runs of one launcher have in common. All but `processes` are open files.
+    """What the runs of one launcher have in common. `wakeup` is readable when a child ends."""
 
-    `wakeup` becomes readable when a child ends. `user_namespace` is -1 outside the sandbox.
-    """
-
-    def __init__(self, caller: int, wakeup: int, user_namespace: int, processes: int) -> None:
+    def __init__(self, caller: int, wakeup: int, starter: Starter) -> None:
         self.caller = caller
         self.wakeup = wakeup
-        self.user_namespace = user_namespace
-        self.processes = processes
+        self.starter = starter
+        self.isolated = starter.user_namespace >= 0
+        # Sandboxed code is charged as if on one core, up to the wall time. Then it cannot buy
+        # time with threads that exist only to wait: they would have to keep a core busy.
+        self.cores = 1 if starter.config else len(os.sched_getaffinity(0))
         try:
             self.schedstat = os.open("/proc/self/schedstat", os.O_RDONLY)
         except OSError:
@@ -46,29 +51,23 @@ class LauncherState:
         return ThreadTimes(os.pread(self.schedstat, 80, 0))
 
 
-def supervise(order: Launch, stdin: int, output: int, state: LauncherState) -> Reply:
-    """Run a program to its end, and leave no process behind."""
+def supervise(
+    order: Launch, stdin: int, output: int, names: list[bytes], state: LauncherState
+) -> Reply:
+    """Run a program to its end, and leave no process behind. `names` are of the files it has."""
+    if order.bounds and state.starter.config and not state.isolated:
+        return Reply(stop=Stop.UNPACEABLE)  # A process can have only one listener: its broker's.
     stdout, stderr = os.pipe(), os.pipe()
     pacing = Pacing(order, stdin, state.schedstat) if order.bounds else None
     streams = (
         pacing.read_end if pacing else stdin,
         output if order.piped else stdout[1],
-        stdout[1],
+        stdout[1] if order.join_streams else stderr[1],
     )
-    paths = _paths(order)
     try:
         try:
-            started = time.monotonic_ns()
-            pid = spawn(
-                paths,
-                order.words,
-                order.environment,
-                order.folder,
-                streams if order.join_streams else (*streams[:2], stderr[1]),
-                pacing.listener_socket if pacing else -1,
-                state.user_namespace,
-                state.processes,
-            )
+            listener_socket = pacing.listener_socket if pacing else -1
+            child = state.starter.start(order, streams, names, listener_socket)
         except PacingRefusedError:
             return Reply(stop=Stop.UNPACEABLE)
         except OSError as error:
@@ -79,7 +78,7 @@ def supervise(order: Launch, stdin: int, output: int, state: LauncherState) -> R
         os.set_blocking(stdout[0], False)
         os.set_blocking(stderr[0], False)
         relay = Relay(stdout[0], output, order.output_bytes)
-        return Supervision(order, state, pid, started, relay, stderr[0], pacing).finish()
+        return Supervision(order, state, child, relay, stderr[0], pacing).finish()
     finally:
         os.close(stdout[0])
         os.close(stderr[0])
@@ -94,27 +93,23 @@ class Supervision:
         self,
         order: Launch,
         state: LauncherState,
-        pid: int,
-        started: int,
+        child: Child,
         relay: Relay,
         stderr: int,
         pacing: Pacing | None,
     ) -> None:
         self._order = order
         self._state = state
-        self._pid = pid
-        self._started = started
+        self._pid, self._started, self._broker = child.pid, child.started, child.broker
         self._relay = relay
         self._stderr = stderr
         self._pacing = pacing
-        # Code in the sandbox is charged as if on one core, up to the wall time. Then it cannot buy
-        # time with threads that exist only to wait: they would have to keep a core busy.
-        self._cores = 1 if state.user_namespace >= 0 else len(os.sched_getaffinity(0))
-        self._stopwatch = Stopwatch(started, self._cores)
+        self._stopwatch = Stopwatch(child.started, state.cores)
         self._head, self._tail = bytearray(), b""
         self._peak = 0
         self._own_times = self._before_last_wait = state.own_times()
-        self._served = 0
+        self._served = self._services()
+        self._frozen = 0
 
     def finish(self) -> Reply:
         order, pid, stopwatch = self._order, self._pid, self._stopwatch
@@ -135,21 +130,25 @@ class Supervision:
             kill(-pid)
             kill(pid)
             _, status, usage = os.wait4(pid, 0)
-            strays = end_strays(isolated=self._state.user_namespace >= 0)
+            strays = end_strays(self._state.isolated, self._state.starter.servers)
         self._copy_the_rest()
         while self._read_stderr() == _PIECE_BYTES:
             pass
         cpu = max(stopwatch.cpu, int((usage.ru_utime + usage.ru_stime + strays) * 1e9))
-        nanoseconds = min(ended - self._started, max(stopwatch.at_most, cpu // self._cores))
+        nanoseconds = min(ended - self._started, max(stopwatch.at_most, cpu // self._state.cores))
         if order.piped:
             nanoseconds = cpu
         # Linux starts a program's peak at its parent's, so only a higher one is the program's own.
         lifetime_peak = usage.ru_maxrss << 10
-        if lifetime_peak > own_peak_bytes() + (1 << 20):
-            self._peak = max(self._peak, lifetime_peak)
+        matters = lifetime_peak > (self._peak or order.memory_bytes)
+        if matters and lifetime_peak > own_peak_bytes() + (1 << 20):
+            self._peak = lifetime_peak
         if stop in (Stop.NONE, Stop.TIME) and self._peak > order.memory_bytes:
             stop = Stop.MEMORY
-        stop = stop or (Stop.TIME if nanoseconds > order.seconds * 1e9 else self._output_fault())
+        if not stop and nanoseconds > order.seconds * 1e9:
+            # Only a new run can tell how much of a freeze the program would have needed.
+            stop = Stop.LOST if self._frozen and not order.piped else Stop.TIME
+        stop = stop or self._output_fault()
         reply = Reply(
             stop=stop,
             code=self._relay.error if stop == Stop.DISK else os.waitstatus_to_exitcode(status),
@@ -162,15 +161,23 @@ class Supervision:
         )
         if self._pacing:
             self._pacing.complete(reply)
+        if not stop and (reply.code in OUTSIDE_ENDS or (reply.code and order.join_streams)):
+            time.sleep(_SIGNAL_GRACE_SECONDS)
         return reply
 
     def _watch(self) -> Stop:
         """Returns why the program must be stopped, or nothing once it has ended by itself."""
         state, feeder = self._state, self._pacing.feeder if self._pacing else None
-        watched = [state.caller, state.wakeup, self._stderr]
+        calls = self._broker.listener if self._broker else -1
+        watched = [state.caller, state.wakeup, self._stderr, calls]
         next_look = self._started + _FIRST_GAP_NS
         while True:
             news = self._relay.wait(feeder, watched, next_look)
+            next_look += self._notice_freeze(next_look)
+            if self._frozen > 5 * _FREEZE_NS and self._order.case_seconds < float("inf"):
+                return Stop.LOST
+            if self._broker and calls in news and not self._broker.serve():
+                watched[3] = -1
             if state.caller in news:
                 raise SystemExit  # It sends nothing during a run, so it is gone.
             if state.wakeup in news:
@@ -189,6 +196,15 @@ class Supervision:
                 next_look = now + min(max(gap, _SHORTEST_GAP_NS), _LONGEST_GAP_NS)
             self._before_last_wait = state.own_times()
 
+    def _notice_freeze(self, due: int) -> int:
+        """Returns how long the launcher, and so perhaps the program, has just been frozen."""
+        if (late := time.monotonic_ns() - due) > _FREEZE_NS:
+            own, before = self._state.own_times(), self._before_last_wait
+            if (late := late - (own.waited - before.waited)) > _FREEZE_NS:
+                self._frozen += late
+                return late
+        return 0
+
     def _idle_gap(self, now: int) -> int:
         """Where no limit is near and nothing waits for a look, the gaps grow with the run."""
         order, elapsed = self._order, now - self._started
@@ -197,17 +213,19 @@ class Supervision:
 
     def _look(self, now: int) -> Stop:
         order, stopwatch = self._order, self._stopwatch
-        family = Family(self._pid)
+        family = Family(self._pid, self._state.starter.servers)
         self._excuse_launcher()
         stopwatch.update(now, family.threads)
         self._peak = family.raised_peak(self._peak)
         if self._peak > order.memory_bytes:
             return Stop.MEMORY
-        overdue = now - self._started > order.longest_seconds * 1e9
-        spent = stopwatch.cpu if order.piped else stopwatch.at_least
-        if overdue or spent > order.seconds * 1e9:
+        if (config := self._state.starter.config) and len(family.threads) > config.processes:
+            return Stop.PROCESSES
+        overdue = now - self._started - self._frozen > order.longest_seconds * 1e9
+        elapsed = stopwatch.at_least - self._frozen
+        if overdue or (stopwatch.cpu if order.piped else elapsed) > order.seconds * 1e9:
             return Stop.TIME
-        if stopwatch.at_least > order.wall_seconds * 1e9:
+        if elapsed > order.wall_seconds * 1e9:
             return Stop.WALL_TIME
         if stop := self._output_fault():
             return stop
@@ -218,12 +236,16 @@ class Supervision:
     def _excuse_launcher(self, late: bool = False) -> None:
         """A program that depends on the launcher, for input or a full pipe, waits when it does."""
         own, before = self._state.own_times(), self._own_times
-        served = self._relay.backlogs + (self._pacing.feeder.reads if self._pacing else 0)
+        served = self._services()
         if served > self._served:
             self._stopwatch.excuse(own.ran - before.ran + own.waited - before.waited)
         elif late:
             self._stopwatch.excuse(own.waited - self._before_last_wait.waited)
         self._own_times, self._served = own, served
+
+    def _services(self) -> int:
+        reads = self._pacing.feeder.reads if self._pacing else 0
+        return self._relay.backlogs + reads + (self._broker.calls if self._broker else 0)
 
     def _copy_the_rest(self) -> None:
         before = -1
@@ -244,13 +266,3 @@ class Supervision:
         self._head += piece[: self._order.stderr_bytes - len(self._head)]
         self._tail = (self._tail + piece)[-STDERR_TAIL_BYTES:]
         return len(piece)
-
-
-def _paths(order: Launch) -> list[bytes]:
-    """Where the executable may be, by the program's own PATH."""
-    name = order.words[0]
-    if b"/" in name:
-        return [name]
-    settings = (entry[5:] for entry in order.environment if entry.startswith(b"PATH="))
-    folders = next(settings, os.defpath.encode()).split(b":")
-    return [(folder or b".") + b"/" + name for folder in folders]

@@ -30,7 +30,7 @@ class MissingToolchainError(BuildError):
 def find_tool(language: Language, tool: str, sandbox: Sandbox) -> Path:
     """Raises MissingToolchainError."""
     if (found := shutil.which(tool, path=sandbox.search_path)) is None:
-        where = "the sandbox's PATH" if sandbox.isolates else "PATH"
+        where = "PATH" if sandbox.local else "the sandbox's PATH"
         raise MissingToolchainError(
             printable(
                 f"{language.title} needs {tool}, which is not on {where}. Install it, "
@@ -38,7 +38,7 @@ def find_tool(language: Language, tool: str, sandbox: Sandbox) -> Path:
             )
         )
     path = Path(found).absolute()
-    if tool in language.locate and not sandbox.isolates and _is_shim(path):
+    if tool in language.locate and sandbox.local and is_shim(path):
         return _behind_shim(language, path)
     return path
 
@@ -52,7 +52,7 @@ def identity(path: Path) -> tuple[str, int, int] | None:
     return str(path.resolve()), status.st_size, status.st_mtime_ns
 
 
-def _is_shim(path: Path) -> bool:
+def is_shim(path: Path) -> bool:
     """A version manager's stand-in. It hides upgrades, and may add 50 ms to every start."""
     return path.parent.name == "shims" or identity(path.with_name("rustup")) is not None
 

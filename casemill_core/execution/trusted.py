@@ -30,13 +30,11 @@ class Trusted:
     """The sandbox for code that this user named on this machine."""
 
     isolates = False
+    local = True
 
     @property
     def search_path(self) -> str:
         return os.environ.get("PATH", os.defpath)
-
-    def place(self, folder: Path) -> Path:
-        return folder
 
     def run(self, request: Run) -> Response:
         environment = [
@@ -46,10 +44,10 @@ class Trusted:
         ]
         with _as_file(request.stdin) as stdin, _laid_out(request) as scratch:
             folder = scratch / "work" if request.work_files or request.fetch else request.folder
-            order = request.order(folder.absolute(), scratch / "files", environment)
+            order = request.order(str(folder.absolute()), str(scratch / "files"), environment)
             started = time.clock_gettime_ns(_CLOCK_REALTIME_COARSE)
-            with _launchers.run(order, stdin, request.pipes, request.stop) as launched:
-                response = read_back(request, launched.reply, launched.output, scratch)
+            with _launchers.run(lambda _: order, stdin, request.pipes, request.stop) as launched:
+                response = read_back(Response(request, launched.reply, launched.output), scratch)
             if request.may_write_instead and not response.output.strip():
                 given = [*request.words, *request.work_files]
                 given += [str(request.stdin)] if isinstance(request.stdin, Path) else []

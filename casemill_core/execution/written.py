@@ -7,18 +7,21 @@ from contextlib import suppress
 from pathlib import Path
 
 from casemill_core.execution.archives import walk
-from casemill_core.execution.messages import Reply, Stop
-from casemill_core.execution.sandbox import Response, Run
+from casemill_core.execution.messages import Stop
+from casemill_core.execution.sandbox import Response
 
 _MAX_STRAY_FILES = 16
 _MAX_STRAY_BYTES = 64 << 10
 
 
-def read_back(request: Run, reply: Reply, output: bytes, scratch: Path) -> Response:
+def read_back(response: Response, scratch: Path) -> Response:
     """The response, with what the run left in `scratch`/work and in its folders of `files`.
 
     All of that counts as output, so more than `max_output` of it fails the run.
     """
+    request, reply = response.request, response.reply
+    if request.builds or not (request.fetch or request.files):
+        return response
     room = request.max_output
 
     def read(folder: Path, names: Iterable[str]) -> dict[str, bytes]:
@@ -40,7 +43,7 @@ def read_back(request: Run, reply: Reply, output: bytes, scratch: Path) -> Respo
     fetched = read(Path("work"), request.fetch)
     if room < 0:
         reply.stop = reply.stop or Stop.OUTPUT
-    return Response(request, reply, output, dict(sorted(written.items())), fetched)
+    return Response(request, reply, response.output, dict(sorted(written.items())), fetched)
 
 
 def stray_files(folder: Path, since_ns: int, ignored: Container[str] = ()) -> dict[str, bytes]:

@@ -7,6 +7,7 @@ from functools import partial
 
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.interaction import Interaction, interact
+from casemill_core.execution.launcher_pool import TRIES, RunLostError
 from casemill_core.execution.messages import Stop
 from casemill_core.execution.outcome import Outcome
 from casemill_core.grading.checkers import Checker, judge_by_all
@@ -50,12 +51,18 @@ class InteractiveGrader:
         """Two sides that wait for each other are soon stopped. A slow interactor gets longer."""
         seconds = self.limits.seconds or JUDGE_SECONDS
         wall, longest = seconds + _SPARE_SECONDS, seconds + _SPARE_SECONDS + JUDGE_SECONDS
+        losses = 0
         while True:
-            talk = interact(
-                partial(self._run_program, program, test, wall),
-                partial(self._run_interactor, test),
-                lambda outcome: self._verdict_of(outcome).accepted,
-            )
+            try:
+                talk = interact(
+                    partial(self._run_program, program, test, wall),
+                    partial(self._run_interactor, test),
+                    lambda outcome: self._verdict_of(outcome).accepted,
+                )
+            except RunLostError:
+                if (losses := losses + 1) == TRIES:
+                    raise
+                continue
             own_seconds = wall - talk.interactor_seconds
             had_its_time = own_seconds > seconds + _SPARE_SECONDS / 2 or wall == longest
             if had_its_time or talk.program.stop != Stop.WALL_TIME:

@@ -16,7 +16,7 @@ def examine(cli, code=0, **env):
 def test_a_fresh_installation_is_well_and_an_unfinished_job_is_a_warning(cli):
     lines = [line.split()[:2] for line in cli("doctor").stdout.splitlines()]
     assert lines == [
-        ["ok", each] for each in ("kernels", "database", "schema", "broker", "workers")
+        ["ok", each] for each in ("kernels", "landlock", "database", "schema", "broker", "workers")
     ]
     cli("submit", "auto", SAMPLE)
     workers = examine(cli)["workers"]

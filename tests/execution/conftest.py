@@ -1,7 +1,10 @@
+from contextlib import closing
+
 import pytest
 
 from casemill_core.execution.bubblewrap import Bubblewrap
 from casemill_core.execution.ceilings import Ceilings
+from casemill_core.execution.confined import Confined
 from casemill_core.execution.languages import language_of
 from casemill_core.execution.program import SourceCode
 from casemill_core.execution.trusted import TRUSTED
@@ -16,9 +19,31 @@ def bubblewrap():
     sandbox.close()
 
 
-@pytest.fixture(params=["trusted", "bubblewrap"])
+@pytest.fixture(scope="session")
+def confined():
+    with closing(Confined()) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture(scope="session")
+def oldest_landlock():
+    with closing(Confined(abi=1)) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture(params=["trusted", "confined", "bubblewrap"])
 def sandbox(request):
-    return TRUSTED if request.param == "trusted" else request.getfixturevalue("bubblewrap")
+    return TRUSTED if request.param == "trusted" else request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["confined", "bubblewrap"])
+def either(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["confined", "oldest_landlock", "bubblewrap"])
+def guarded(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture

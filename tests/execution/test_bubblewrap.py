@@ -1,16 +1,17 @@
-"""Each guard, probed against files and listeners that the test makes itself."""
+"""What is particular to the isolated sandbox. test_guards.py has what it shares with the other."""
 
 import os
 import shutil
-import socket
 import subprocess
-import sys
 import sysconfig
 import tempfile
+import venv
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from casemill_core.execution import sandbox_test
 from casemill_core.execution.bubblewrap import Bubblewrap
 from casemill_core.execution.builds import CompileError, build_copy
 from casemill_core.execution.ceilings import Ceilings
@@ -50,32 +51,27 @@ def tight():
     sandbox.close()
 
 
-def test_code_cannot_reach_a_listener_of_this_machine(python, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(socket.AF_UNIX) as unix:
-        name = f"\0casemill-test-{os.getpid()}"
-        unix.bind(name)
-        unix.listen()
-        for family, address in (("AF_INET", tcp.getsockname()), ("AF_UNIX", name)):
-            code = f"import socket; socket.socket(socket.{family}).connect({address!r})"
-            assert Executable((sys.executable, "-c", code), tmp_path).run().exit_code == 0
-            assert python(code).run().exit_code == 1
-
-
-def test_code_sees_no_file_variable_or_process_of_the_worker(shell, tmp_path, monkeypatch):
-    monkeypatch.setenv("MINE", "secret")
-    (tmp_path / "secret").write_text("secret")
-    (tmp_path / "own" / "link").symlink_to(tmp_path / "secret")
-    run = shell(f"cat {tmp_path}/secret link; env; echo /proc/[0-9]*; echo /proc/$$").run()
-    *variables, seen, own = run.output.decode().splitlines()
-    assert {line.split("=")[0] for line in variables} == {
-        "PATH",
-        "HOME",
-        "LANG",
-        "PWD",
-        "GOMAXPROCS",
-    }
+def test_code_sees_no_other_process_and_can_write_only_its_scratch_disk(shell):
+    seen, own = shell("echo /proc/[0-9]*; echo /proc/$$").run().output.splitlines()
     assert seen == own
-    assert shell("ls /proc/self/fd").run().output == b"0\n1\n2\n3\n"
+    assert shell("touch /x || touch /dev/x || touch /etc/x || touch /usr/x").run().exit_code == 1
+
+
+def test_an_operator_offers_an_environment_and_needs_may_lie_under_tmp(monkeypatch):
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        venv.create(top := Path(name), symlinks=True)
+        [packages] = top.glob("lib/*/site-packages")
+        (packages / "library.py").write_text("print('imported')")
+        for file in ("needed", "secret"):
+            (top / file).write_text(file)
+        (top / "l.toml").write_text(f'[c]\nneeds = ["{top}/needed"]')
+        monkeypatch.setenv("CASEMILL_LANGUAGES", str(top / "l.toml"))
+        code = f"import library; print(open('{top}/needed').read()); open('{top}/secret')"
+        with closing(Bubblewrap(Ceilings.from_env({"CASEMILL_SANDBOX_PYTHON": name}))) as sandbox:
+            run = SourceCode("a.py", "python", {"a.py": code.encode()}).build(sandbox).run()
+    assert (run.output, run.exit_code) == (b"imported\nneeded\n", 1), run.failure()
+    monkeypatch.delenv("CASEMILL_LANGUAGES")
+    assert "must name a Python environment" in sandbox_trouble(Bubblewrap(Ceilings(python=name)))
 
 
 def test_a_failure_to_start_does_not_tell_which_files_the_worker_has(bubblewrap, folder, tmp_path):
@@ -88,72 +84,6 @@ def test_a_failure_to_start_does_not_tell_which_files_the_worker_has(bubblewrap,
 def test_code_is_not_root_and_cannot_become_it(shell):
     assert int(shell("id -u").run().output) != 0
     assert shell("unshare --user true").run().exit_code != 0
-
-
-def test_a_compiler_cannot_include_a_file_of_the_worker(bubblewrap, tmp_path):
-    (tmp_path / "secret.h").write_text("the_password")
-    source = SourceCode("a.c", "c", {"a.c": f'#include "{tmp_path}/secret.h"\n'.encode()})
-    with pytest.raises(CompileError, match="No such file") as caught:
-        source.build(bubblewrap)
-    assert "the_password" not in caught.value.messages
-
-
-def test_a_run_leaves_nothing_for_the_next(shell, folder):
-    (folder / "data").write_text("as sent")
-    script = "echo changed > data; mkdir -p /tmp/a/b /dev/shm/c; chmod 0 /tmp/a; setsid sleep 600 &"
-    assert shell(script).run().exit_code == 0
-    assert shell("touch /x || touch /dev/x || touch /etc/x || touch /usr/x").run().exit_code == 1
-    run = shell("cat data; echo /tmp/*; set /proc/[0-9]*; echo $#").run()
-    assert run.output == b"as sent/tmp/files /tmp/work\n1\n"
-    assert (folder / "data").read_text() == "as sent"
-
-
-def test_code_cannot_make_kernel_objects_that_outlive_it(python):
-    code = "import ctypes; c = ctypes.CDLL(None)\n"
-    code += "print(c.shmget(0, 4096, 0o1600), c.msgget(0, 0o1600), c.memfd_create(b'm', 0))"
-    assert python(code).run().output == b"-1 -1 -1\n"
-
-
-def test_code_cannot_change_its_input_or_the_files_that_it_is_given(shell, tmp_path):
-    (test := tmp_path / "1.in").write_text("input")
-    test.chmod(0o666)
-    run = shell('echo x > /dev/stdin; cat; echo x > "$1"').run(test, files={"answer": test})
-    assert run.output == b"input"
-    assert test.read_text() == "input"
-
-
-def test_a_checkers_files_are_gone_when_the_next_program_runs(shell):
-    assert shell('cat "$1"').run(files={"answer": b"42"}).output == b"42"
-    assert shell("find /tmp -type f").run().output == b""
-
-
-def test_what_code_leaves_is_read_without_following_its_links(shell, tmp_path):
-    (tmp_path / "secret").write_text("secret")
-    script = f'echo hi > "$1note"; ln -s {tmp_path}/secret "$1link"; mkfifo "$1pipe"\n'
-    script += f'rmdir "$2"; ln -s {tmp_path} "${{2%/}}"; ln -s {tmp_path} out; ln -s out/secret s'
-    run = shell(script).run(files={"feedback": None, "swapped": None}, fetch=["out/secret", "s"])
-    assert (run.exit_code, run.written, run.fetched) == (0, {"note": b"hi\n"}, {})
-
-
-def test_code_cannot_stop_slow_or_limit_what_measures_it(python):
-    code = """
-import os, resource, signal, time
-for number in (signal.SIGSTOP, signal.SIGKILL, signal.SIGTERM, signal.SIGINT):
-    os.kill(1, number)
-for attempt in (
-    lambda: os.setpriority(os.PRIO_PROCESS, 1, 19),
-    lambda: os.sched_setaffinity(1, {0}),
-    lambda: resource.prlimit(1, resource.RLIMIT_NOFILE, (0, 0)),
-    lambda: open("/proc/1/mem", "rb"),
-):
-    try: attempt()
-    except OSError: print("refused", flush=True)
-time.sleep(600)
-"""
-    run = python(f"import os; assert os.getppid() == 1 and os.uname()[1] == 'sandbox'{code}").run(
-        limits=Limits(seconds=1)
-    )
-    assert (run.output, run.detail.verdict) == (b"refused\n" * 4, "time-limit")
 
 
 def test_time_memory_and_output_are_bounded_whatever_a_job_asks(shell, python, tight):
@@ -198,12 +128,13 @@ def test_the_self_test_offers_only_languages_that_work_inside(bubblewrap, tmp_pa
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="every other test already runs without root")
-def test_the_sandbox_also_holds_for_a_worker_that_is_not_root():
+def test_both_sandboxes_also_hold_for_a_user_who_is_not_root():
     python = needs.program(f"/usr/bin/python{sysconfig.get_python_version()}")
     code = "from casemill_core.execution.sandbox_test import *\n"
-    code += "from casemill_core.execution import ceilings\n"
-    code += "box = Bubblewrap(ceilings.Ceilings())\n"
-    code += "print(sandbox_trouble(box), language_trouble(languages()['c'], box))"
+    code += "from casemill_core.execution.bubblewrap import *\n"
+    code += "from casemill_core.execution.confined import Confined\n"
+    code += "for box in (Bubblewrap(Ceilings()), Confined(), Confined(abi=1)):\n"
+    code += "  print(sandbox_trouble(box), language_trouble(languages()['python'], box))"
     with tempfile.TemporaryDirectory(dir="/tmp") as home:
         for package in ("casemill_core", "solvers"):
             shutil.copytree(ROOT / package, Path(home, package))
@@ -212,7 +143,7 @@ def test_the_sandbox_also_holds_for_a_worker_that_is_not_root():
         ids = {"user": 65534, "group": 65534, "extra_groups": []}
         assert (
             subprocess.check_output([python, "-c", code], cwd=home, env=env, **ids)
-            == b"None None\n"
+            == b"None None\n" * 3
         )
 
 
@@ -221,10 +152,27 @@ def test_the_self_test_says_what_is_missing(tmp_path, monkeypatch):
     assert "bubblewrap is not installed" in sandbox_trouble(Bubblewrap(Ceilings()))
 
 
-def test_the_self_test_notices_a_guard_that_does_not_hold(folder):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", str(folder))
-        assert "can see the worker's files" in sandbox_trouble(TRUSTED)
+def test_the_self_test_notices_each_guard_that_does_not_hold(folder, monkeypatch):
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setattr(Bubblewrap, "run", lambda _, request: TRUSTED.run(request))
+    trouble = sandbox_trouble(Bubblewrap(Ceilings()))
+    assert all(words in trouble for words in ("read", "write", "network", "see the process"))
+
+
+@pytest.mark.parametrize(
+    ("offers", "restricted", "remedy"),
+    [("", 0, "0.8 or later"), ("--disable-userns", 1, "sysctl kernel.apparmor"),
+     ("--disable-userns", 0, "max_user_namespaces")],
+)  # fmt: skip
+def test_the_self_test_names_the_remedy(monkeypatch, offers, restricted, remedy):
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        (top := Path(name)).chmod(0o755)
+        (top / "bwrap").write_text(f"#!/bin/sh\n[ $1 = --help ] && echo {offers} || echo no >&2")
+        (top / "bwrap").chmod(0o755)
+        (top / "switch").write_text(f"{restricted}\n")
+        monkeypatch.setenv("PATH", f"{top}:{os.defpath}")
+        monkeypatch.setattr(sandbox_test, "_APPARMOR_SWITCH", top / "switch")
+        assert remedy in sandbox_trouble(Bubblewrap(Ceilings()))
 
 
 def test_ceilings_come_from_the_environment():

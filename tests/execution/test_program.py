@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from casemill_core.execution.executable import Executable, StartError, Stop
+from casemill_core.execution.launcher_pool import RunLostError
 from solvers.errors import ProblemError
 from solvers.limits import Limits
 from tests.support.commands import ROOT, eventually
@@ -64,9 +65,11 @@ def test_children_end_with_the_program_even_outside_its_group(tmp_path):
     assert [alive(int(pid)) for pid in run.output.split()] == [False, False]
 
 
-def test_a_program_that_kills_its_group_or_its_parent_costs_one_run(tmp_path):
+def test_a_program_that_kills_itself_fails_and_one_that_kills_its_parent_is_given_up(tmp_path):
     assert "SIGKILL" in shell("kill -9 0", tmp_path).run().detail.error
-    assert shell("kill -9 $PPID; exec sleep 600", tmp_path).run().detail.verdict == "runtime-error"
+    assert shell("kill $$", tmp_path).run().detail.verdict == "runtime-error"
+    with pytest.raises(RunLostError):
+        shell("kill -9 $PPID; exec sleep 600", tmp_path).run()
     assert shell("echo fine", tmp_path).run().output == b"fine\n"
 
 

@@ -1,0 +1,44 @@
+"""Builds Python programs for a sandbox, where they run as forks of a warm interpreter."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from casemill_core.execution.executable import Executable
+from casemill_core.execution.languages import Language
+from casemill_core.execution.outcome import Outcome
+from casemill_core.execution.sandbox import Sandbox, Warm
+from casemill_core.execution.toolchains import find_tool
+from solvers.limits import Limits
+
+_COMPILE = """import marshal, sys
+sys.tracebacklimit = 0
+with open(sys.argv[1], "rb") as file: code = compile(file.read(), sys.argv[1], "exec")
+sys.stdout.buffer.write(marshal.dumps(code))"""
+_MESSAGE_BYTES = 64 << 10
+_MOST_BYTECODE_BYTES = 1 << 30
+
+
+def may_run_warm(language: Language, sandbox: Sandbox, files: Iterable[bytes]) -> bool:
+    """Not if it could get by with `import collections` alone just because `typing` is loaded."""
+    is_offered = language.warm and sandbox.isolates
+    return is_offered and not any(b"collections.abc." in content for content in files)
+
+
+def compile_script(
+    language: Language, sandbox: Sandbox, name: str, source: bytes, limits: Limits
+) -> tuple[Executable, Outcome]:
+    """A program of one file, and the check of its syntax. It lives in memory, with no folder."""
+    python = _interpreter(language, sandbox)
+    script = f"./{name}" if name.startswith("-") else name
+    warm = Warm(sources=((name, source),))
+    check = Executable((python, "-c", _COMPILE, script), Path(os.devnull), sandbox, warm=warm)
+    run = check.run(limits=limits, max_output=_MOST_BYTECODE_BYTES, max_stderr=_MESSAGE_BYTES)
+    return replace(check, words=(python, script), warm=replace(warm, bytecode=run.output)), run
+
+
+@lru_cache(maxsize=4)
+def _interpreter(language: Language, sandbox: Sandbox) -> str:
+    return str(find_tool(language, language.run[0], sandbox))

@@ -1,0 +1,124 @@
+"""What the confined and the isolated sandbox share: code runs in a copy of its own files."""
+
+from __future__ import annotations
+
+import math
+import os
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from casemill_core.execution.archives import (
+    MemoryArchive,
+    archive_of_files,
+    archive_of_folder,
+    archive_of_sources,
+    copy_out,
+    sealed_copy,
+)
+from casemill_core.execution.launcher_pool import LauncherPool
+from casemill_core.execution.messages import UNCHANGED_NS, Launch, SandboxConfig, Stop
+from casemill_core.execution.sandbox import Response, Run
+from casemill_core.execution.written import read_back, stray_files
+
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
+#: Container images keep their application here, with its settings.
+APPLICATION_FOLDERS = (Path("/usr/src"), Path("/usr/local/src"))
+
+
+class ScratchSandbox(ABC):
+    """Each thread that runs code keeps one launcher alive, with a new scratch folder for each run.
+
+    Keep one of these for a process; it may be made before a fork. A run raises LauncherError
+    where no sandbox can be made, which sandbox_test.py finds out beforehand.
+    """
+
+    isolates = True
+    local: bool
+
+    @property
+    @abstractmethod
+    def search_path(self) -> str: ...
+
+    @abstractmethod
+    def config(self) -> SandboxConfig:
+        """Raises LauncherError."""
+
+    @property
+    @abstractmethod
+    def _variables(self) -> dict[str, str]:
+        """What code is told of its toolchains, PATH above all."""
+
+    def run(self, request: Run) -> Response:
+        return self._run(request, math.inf, ())
+
+    def close(self) -> None:
+        """End the launchers that are idle. They also end with this process."""
+        if "_launchers" in vars(self):
+            self._launchers.close()
+
+    def _run(
+        self, request: Run, longest_seconds: float, extras: tuple[MemoryArchive, ...]
+    ) -> Response:
+        # A confined run can be let at single files of this machine, which saves copying them.
+        given = dict(request.given_files())
+        linked = {
+            name: content.absolute()
+            for name, content in given.items()
+            if self.local and isinstance(content, Path) and name.startswith("files/")
+        }
+        sources = request.warm and request.warm.sources
+        archives = [
+            archive_of_sources(sources) if sources else archive_of_folder(request.folder),
+            *([archive_of_files(given, linked)] if request.files or request.work_files else []),
+            *extras,
+        ]
+
+        def order(scratch: str) -> Launch:
+            environment = self._environment(scratch)
+            made = request.order(
+                f"{scratch}/work", f"{scratch}/files", environment, longest_seconds
+            )
+            made.readable = [os.fsencode(path) for path in linked.values()]
+            return made
+
+        files = [archive.file for archive in archives]
+        with (
+            sealed_copy(request.stdin) as stdin,
+            self._launchers.run(order, stdin, request.pipes, request.stop, files) as launched,
+        ):
+            response = Response(request, launched.reply, launched.output)
+            if (scratch := launched.scratch) is None:
+                return response
+            if request.builds:
+                return self._keep_build(response, scratch / "work")
+            silent = request.may_write_instead and not launched.output.strip()
+            if silent and not (scratch / "work").is_symlink():
+                return replace(response, written=stray_files(scratch / "work", UNCHANGED_NS + 1))
+            return read_back(response, scratch)
+
+    @cached_property
+    def _config(self) -> SandboxConfig:
+        return self.config()
+
+    @cached_property
+    def _launchers(self) -> LauncherPool:
+        return LauncherPool(self._config)
+
+    def _environment(self, scratch: str) -> list[bytes]:
+        """All that code is told. Go would otherwise start a thread and a compiler for each core."""
+        fixed = {"HOME": scratch, "TMPDIR": scratch, "USER": "sandbox", "LANG": "C.UTF-8"}
+        variables = {**self._variables, **fixed, "GOMAXPROCS": "4"}
+        return [os.fsencode(f"{name}={value}") for name, value in variables.items()]
+
+    def _keep_build(self, response: Response, work: Path) -> Response:
+        if response.reply.stop or response.reply.code or work.is_symlink():
+            return response
+        try:
+            copy_out(work, response.request.folder, self._config.disk_bytes)
+        except OSError as error:
+            response.reply.stop = Stop.FILES
+            return replace(response, refusal=f"left files that cannot be kept: {error.strerror}")
+        return response

@@ -1,0 +1,204 @@
+"""Starts programs, inside the launcher: afresh, or as forks of a warm Python interpreter."""
+
+import _socket
+import marshal
+import os
+import select
+import time
+from _signal import SIGCONT  # type: ignore[import-not-found]
+
+from casemill_core.execution.broker import Broker
+from casemill_core.execution.confinement import Confinement
+from casemill_core.execution.messages import Launch, SandboxConfig, file_numbers
+from casemill_core.execution.native import spawn
+from casemill_core.execution.processes import kill
+
+Streams = tuple[int, int, int]
+
+# Half of what a fork reads at once; see warm_python.py.
+_MOST_BYTECODE = _MOST_WORDS = 30 << 10
+_WARM_UP_SECONDS = 60
+
+with open(__file__.replace("starter.py", "warm_python.py"), "rb") as _file:  # noqa: PTH123
+    _WARM_PYTHON = _file.read()
+
+
+class Child:
+    """A program that has been started. A confined one has a `broker`."""
+
+    def __init__(self, pid: int, started: int, broker: Broker | None) -> None:
+        self.pid = pid
+        self.started = started
+        self.broker = broker
+        if broker:
+            broker.group = pid
+
+
+class Starter:
+    """`config` is None outside a sandbox. `user_namespace` is -1 outside the isolated one."""
+
+    def __init__(
+        self, config: SandboxConfig | None, user_namespace: int, confinement: Confinement | None
+    ) -> None:
+        self.config = config
+        self.user_namespace = user_namespace
+        #: The ids of the warm interpreters that have not been reaped.
+        self.servers: set[int] = set()
+        self._confinement = confinement
+        self._interpreters: dict[bytes, _Interpreter | None] = {}
+        self._last_broker: Broker | None = None
+
+    def start(self, order: Launch, streams: Streams, names: list[bytes], pacing: int) -> Child:
+        """`names` are the files that it was given. `pacing` is -1, or a socket. Raises OSError."""
+        if order.warm and pacing < 0 and (child := self._fork(order, streams, names)):
+            return child
+        if self._last_broker:
+            os.close(self._last_broker.listener)
+            self._last_broker = None
+        child = self._spawn(order, order.words, order.folder, streams, order.readable, pacing)
+        self._last_broker = child.broker
+        return child
+
+    def _spawn(
+        self,
+        order: Launch,
+        words: list[bytes],
+        folder: bytes,
+        streams: Streams,
+        readable: list[bytes],
+        pacing: int = -1,
+    ) -> Child:
+        config, confinement = self.config, self._confinement
+        listener_socket, ruleset = pacing, -1
+        if confinement:
+            ours, theirs = _socket.socketpair()
+            listener_socket, ruleset = theirs.fileno(), confinement.ruleset(readable)
+        is_server = words is not order.words
+        started = time.monotonic_ns()
+        try:
+            pid = spawn(
+                paths=_paths(words[0], order.environment),
+                words=words,
+                environment=order.environment,
+                folder=folder,
+                streams=streams,
+                # The launcher can move a fork into a group of its own only within its session.
+                own_session=not is_server,
+                listener_socket=listener_socket,
+                user_namespace=self.user_namespace,
+                # The process that keeps the namespaces open counts too.
+                processes=config.processes + 1 + len(self.servers) + is_server if config else 0,
+                ruleset=ruleset,
+                reports_signals=bool(confinement and not confinement.scopes_signals),
+                file_bytes=config.disk_bytes if config else 0,
+            )
+        finally:
+            if confinement:
+                os.close(ruleset)
+        if not (config and confinement):
+            return Child(pid, started, None)
+        extras = ours.recvmsg(1, 64, _socket.MSG_CMSG_CLOEXEC)[1]
+        return Child(pid, started, Broker(memoryview(extras[0][2]).cast("i")[0], config.scratch))
+
+    def _fork(self, order: Launch, streams: Streams, names: list[bytes]) -> Child | None:
+        """None if this run needs a plain start."""
+        if sum(len(word) + 8 for word in order.words) > _MOST_WORDS:
+            return None
+        interpreter = self._interpreter(order)
+        stems = (name.rpartition(b"/")[2].partition(b".")[0] for name in names)
+        # A program's own random.py must win over the one that is loaded.
+        if interpreter is None or not interpreter.loaded.isdisjoint(stems):
+            return None
+        if (pid := interpreter.fork()) is None:
+            self._retire(interpreter)
+            return None
+        os.setpgid(pid, pid)
+        readable = [*order.readable, b"/proc/%d" % pid]
+        rulesets = [self._confinement.ruleset(readable)] if self._confinement else []
+        bytecode = order.bytecode if len(order.bytecode) <= _MOST_BYTECODE else b""
+        words = [word.decode(errors="surrogateescape") for word in order.words]
+        run = marshal.dumps((pid, words, os.fsdecode(order.folder), bytecode), 2)
+        started = time.monotonic_ns()
+        interpreter.channel.sendmsg([run], file_numbers([*streams, *rulesets]))
+        for ruleset in rulesets:
+            os.close(ruleset)
+        return Child(pid, started, interpreter.child.broker)
+
+    def _interpreter(self, order: Launch) -> "_Interpreter | None":
+        python = order.words[0]
+        if python in self._interpreters:
+            if (old := self._interpreters[python]) is None or old.child.pid in self.servers:
+                return old
+            old.close()
+            del self._interpreters[python]
+        channel = _socket.socketpair(_socket.AF_UNIX, _socket.SOCK_SEQPACKET)
+        trigger = _socket.socketpair()
+        stdin = os.open(os.devnull, os.O_RDONLY)
+        streams = (stdin, channel[1].fileno(), trigger[1].fileno())
+        try:
+            child = self._spawn(order, [python, b"-c", _WARM_PYTHON], b"/", streams, [b"/proc"])
+        finally:
+            os.close(stdin)
+            channel[1].close()
+            trigger[1].close()
+        self.servers.add(child.pid)
+        self._interpreters[python] = new = _Interpreter(child, channel[0], trigger[0])
+        if new.loaded:
+            return new
+        if self._retire(new) > 0:
+            new.close()
+            self._interpreters[python] = None  # It is too old, or cannot be forked.
+        return None
+
+    def _retire(self, interpreter: "_Interpreter") -> int:
+        """Returns its exit code."""
+        pid = interpreter.child.pid
+        kill(pid)
+        self.servers.discard(pid)
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+class _Interpreter:
+    """The launcher's end of warm_python.py. `loaded` is empty if it did not start."""
+
+    def __init__(self, child: Child, channel: _socket.socket, trigger: _socket.socket) -> None:
+        self.child, self.channel, self._trigger = child, channel, trigger
+        calls = [child.broker.listener] if child.broker else []
+        said = b""
+        while ready := select.select([channel.fileno(), *calls], [], [], _WARM_UP_SECONDS)[0]:
+            if channel.fileno() in ready:
+                said = self._hear()
+                break
+            if child.broker and not child.broker.serve():
+                calls = []
+        self.loaded = set(said.split()) if said.startswith(b"loaded ") else set()
+
+    def fork(self) -> int | None:
+        """None if the interpreter has gone."""
+        os.kill(self.child.pid, SIGCONT)  # An isolated program may have stopped it.
+        try:
+            self._trigger.send(b"f", _socket.MSG_NOSIGNAL)
+        except OSError:
+            return None
+        return int(said) if (said := self._hear()).isdigit() else None
+
+    def close(self) -> None:
+        self.channel.close()
+        self._trigger.close()
+        if self.child.broker:
+            os.close(self.child.broker.listener)
+
+    def _hear(self) -> bytes:
+        try:
+            return self.channel.recv(16 << 10)
+        except OSError:
+            return b""
+
+
+def _paths(name: bytes, environment: list[bytes]) -> list[bytes]:
+    """Where the executable may be, by the program's own PATH."""
+    if b"/" in name:
+        return [name]
+    settings = (entry[5:] for entry in environment if entry.startswith(b"PATH="))
+    folders = next(settings, os.defpath.encode()).split(b":")
+    return [(folder or b".") + b"/" + name for folder in folders]

@@ -1,0 +1,69 @@
+"""What is particular to the confined sandbox. test_guards.py has what it shares with the other."""
+
+import os
+import subprocess
+import sys
+import venv
+from contextlib import closing
+
+import pytest
+
+from casemill_core.execution import confined as module
+from casemill_core.execution.confined import Confined
+from casemill_core.execution.executable import Executable, Stop
+from casemill_core.execution.program import SourceCode
+from casemill_core.execution.sandbox_test import sandbox_trouble
+from tests.support.commands import eventually
+
+READER = b"""import sys, library
+for name in sys.argv[1:]:
+    try: print(open(name).read())
+    except OSError: pass
+"""
+
+
+def test_an_environment_in_the_projects_folder_opens_nothing_else_there(tmp_path, monkeypatch):
+    venv.create(tmp_path, symlinks=True)
+    [packages] = tmp_path.glob("lib/*/site-packages")
+    (packages / "library.py").write_text("print('imported')")
+    (packages / "editable.pth").write_text(str(tmp_path))
+    (tests := tmp_path / "include" / "tests").mkdir(parents=True)
+    secrets = [tmp_path / ".env", tests / "1.ans", tmp_path / "include" / "home" / "casemill.db"]
+    for path in (*secrets, tmp_path / "include" / "open.h"):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(path.name)
+    monkeypatch.setenv("CASEMILL_HOME", str(tmp_path / "include" / "home"))
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.defpath}")
+    with closing(Confined([tests])) as sandbox:
+        program = SourceCode("a.py", "python", {"a.py": READER}).build(sandbox)
+        run = program.given(*secrets, tmp_path / "include" / "open.h").run()
+    assert run.output == b"imported\nopen.h\n", run.failure()
+
+
+def test_too_many_threads_and_too_large_a_file_end_a_program(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "_MOST_THREADS", 10)
+    monkeypatch.setattr(module, "_LARGEST_FILE_BYTES", 1000)
+    with closing(Confined()) as sandbox:
+        many = "for n in $(seq 12); do setsid sleep 600 & done; wait"
+        assert Executable(("sh", "-c", many), tmp_path, sandbox).run().stop == Stop.PROCESSES
+        large = Executable(("sh", "-c", "exec yes > large"), tmp_path, sandbox).run()
+        assert "File size limit" in large.detail.error
+
+
+def test_the_scratch_folder_goes_when_the_caller_is_killed(tmp_path):
+    code = "import os; from casemill_core.execution.confined import *\n"
+    code += "from casemill_core.execution.program import SourceCode\n"
+    code += "SourceCode('a.py', 'python', {'a.py': b''}).build(Confined())\n"
+    code += "print(len(os.listdir(os.environ['TMPDIR'])), flush=True); os.kill(os.getpid(), 9)"
+    (scratch := tmp_path / "scratch").mkdir()
+    env = {**os.environ, "TMPDIR": str(scratch)}
+    done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, check=False)
+    assert done.stdout == b"1\n", done.stderr
+    eventually(lambda: not any(scratch.iterdir()), "the scratch folder to go")
+
+
+def test_the_self_test_passes_or_says_that_landlock_is_missing(confined):
+    assert sandbox_trouble(confined) is None
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(module, "landlock_abi", lambda: 0)
+        assert "Linux 5.13" in sandbox_trouble(Confined())
