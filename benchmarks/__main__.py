@@ -14,6 +14,7 @@ from benchmarks import (
     page,
     programs,
     remote,
+    run_code,
     scaling,
     service,
     testsets,
@@ -27,6 +28,7 @@ PARTS = {
     for part in (
         *(programs.python, programs.cpp),
         *(evals.humaneval, evals.samples, evals.sample_sizes, evals.sample_slots),
+        run_code.run_code,
         *(alone.solve, alone.embedded, fleet.distributed, alone.start, fleet.obvious),
         *(fleet.scaling, scaling.slots, alone.size, fleet.fairness, fleet.costs),
         *(own.own, own.own_slow),

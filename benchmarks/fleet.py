@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import partial
 from operator import sub
@@ -50,8 +50,7 @@ class Fleet:
         return postgres, redis, sum(_processor_seconds(worker.pid) for worker in self.workers)
 
     def peak_megabytes(self) -> float:
-        pids = [pid for worker in self.workers for pid in (worker.pid, *descendants(worker.pid))]
-        return max(map(_peak_megabytes, pids))
+        return max(peak_megabytes(worker.pid) for worker in self.workers)
 
 
 @contextmanager
@@ -148,8 +147,13 @@ def _obvious_worker(broker_url: str, database_url: str) -> Iterator[dict[str, st
             worker.terminate()
 
 
-def _peak_megabytes(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+def peak_megabytes(root: int) -> float:
+    """Of the largest among the process and its descendants."""
+    peaks = [0]
+    for pid in (root, *descendants(root)):
+        with suppress(OSError, IndexError):  # It has ended meanwhile.
+            peaks.append(int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]))
+    return max(peaks) / 1024
 
 
 def _processor_seconds(root: int) -> float:
