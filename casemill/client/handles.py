@@ -213,7 +213,8 @@ class Client:
             given = [(role, source) for role, source in code.items() if source is not None]
             for index, (role, source) in enumerate(given):
                 is_first = not index and kind != "eval"
-                arguments.add_source(form, role, source, options.language if is_first else None)
+                language = options.language if is_first else None
+                arguments.add_source(form, role, source, language, files.values())
             for field, file in files.items():
                 if field == "tests":
                     arguments.add_tests(form, file)

@@ -93,7 +93,9 @@ class SourceFiles:
         if _is_main(main) and not language_named(code.language).includes:
             return code  # Nothing tells which of the others it uses.
         rivals = [file for file in code._starts if main not in (file, *code._includes[file])]
-        if rivals and not (main in mains and set(mains).isdisjoint(rivals)):
+        main_wins = lenient and (not rivals or (main in mains and set(mains).isdisjoint(rivals)))
+        rivals += [file for file in paths if file.lower().endswith(".zip")]
+        if rivals and not main_wins:
             shown = ", ".join([main, *rivals[:3]]) + (", ..." if rivals[3:] else "")
             raise SourceError(f"{name} holds several programs: {shown}. {_SEVERAL}")
         return replace(code, files={file: files[file] for file in paths if file not in rivals})

@@ -110,7 +110,8 @@ def test_c_and_python_that_declares_it_keep_their_encoding():
 def test_unrelated_programs_are_not_one_unless_they_are_one_persons(language):
     ending = languages()[language].endings[0]
     files = dict.fromkeys((f"s1{ending}", f"s2/main{ending}"), PROGRAMS[language].encode())
-    for folder in (files, {**files, "s3.cpp": b"", "s4.py": b""}):
+    packed = {min(files): files[min(files)], "s2.zip": b""}
+    for folder in (files, packed, {**files, "s3.cpp": b"", "s4.py": b""}):
         with pytest.raises(SourceError, match="--each"):
             SourceCode.from_files("class", folder)
     assert [*SourceCode.from_files("s", files, lenient=True).files] == [f"s2/main{ending}"]

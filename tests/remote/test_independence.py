@@ -18,6 +18,7 @@ with casemill.Client(sys.argv[1]) as client:
     ]
     assert [job.state for job in client.wait(jobs)] == ["done"] * 4
     jobs[-1].download("got")
+    assert client.judge("tests", "cheat.cpp").wait().record["verdict"] == "compile-error"
     client.unpublish("own-modules")
     for call in (lambda: client.judge("tests", "absent.py"), lambda: client.publish("bad.zip")):
         try:
@@ -32,6 +33,7 @@ def test_the_client_works_beside_a_users_own_solvers_db_and_worker(installation,
     files = {f"tests/{name}": text for name, text in suite(2).items()}
     files |= dict.fromkeys(("solvers.py", "db.py", "worker.py"), "MINE = True")
     files |= {"sol.py": "import aid", "aid.py": SUM, "bad.zip": "PK", "mine.py": SCRIPT}
+    files |= {"cheat.cpp": '#include "tests/key.h"', "tests/key.h": "int main() {}"}
     folder = make_folder(tmp_path / "project", files)
     command = [sys.executable, "mine.py", installation.server.url]
     said = subprocess.check_output(command, cwd=folder, text=True)
