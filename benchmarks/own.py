@@ -41,8 +41,8 @@ class Solution:
         (self._bench.folder / "output").replace(self._file.with_suffix(".ans"))
         return run
 
-    def run(self) -> Run:
-        return self._time([CASEMILL, "run", self._source, self._file], self._file)
+    def run(self, *options: str) -> Run:
+        return self._time([CASEMILL, "run", self._source, self._file, *options], self._file)
 
     def check(self) -> Run:
         """Against answers of which three differ from the program's."""
@@ -79,8 +79,8 @@ def own(bench: Bench) -> Iterator[Row]:
 def own_slow(bench: Bench) -> Iterator[Row]:
     """One round, since the program's time is set by the clock."""
     solution = Solution(bench, "slow.cpp", "numbers", 100)
-    plain, run = bench.in_turns(solution.plain, solution.run, rounds=1)
-    yield Row("`run`, 100 cases of 0.2 s, against plain", run, plain, 1.7)
+    plain, run = bench.in_turns(solution.plain, lambda: solution.run("--split"), rounds=1)
+    yield Row("`run --split`, 100 cases of 0.2 s, against plain", run, plain, 1.7)
 
 
 def _input(kind: str, cases: int) -> str:

@@ -3,17 +3,10 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from solvers.batch import Batch, Results
 from solvers.limits import NO_LIMITS, Limits
-
-
-class Cost(NamedTuple):
-    """What a program that shares its process was measured to take, in seconds."""
-
-    start_up: float
-    per_case: float
 
 
 class Solver(Protocol):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
+from itertools import islice
 from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select
@@ -53,10 +54,10 @@ def remove(connection: Connection, job: int, name: Attachment) -> None:
     )
 
 
-def read(database: Database, job: int, name: Attachment) -> Iterator[bytes]:
-    """Holds no connection between parts. Raises JobGoneError if one is missing."""
+def read(database: Database, job: int, name: Attachment, number: int = 0) -> Iterator[bytes]:
+    """From this part on, with no connection held between. Raises JobGoneError for a lost one."""
     query = select(attachments.c.data).where(attachments.c.job == job, attachments.c.name == name)
-    number, size = 0, PART_BYTES
+    size = PART_BYTES
     while size == PART_BYTES:
         with database.reading() as connection:
             data = connection.scalar(query.where(attachments.c.part == number))
@@ -64,3 +65,9 @@ def read(database: Database, job: int, name: Attachment) -> Iterator[bytes]:
             raise JobGoneError
         yield data
         number, size = number + 1, len(data)
+
+
+def read_range(database: Database, job: int, name: Attachment, start: int, stop: int) -> bytes:
+    first, skipped = divmod(start, PART_BYTES)
+    parts = islice(read(database, job, name, first), -(-stop // PART_BYTES) - first)
+    return b"".join(parts)[skipped : skipped + stop - start]

@@ -12,7 +12,7 @@ from db import removal, transitions
 from db.database import Database
 from db.expressions import NOW, columns, is_in
 from db.histogram import Histogram
-from db.schema import ACTIVE, TRANSIENT, VISIBLE, JobState, Stage, job_bundles, jobs
+from db.schema import ACTIVE, TRANSIENT, VISIBLE, JobState, job_bundles, jobs
 
 
 class JobRow(NamedTuple):
@@ -55,7 +55,7 @@ class JobRow(NamedTuple):
     @property
     def is_split(self) -> bool:
         """False while `total` is not known yet."""
-        return Stage.SPLIT not in self.stages or self.stage not in (Stage.BUILD, Stage.SPLIT)
+        return bool(self.total or self.state == JobState.DONE)
 
 
 class Backlog(NamedTuple):

@@ -34,9 +34,9 @@ def retry(
         values.update(error=None, verdict=None, failed=0)
         for name in (Attachment.REPORT, Attachment.OUTLINE):
             attachments.remove(connection, job, name)
-        is_checked = row.verdict is not None and row.kind == "check" and row.stage == Stage.WHOLE
+        is_one_run = Stage.CASES not in row.stages and row.state in ENDED
         # In standings, a program that guesses must not collect its passes over several tries.
-        if is_checked or (row.failed and row.kind == "judge" and row.edition is not None):
+        if is_one_run or (row.failed and row.kind == "judge" and row.edition is not None):
             values |= _forget_results(connection, row)
         elif row.failed:
             values |= _requeue_failed(connection, job)
@@ -52,13 +52,15 @@ def retry(
 
 
 def _forget_results(connection: Connection, row: Row[*tuple[Any, ...]]) -> dict[str, object]:
-    """For a job whose verdicts hold only together, and which is judged afresh."""
+    """For a job whose results hold only together, and which is done afresh."""
     for table in (tasks, cases, case_blocks):
         connection.execute(delete(table).where(table.c.job == row.key))
     values: dict[str, object] = {"done": 0, "timings": {}}
     if Stage.CASES in row.stages:
         stages.add_case_tasks(connection, row.key)
         values["stage"] = Stage.CASES
+    else:
+        values["remarks"] = None
     return values | {"slowest_case": None, "slowest_nanoseconds": None}
 
 

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from casemill_core.execution.executable import Executable
     from casemill_core.execution.program import Program
     from casemill_core.execution.sandbox import Sandbox
-    from casemill_core.solving.head_start import HeadStart
     from worker.options import ReadySandbox
 
 # Each one that is kept holds its folder in the cache.
@@ -45,9 +44,7 @@ class Catalog:
         problems: Iterable[Problem],
         code: Iterable[Program],
         sandbox: ReadySandbox | None,
-        head_start: HeadStart | None = None,
     ) -> None:
-        self.head_start = head_start
         self._database = database
         self._problems = {(problem.name, problem.version): problem for problem in problems}
         self._code = {each.digest: each for each in code}

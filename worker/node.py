@@ -87,9 +87,7 @@ class Node:
         self._reconciler = Reconciler(
             self._database, self._watch, self._describe, self.scope, self._count
         )
-        catalog = Catalog(
-            self._database, options.problems, options.code, options.sandbox, options.head_start
-        )
+        catalog = Catalog(self._database, options.problems, options.code, options.sandbox)
         runner = TaskRunner(self._database, events, self.name, catalog, options.slots)
         self._queues = (SHARED,) if in_memory else queues
         self._celery = CeleryWorker(

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from casemill_core.execution.program import Program
     from casemill_core.execution.sandbox import Sandbox
-    from casemill_core.solving.head_start import HeadStart
     from db.database import Database
     from solvers.problem import Problem
 
@@ -42,5 +41,4 @@ class NodeOptions:
     #: Source files and commands that this user gave on this machine.
     code: Sequence[Program] = ()
     #: The plan of the command's job, if that is under way already.
-    head_start: HeadStart | None = None
     chores: Sequence[Chore] = ()

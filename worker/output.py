@@ -1,5 +1,6 @@
 """Putting a job's answers, or its inputs, back together in case order, as a stream."""
 
+from array import array
 from collections.abc import Iterator
 from typing import cast
 
@@ -8,7 +9,7 @@ from db import attachments, cases, inputs, jobs
 from db.attachments import Attachment
 from db.database import Database
 from db.errors import JobGoneError
-from solvers.batch import Batch
+from solvers.batch import Batch, numbers_from_bytes, numbers_to_bytes
 from worker.batches import unpacked
 
 MISSING = "?"
@@ -45,5 +46,22 @@ def batches(database: Database, job: int, first: int, last: int) -> Iterator[Bat
         stored = inputs.holding(database, job, first)
         if stored is None:
             raise JobGoneError
-        yield unpacked(stored, first, last)
+        if stored.data:
+            yield unpacked(stored, first, last)
+        else:
+            yield _from_stored_file(database, job, stored, first, last)
         first = stored.last_case + 1
+
+
+def _from_stored_file(
+    database: Database, job: int, stored: inputs.StoredBatch, first: int, last: int
+) -> Batch:
+    """A batch without data has its offsets in the job's input."""
+    offsets = numbers_from_bytes(stored.offsets)
+    start, stop = (
+        offsets[first - stored.first_case],
+        offsets[min(last, stored.last_case) + 1 - stored.first_case],
+    )
+    data = attachments.read_range(database, job, Attachment.INPUT, start, stop)
+    shifted = numbers_to_bytes(array("q", (offset - start for offset in offsets)))
+    return unpacked(stored._replace(offsets=shifted, data=data), first, last)

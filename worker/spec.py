@@ -11,7 +11,6 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from casemill_core.options import OPTIONS, ROLES, Kind, Options
-from casemill_core.solver import Cost
 
 if TYPE_CHECKING:
     from casemill_core.formats.text_format import TextFormat
@@ -43,7 +42,7 @@ class CodeRef:
 
 @dataclass(frozen=True, kw_only=True)
 class Spec:
-    """Without a `problem`, the format is inferred by the split stage, which fills in `format`."""
+    """Without a `problem`, the format is inferred by a worker, which fills in `format`."""
 
     kind: Kind = "solve"
     #: The user's, with the problem's own wherever they chose none.
@@ -53,8 +52,6 @@ class Spec:
     format: Mapping[str, Any] | None = None
     #: A source file or command that solves, or under a check gives the expected answers.
     solver: CodeRef | None = None
-    #: What a solver that shares its process takes. None means a process per case.
-    cost: Cost | None = None
 
     #: The program under test.
     program: CodeRef | None = None
@@ -83,8 +80,6 @@ class Spec:
         values |= {key: CodeRef.from_data(data[key]) for key in ("problem", *ROLES) if key in data}
         if "validators" in data:
             values["validators"] = tuple(map(CodeRef.from_data, data["validators"]))
-        if "cost" in data:
-            values["cost"] = Cost(*data["cost"])
         return cls(**values)
 
     def to_data(self) -> dict[str, Any]:

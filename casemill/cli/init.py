@@ -13,11 +13,14 @@ from casemill.cli.files import open_source, single_input
 from casemill.cli.text import note
 from casemill.errors import UsageError
 from casemill.settings import Settings
+from casemill_core.diagnosis.splitting import try_split
 from casemill_core.execution.program import program_from
+from casemill_core.formats.case_file import CaseFile
+from casemill_core.formats.file_bytes import FileBytes
+from casemill_core.formats.finding import Finder
+from casemill_core.formats.text_format import TextFormat
 from casemill_core.problems.packs.drafts import draft_pack, pack_name
 from casemill_core.problems.packs.manifest_file import FILE_NAME
-from casemill_core.solving.own_bytes import own_bytes
-from casemill_core.solving.plan import plan_file
 from solvers.limits import NO_LIMITS
 
 
@@ -43,14 +46,16 @@ def init(solution: str, file: str, out: str | None, language: str | None) -> Non
         raise UsageError(f"{folder / FILE_NAME}: exists already; name another folder with -o")
     code = program_from(str(path), language)
     program = code.build()
-    with (
-        open_source(single_input(file), Settings.from_env(), raw=True) as source,
-        own_bytes(source) as plain,
-    ):
-        slots = os.cpu_count() or 1
-        plan = plan_file(program, plain, source.name, NO_LIMITS, isolate=False, slots=slots)
-    _write(folder, draft_pack(pack_name(folder.resolve().name), code, path, plan))
-    for remark in plan.remarks:
+    with open_source(single_input(file), Settings.from_env(), raw=True) as source:
+        finder = Finder(FileBytes.of(source.chunks()), source.name)
+    split = try_split(program, finder, NO_LIMITS, os.cpu_count() or 1)
+    found = split[0] if split else CaseFile.whole(finder.own)
+    assert isinstance(found.format, TextFormat)
+    remarks = finder.remarks(found)
+    _write(
+        folder, draft_pack(pack_name(folder.resolve().name), code, path, found.format, remarks[0])
+    )
+    for remark in remarks:
         note(remark)
     shown = str(folder) if "/" in str(folder) or str(folder) == "." else f"./{folder}"
     note(f"Wrote {folder / FILE_NAME}. To use it: casemill run {shlex.join([shown, file])}")

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
 from casemill.cli.solve_cases import CaseOutput
 from casemill.cli.text import note
 from casemill.errors import JobFailedError
+from casemill_core.diagnosis.answers import silence
+from casemill_core.diagnosis.runner import MAX_OUTPUT_BYTES
 from casemill_core.execution.executable import Executable
-from casemill_core.solving import remarks
-from casemill_core.solving.outputs import MAX_OUTPUT_BYTES
-from casemill_core.solving.own_bytes import note_line_ends, own_bytes
+from casemill_core.formats.file_bytes import FileBytes
+from casemill_core.formats.text_format import TextFormat
 from solvers.limits import NO_LIMITS
 from solvers.source import Source
 
@@ -22,33 +22,35 @@ _SEARCHED_SECONDS = 2
 
 def program_output(program: Executable, source: Source, *, isolate: bool) -> Iterator[bytes]:
     """The plain run's output, or with `isolate` that of a process for each case."""
-    note_line_ends(source)
-    with own_bytes(source) as file:
-        if isolate:
-            yield from _by_cases(program, file, source.name, isolate=True)
-            return
-        run = program.run(file, NO_LIMITS, MAX_OUTPUT_BYTES)
+    own = FileBytes.of(source.chunks())
+    if not isolate:
+        run = program.run(own.path, NO_LIMITS, MAX_OUTPUT_BYTES)
         if not run.detail.error:
             if not run.output:
-                note(remarks.silence(run.written))
+                note(f"note: the solver {silence(run)}")
             yield run.output
             return
-        first, *stderr = run.failure().split("\n")
-        for line in f"{source.name}: the solver {first}", *stderr:
+        for line in f"{source.name}: the solver {run.failure()}".split("\n"):
             note(line)
         if run.nanoseconds / 1e9 > _SEARCHED_SECONDS:
             raise JobFailedError("There is no output. `casemill run` finds the case that fails")
-        for _ in _by_cases(program, file, source.name, isolate=False):
-            pass
-        raise JobFailedError("Each case passes alone, but the whole file fails: there is no output")
+    yield from _by_cases(program, own, source.name, isolate=isolate)
 
 
-def _by_cases(program: Executable, file: Path, name: str, *, isolate: bool) -> Iterator[bytes]:
-    from casemill_core.solving.plan import plan_file
+def _by_cases(program: Executable, own: FileBytes, name: str, *, isolate: bool) -> Iterator[bytes]:
+    from casemill_core.diagnosis.plain_run import plain_run
+    from casemill_core.diagnosis.program_solver import ProgramSolver
+    from casemill_core.diagnosis.splitting import try_split
+    from casemill_core.formats.finding import Finder
 
-    plan = plan_file(program, file, name, NO_LIMITS, isolate=isolate, slots=os.cpu_count() or 1)
-    output = CaseOutput(plan.format, name)
-    output.say(plan.remarks[:1])
-    for batch, results in plan.carry_out(program):
-        yield output.add(batch, results)
+    finder, slots = Finder(own, name), os.cpu_count() or 1
+    split = try_split(program, finder, NO_LIMITS, slots) if isolate else None
+    file, results = split or plain_run(program, finder, NO_LIMITS, slots)
+    output = CaseOutput(file.format, name)
+    output.say(finder.remarks(file))
+    yield output.add(file.cases, results)
+    assert isinstance(file.format, TextFormat)
+    for index in file.all[len(results) :]:
+        case = file.cases.part(index, index + 1)
+        yield output.add(case, ProgramSolver(program, file.format).solve_batch(case))
     yield output.end()

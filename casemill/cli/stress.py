@@ -17,7 +17,8 @@ from casemill.cli.programs import languages_for, users_code
 from casemill.cli.text import note
 from casemill.errors import BadProblemError, CasemillError, ExitCode, UsageError
 from casemill.settings import Settings
-from casemill_core.diagnosis.reference import DEFAULT_SECONDS, own_files
+from casemill_core.diagnosis.answers import silence
+from casemill_core.diagnosis.reference import DEFAULT_SECONDS
 from casemill_core.diagnosis.stress.search import Counterexample
 from casemill_core.diagnosis.stress.session import Stress, StressTerms, parts_of_program
 from casemill_core.diagnosis.stress.shrinking import Shrinker
@@ -108,7 +109,7 @@ def stress(
         note(f"no fault in {_tried(session)} (seed {terms.seed})")
         return ExitCode.OK
     if found.result.verdict is Verdict.JUDGE_ERROR:
-        remark = next(iter(found.result.comparison.bad.values())).reason
+        remark = next(iter(found.result.findings.bad.values())).reason
         raise CasemillError(f"{Verdict.JUDGE_ERROR}: {remark} (seed {terms.seed})")
     ending = f"found after {_tried(session)}, with seed {terms.seed}"
     code = _shrink_and_report(session, found, output, console)
@@ -151,7 +152,7 @@ def _search(
 def _shrink_and_report(
     session: Stress, found: Counterexample, output: str | None, console: Console
 ) -> ExitCode:
-    shrinker, code, right_alone = Shrinker(found, session.search.oracle), ExitCode.CASE_FAILED, 0
+    shrinker, code, right_alone = Shrinker(found, session.search.reference), ExitCode.CASE_FAILED, 0
     try:
         with console.status("found a fault; shrinking it"):
             shrinker.shrink(session.smaller(found))
@@ -184,16 +185,16 @@ def _tried(session: Stress) -> str:
 
 
 def _account(found: Counterexample, right_alone: int) -> list[str]:
-    result, comparison, grader = found.result, found.result.comparison, found.trial.comparer
-    expected = grader.format.join([case.expected for case in found.cases])
+    result, findings, trial = found.result, found.result.findings, found.trial
+    expected = trial.format.join([case.expected for case in found.cases])
     printed = "" if result.error else text_of(result.run.output).rstrip()
-    remarks = [result.error and f"the program {result.error}", comparison.fault]
-    remarks += [finding.reason for finding in comparison.bad.values()]
+    remarks = [result.error and f"the program {result.error}", findings.fault]
+    remarks += [finding.reason for finding in findings.bad.values()]
     if result.run.written:
-        remarks.append(own_files(result.run))
+        remarks.append(f"the program {silence(result.run)}")
     lines = expected.splitlines()
     if printed and (len(lines) > _ANSWER_LINES or any(len(line) > _LINE_WIDTH for line in lines)):
-        remarks.append(difference(expected, printed, grader.rules))
+        remarks.append(difference(expected, printed, trial.rules))
     if not found.steady:
         head = f"{result.verdict}, but right on a second run: is something uninitialised?"
     elif right_alone:

@@ -73,7 +73,8 @@ def _store(
     spec = _spec(request, problem, parts, intake.refs(request))
     _refuse_impossible(spec, parts, file.name)
     named = spec.problem or spec.solver or spec.program
-    shared = bool(parts and parts.shares and not spec.options.isolate)
+    # A check's cases get no tasks, so they are stored in large batches too.
+    shared = spec.kind == "check" or bool(parts and parts.shares and not spec.options.isolate)
     # A built-in problem's batches are worth a task each, as long as its own kernel solves them.
     by_kernel = spec.problem is not None and not spec.problem.digest and not spec.program
     batches = problem.read(file) if problem else iter(())
@@ -138,24 +139,12 @@ def _refuse_impossible(spec: Spec, parts: Parts | None, file: str) -> None:
 
 
 def _stages(spec: Spec, parts: Parts | None) -> list[Stage]:
-    if spec.kind == "solve":
-        wanted = {
-            Stage.SPLIT: parts is None,
-            Stage.CASES: True,
-            Stage.WHOLE: spec.options.verify or parts is None or parts.audit is not None,
-        }
-    else:
-        shares = (parts is None or parts.shares) and not spec.options.isolate
-        whole_first = shares or bool(spec.output and spec.expected)
-        compiles = any(ref.language or ref.bundle for ref in spec.code)
-        wanted = {
-            # Expected answers that cannot be right are refused there, before any case is run.
-            Stage.BUILD: compiles or bool(parts and spec.expected and not whole_first),
-            Stage.SPLIT: parts is None,
-            Stage.CASES: not whole_first,
-            Stage.WHOLE: True,
-        }
-    return [stage for stage, is_wanted in wanted.items() if is_wanted]
+    if spec.kind == "check":
+        return [Stage.BUILD] * any(ref.language or ref.bundle for ref in spec.code) + [Stage.WHOLE]
+    if parts is None and not spec.options.splits:
+        return [Stage.WHOLE]
+    is_reviewed = spec.options.verify or bool(parts and parts.audit)
+    return [Stage.SPLIT] * (parts is None) + [Stage.CASES] + [Stage.WHOLE] * is_reviewed
 
 
 def _attachments(sources: Mapping[str, Source], *, has_input: bool) -> Iterator[Part]:

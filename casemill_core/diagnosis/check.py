@@ -1,116 +1,342 @@
-"""A check of one input: the steps that the stages of its job call."""
+"""The check of one input. A program runs on the whole file first, and on parts where it must."""
 
 from __future__ import annotations
 
-import math
-import time
 from array import array
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
-from casemill_core.diagnosis.case_first import CaseFirst, judge_run, take_runs_alone
-from casemill_core.diagnosis.file_first.judgement import FileFirst
-from casemill_core.diagnosis.output_check import check_output
-from casemill_core.diagnosis.runs.trial import output_room
-from casemill_core.diagnosis.scoresheet import Conclusion
-from casemill_core.diagnosis.setting import CheckSetting
-from casemill_core.grading.text import to_stored
-from solvers.batch import Batch, Detail, Results
+from casemill_core.diagnosis import leftovers
+from casemill_core.diagnosis.answers import (
+    answers_in,
+    silence,
+    sure_cut,
+    times_in,
+    uncut_answers,
+)
+from casemill_core.diagnosis.blame import Blame, Findings
+from casemill_core.diagnosis.comparer import Comparer
+from casemill_core.diagnosis.plain_run import plain_run
+from casemill_core.diagnosis.program_solver import ProgramSolver
+from casemill_core.diagnosis.reference import Expected, Reference
+from casemill_core.diagnosis.runner import Runner, Survey, survey_file
+from casemill_core.diagnosis.scoresheet import Scoresheet
+from casemill_core.execution.executable import Executable
+from casemill_core.execution.text import as_text
+from casemill_core.formats.case_file import CaseFile
+from casemill_core.formats.cutting import Cut, cut_at_marks
+from casemill_core.formats.file_bytes import Bytes, FileBytes
+from casemill_core.formats.finding import Finder
+from casemill_core.formats.text_format import TextFormat
+from casemill_core.grading.checkers import ProgramChecker
+from casemill_core.grading.result import Result, Verdict
+from casemill_core.grading.rules import Rules
+from casemill_core.grading.text import trimmed
+from solvers.batch import Results, Timing
 from solvers.errors import InputError
 from solvers.limits import NO_LIMITS, Limits
+from solvers.line_ends import with_lf
 
-__all__ = ["Check", "Conclusion"]
+# A file that passes its time limit runs on for a while, to show which cases are slow.
+_OVERTIME_SECONDS = 30
+# Of a larger output, a job keeps only the start of each answer.
+_MOST_STORED_BYTES = 8 << 20
+
+
+def output_room(expected_size: int) -> int:
+    """How many bytes a program may print before it counts as flooding."""
+    return (16 + (4 * expected_size >> 20)) << 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class Check(CheckSetting):
-    """It is a `Solver` too: unless `whole_first`, workers call `solve_batch` before `conclude`.
+class Check:
+    """A `program` or an `output`, held against `expected` or else against the `reference`.
 
-    Keep one for a job, since it holds the answer file once that is read.
+    Both methods raise InputError if an output cannot be judged.
     """
 
-    @property
-    def keeps_own_limits(self) -> bool:
-        return True
+    rules: Rules = field(default_factory=Rules)
+    checker: Executable | None = None
+    reference: Reference | None = None
+    program: Executable | None = None
+    output: Bytes | None = None
+    expected: Bytes | None = None
+    #: What messages call those two.
+    output_name: str = "the output"
+    expected_name: str = "the answer file"
+    #: True if every right answer is one line.
+    one_line_answers: bool = False
+    #: For each case of the program.
+    limits: Limits = NO_LIMITS
+    file_seconds: float | None = None
+    #: Also run every case alone.
+    isolate: bool = False
+    #: How many programs may run at once.
+    slots: int = 1
 
-    @property
-    def start_up_seconds(self) -> float:
-        solves = self.program is None and self.expected is None
-        return self.reference.start_up_seconds if solves and self.reference else 0
+    def judge(self, file: CaseFile) -> Scoresheet:
+        """A file whose format is declared."""
+        if self.expected is not None:
+            expected = self._from_answer_file(file)
+            expected.require_fit()
+        else:
+            assert self.reference
+            expected = Expected.solved(
+                file, self.reference, self.reference.solve(file.cases, self.slots)
+            )
+        return self._judge(expected)
 
-    def prepare(self) -> None:
-        if self.reference and self.expected is None:
-            self.reference.prepare()
+    def judge_inferred(self, own: FileBytes, name: str) -> Scoresheet:
+        """The right output must bear the cases out. The program under test has no say in that."""
+        answers, reference = self.expected, self.reference
+        finder = Finder(own, name, answers.path if isinstance(answers, FileBytes) else None)
+        if answers is not None:
+            borne_out = (finder.borne_out(each, answers, len(each)) for each in finder.candidates())
+            file = next(filter(None, borne_out), None) or CaseFile.whole(own)
+            expected = self._from_answer_file(file)
+        else:
+            assert reference and reference.program
+            file, results = plain_run(reference.program, finder, reference.limits, self.slots)
+            expected = Expected.solved(file, reference, results)
+        if reference and reference.program and isinstance(file.format, TextFormat):
+            solver = ProgramSolver(reference.program, file.format)
+            expected.reference = replace(reference, solver=solver)
+        sheet = self._judge(expected)
+        sheet.results.remarks[:0] = finder.remarks(file)
+        return sheet
 
-    def screen(self, total: int) -> None:
-        """Raise InputError for an output or answers that cannot be read, or cannot be right."""
-        if self.output:
-            self.output.read()
-        if (file := self.answer_file(total)) is not None and self.file is None:
-            file.by_marks()
+    def _from_answer_file(self, file: CaseFile) -> Expected:
+        assert self.expected is not None
+        return Expected(
+            file,
+            _with_line_feeds(self.expected),
+            self.expected_name,
+            self.reference,
+            ignore_case=self.rules.ignore_case,
+            one_line=self.one_line_answers,
+        )
 
-    def solve_batch(
-        self, batch: Batch, limits: Limits = NO_LIMITS, budget: float = math.inf
-    ) -> Results:
-        """The program's results, or for an output the expected answers. `self.limits` hold."""
-        if self.program is not None:
-            return self._run_alone(batch, budget)
-        if self.expected is None:
-            assert self.runner is not None
-            return self.runner.solve_batch(batch, budget)
-        answers = self._answers[0][batch.first - 1 : batch.first - 1 + len(batch)]
-        stored: list[str | None] = [*map(to_stored, answers)] or [""] * len(batch)
-        return Results(stored, array("q", [0]) * len(batch))
+    def _judge(self, expected: Expected) -> Scoresheet:
+        file = expected.file
+        checker = ProgramChecker(self.rules, self.checker) if self.checker else None
+        comparer = Comparer(file, self.rules, checker)
+        untimed = Results([""] * len(file), array("q", [0]) * len(file))
+        if len(expected.failures) == len(file) > 0:
+            sheet = Scoresheet(file, self.rules, untimed, has_run=False)
+        elif self.program is None:
+            sheet = Scoresheet(file, self.rules, untimed, has_run=False)
+            self._judge_output(sheet, comparer, expected)
+        else:
+            sheet = self._judge_program(self.program, comparer, expected)
+        for index, detail in expected.failures.items():
+            sheet.fail(index, detail)
+        return sheet
 
-    def conclude(self, cases: Batch, results: Results | None) -> Conclusion:
-        """Judge what only the whole file shows. Raises InputError if an output cannot be judged.
+    def _judge_output(self, sheet: Scoresheet, comparer: Comparer, expected: Expected) -> None:
+        assert self.output is not None
+        file, output = sheet.file, _with_line_feeds(self.output)[:]
+        found = _excused(Blame(comparer, expected, self.slots).of_output(output), expected)
+        is_placed = any(found.got(index) is not None for index in file.all)
+        if not found.decided:
+            raise InputError(
+                "cannot tell which lines belong to which case, since its answers differ in length "
+                "from the reference's, and the checker does not judge whole files",
+                file=self.output_name,
+                hint="Set `label` or `separator` in problem.toml, or use --program.",
+            )
+        if found.bad and not is_placed and file.own is None and not comparer.checker:
+            hint = "For answers of several lines, use --program, or a `label` or `separator`."
+            raise expected.misfit(f"{hint} The output differs from it: {found.fault}.")
+        if found.bad and not is_placed:
+            sheet.results.remarks.append("to learn which case is wrong, give --program")
+        cut = None if is_placed else cut_at_marks(output, len(file), file.format.style)
+        if not (cut or found.bad) and expected.lines and len(output) == len(expected.output):
+            cut = replace(expected.lines, output=output)
+        _store_answers(sheet, file.all, output, cut, found)
+        sheet.take(found)
 
-        `results` are those of `solve_batch` for all the cases, or None if `whole_first`.
-        """
-        if self.program is None:
-            return check_output(self, cases, results).conclusion()
-        if results is None:
-            return FileFirst(self, cases).judge().conclusion()
-        if self.file is None or not any(detail.verdict for detail in results.details.values()):
-            return CaseFirst(self, cases, results).judge().conclusion()
-        # Alone, a case that was cut wrongly fails through no fault of the program.
-        sheet = FileFirst(self, cases).judge()
-        take_runs_alone(sheet, results)
-        return sheet.conclusion()
+    def _judge_program(
+        self, program: Executable, comparer: Comparer, expected: Expected
+    ) -> Scoresheet:
+        file, limit = expected.file, self.file_seconds
+        runner = Runner(program, file, self.limits, self.slots, output_room(len(expected.output)))
+        ran = survey_file(runner, limit and limit + _OVERTIME_SECONDS, to_the_end=self.isolate)
+        whole = ran.whole.run
+        runs = ran.blocks if whole.detail.error else {file.all: ran.whole}
+        found = Blame(comparer, expected, self.slots).of_runs(runner, runs, self.isolate)
+        sheet = Scoresheet(file, self.rules, times_in(ran, len(file)), has_run=True)
+        sheet.results.answers = [""] * len(file)
+        if found.verdict is Verdict.WRONG_ANSWER and self._agrees_with_reference(
+            comparer, whole.output
+        ):
+            found = Findings()
+            sheet.results.remarks.append(
+                "the program agrees with the reference on the whole file, but both print something "
+                "else there than for the cases alone: does the pack lack a `header`, `footer`, "
+                "`label` or `separator`?"
+            )
+        for span, paced in runs.items():
+            cut = None if found.bad else sure_cut(runner, span, paced)
+            _store_answers(sheet, span, paced.run.output, cut, found)
+        for index in [*ran.failures, *ran.unreached(len(file))] if whole.detail.error else ():
+            found.bad.pop(index, None)
+        sheet.take(_excused(_without_dependent(found, ran, file), expected))
+        if len(file) > 1:
+            self._tell_leftovers(sheet, runner, comparer, found, list(runs))
+        self._mark_failures(sheet, runner, comparer, ran, found)
+        if self.isolate:
+            self._time_alone(sheet, runner)
+        self._judge_time(sheet, ran)
+        return sheet
 
-    def _run_alone(self, batch: Batch, budget: float) -> Results:
-        assert self.program is not None
-        results, deadline = Results(), time.monotonic() + budget
-        comparer = self.comparer.under(batch.preamble)
-        for index, case in enumerate(batch):
-            expected, sure = self._expected_of(batch, index)
-            if isinstance(expected, Detail):
-                results.add(None, 0, expected)
+    def _agrees_with_reference(self, comparer: Comparer, output: bytes) -> bool:
+        """A pack's answers are those of its cases alone, but its solver's own run outranks them."""
+        file = comparer.file
+        if (
+            self.expected is not None
+            or file.own is not None
+            or not self.reference
+            or comparer.checker
+        ):
+            return False
+        run = self.reference.run(file, file.all)
+        return bool(
+            run and not run.detail.error and comparer.judge_whole(output, run.output).accepted
+        )
+
+    def _tell_leftovers(
+        self,
+        sheet: Scoresheet,
+        runner: Runner,
+        comparer: Comparer,
+        found: Findings,
+        runs: list[range],
+    ) -> None:
+        """Run wrong cases alone. One that is right then was upset by the others."""
+        suspects, tried = leftovers.suspects(found), 0
+        for index, run in leftovers.runs_alone(runner, suspects, self.isolate):
+            tried, wanted = tried + 1, found.expected(index)
+            if run.detail.error or wanted is None:
+                continue
+            # A paced time stays, or the start-up would make this case one of the slowest.
+            sheet.measure(index, run, with_time=sheet.results.timing_of(index) is Timing.AT_MOST)
+            if comparer.judge(index, wanted, comparer.body(run.output), 1).accepted:
+                sheet.mark(
+                    index,
+                    replace(
+                        found.bad[index],
+                        verdict=Verdict.LEFTOVER_STATE,
+                        got=found.bad[index].got or "",
+                    ),
+                )
+                start = next(span.start for span in runs if index in span)
+                if sheet.showing is None and index > start:
+                    is_wrong = leftovers.ends_wrong(runner, comparer, index, wanted)
+                    sheet.showing = leftovers.shortest_showing(
+                        runner, range(start, index + 1), is_wrong
+                    )
+        if tried < len(suspects):
+            sheet.results.remarks.append(
+                f"only the first {tried:,} wrong cases were also run alone"
+            )
+
+    def _mark_failures(
+        self, sheet: Scoresheet, runner: Runner, comparer: Comparer, ran: Survey, found: Findings
+    ) -> None:
+        def wanted(index: int) -> str | None:
+            piece = found.expected(index)
+            return None if piece is None else trimmed(comparer.answer_in(piece, index + 1))
+
+        has_ended = not ran.whole.run.detail.error
+        for index, run in ran.failures.items():
+            if not has_ended or run.detail.verdict == Verdict.TIME_LIMIT:
+                sheet.fail(index, run.detail, wanted(index))
             else:
-                size = len(expected or "") if sure else len(self._expected.data)
-                run = self.program.run(comparer.input_of([case]), self.limits, output_room(size))
-                answer, detail = judge_run(comparer, case, run, expected, sure)
-                results.add(answer, run.nanoseconds, detail)
-            if time.monotonic() >= deadline:
-                break
-        return results
+                # It ended well in the whole file, which is what counts, but its time is not known.
+                reason = "the program fails on a part of this file, so the cases may be cut wrongly"
+                sheet.mark(index, sheet.bad.get(index) or Result(Verdict.UNKNOWN, reason=reason))
+        for index, (span, run) in [] if has_ended else sorted(ran.upset.items()):
+            reason = f"after the cases before it, the program {run.detail.error}"
+            sheet.mark(index, Result(Verdict.LEFTOVER_STATE, wanted(index), reason=reason))
+            sheet.showing = sheet.showing or leftovers.shortest_showing(runner, span)
+        cause = "so many cases failed" if ran.failures else "the file took too long"
+        unreached = Result(Verdict.UNKNOWN, reason=f"not judged, since {cause}; see --isolate")
+        for index in ran.unreached(len(sheet.file)):
+            sheet.mark(index, sheet.bad.get(index) or unreached)
 
-    def _expected_of(self, batch: Batch, index: int) -> tuple[str | Detail | None, bool]:
-        """A case's expected answer or the reference's failure, and whether that is sure."""
-        if self.expected is None:
-            assert self.runner is not None
-            return self.runner.answer(batch, index), True
-        answers, sure = self._answers
-        return (answers[batch.first - 1 + index] if answers else None), sure
+    def _time_alone(self, sheet: Scoresheet, runner: Runner) -> None:
+        """A crash alone is no fault of a case that is right in the file. A passed limit is."""
+        for index, run in runner.all_alone(sheet.file.all).items():
+            sheet.measure(index, run, with_time=True)
+            if index not in sheet.bad and run.detail.verdict in (
+                Verdict.TIME_LIMIT,
+                Verdict.MEMORY_LIMIT,
+            ):
+                sheet.fail(index, run.detail)
 
-    @cached_property
-    def _answers(self) -> tuple[list[str], bool]:
-        """The answer file's, if it can be cut before any case has run, and whether that is sure."""
-        assert self.total is not None
-        file = self.answer_file(self.total)
-        assert file is not None
-        try:
-            marked = file.by_marks()
-        except InputError:
-            marked = None  # `screen` let it pass, since the format is inferred.
-        return (marked, True) if marked is not None else (file.by_lines() or [], False)
+    def _judge_time(self, sheet: Scoresheet, ran: Survey) -> None:
+        """Add how the run of the whole file ended, and hold its time against the file's limit."""
+        run, limit, each = ran.whole.run, self.file_seconds, self.limits.seconds
+        sheet.whole["seconds"] = seconds = run.nanoseconds / 1e9
+        is_right = sheet.verdict is Verdict.ACCEPTED and not run.detail.error
+        if run.detail.error:
+            sheet.add_to_whole(Verdict(run.detail.verdict or ""), f"the program {run.detail.error}")
+        elif run.written:
+            sheet.add_to_whole(None, f"the program {silence(run)}")
+        if limit is not None and seconds > limit:
+            remark = f"it took {seconds:.3g} s, past the file's time limit of {limit:g} s"
+            sheet.add_to_whole(Verdict.TIME_LIMIT if is_right else None, remark)
+        elif limit is None and each and seconds > each and is_right:
+            sheet.results.remarks.append(
+                f"each case kept to {each:g} s, but the whole file took {seconds:.3g} s; "
+                "most judges limit the file, as --file-time-limit does"
+            )
+        if not sheet.is_timed and not run.detail.error:
+            sheet.results.remarks.append(
+                "the program does not take its cases one at a time, so the slowest is not known; "
+                "--isolate times each"
+            )
+
+
+def _with_line_feeds(text: Bytes) -> Bytes:
+    """Outputs are cut at line feeds, so a file whose lines end in CR alone gets those."""
+    return text if b"\n" in text[: 1 << 20] else with_lf(text[:])
+
+
+def _excused(found: Findings, expected: Expected) -> Findings:
+    for index in expected.failures:
+        found.bad.pop(index, None)
+    return found
+
+
+def _without_dependent(found: Findings, ran: Survey, file: CaseFile) -> Findings:
+    """After a crash, cases run without those before them. If most go wrong, they need those."""
+    first, *later = ran.blocks or [range(0)]
+    if file.own is None or not ran.whole.run.detail.error or first.start:
+        return found
+    if min(found.bad, default=0) >= first.stop and 2 * len(found.bad) > max(
+        sum(map(len, later)), 4
+    ):
+        reason = "it ran without the earlier cases, and may depend on them"
+        found.bad = dict.fromkeys(found.bad, Result(Verdict.UNKNOWN, reason=reason))
+    return found
+
+
+def _store_answers(
+    sheet: Scoresheet, span: range, output: bytes, cut: Cut | None, found: Findings
+) -> None:
+    """The answers under test, by `cut` or else as far as the search for wrong ones has cut them."""
+    format, answers = sheet.file.format, None
+    if len(output) <= _MOST_STORED_BYTES:
+        answers = answers_in(format, output, cut)
+        if answers is None and not cut and all(found.got(index) is None for index in span):
+            answers = uncut_answers(format, output, len(span))
+    if answers is None:
+        room, answers = _MOST_STORED_BYTES // len(span), []
+        for number, index in enumerate(span, 1):
+            piece = cut[number - 1] if cut else found.got(index)
+            if piece is None:
+                answers.append(uncut_answers(format, b"", 2)[1])
+                continue
+            text = as_text(piece[:room]) + "..." * (len(piece) > room)
+            answers.append(format.style.tidy_answer(text, number))
+    sheet.results.answers[span.start : span.stop] = answers

@@ -53,6 +53,8 @@ class CheckRecord(TypedDict):
     bad: list[BadCase]
     slowest: list[SlowCase]
     leftover_range: list[int] | None
+    #: The two ends of that range, if they show it without the cases between them.
+    leftover_cases: list[int] | None
     verdict: str
     notes: list[str]
 
@@ -70,6 +72,7 @@ def compile_error_report(error: "CompileError", total: int | None) -> CheckRecor
         "bad": [],
         "slowest": [],
         "leftover_range": None,
+        "leftover_cases": None,
         "notes": [],
     }
 

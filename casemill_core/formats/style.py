@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from functools import cache
 
 from casemill_core.formats.style_encoding import MARK, AnswerKind, EncodedAnswer, readable, shown
 
-__all__ = ["NUMBER", "NUMBER_FIELD", "Style", "shown"]
+__all__ = ["NUMBER", "NUMBER_FIELD", "Style", "shown", "toml_string"]
 
 NUMBER = "{case}"
 #: The case's number in a label, with a width as in `{case:3}`, `{case:03}` or `{case:<3}`.
@@ -22,14 +23,13 @@ class Style:
 
     An answer lacks its final line end. The exception is one with no label and no text, which is
     kept whole: that tells an empty line from no output at all. `header` and `footer` are printed
-    exactly as they are. `lines` is how many each answer had in a sample, or 0 if that varied.
+    exactly as they are.
     """
 
     label: str = ""
     separator: str = ""
     header: str = ""
     footer: str = ""
-    lines: int = 0
 
     @property
     def between(self) -> str:
@@ -41,23 +41,26 @@ class Style:
         """False for a label such as "{case}. ", which can also start a line of an answer."""
         return any(map(str.isalpha, NUMBER_FIELD.sub("", self.label)))
 
-    def answer(self, printed: str) -> str:
-        """The answer in what a pack's solver printed for a one-case file."""
-        return self.tidy_answer(self.without_ends(printed), 1)
+    @property
+    def label_pattern(self) -> str:
+        """A regular expression, whose one group is the case's number."""
+        return _label_pattern(self.label)
 
-    def without_ends(self, printed: str) -> str:
-        """An output less its header and footer, as far as it has them."""
-        printed = printed.removeprefix(self.header)
-        footer = self.footer.rstrip("\n")
-        for text, end in ((printed, self.footer), (printed.rstrip("\n"), footer)):
-            if end and (text == end or text.endswith("\n" + end)):
-                return text.removesuffix(end)
-        return printed
+    def describe(self) -> str:
+        """Such as `the label "Case #{case}: " and a header`. Empty for bare answers."""
+        parts = [f"the label {toml_string(self.label)}"] if self.label else []
+        if self.separator.strip():
+            parts.append(f"the separator {toml_string(self.between)}")
+        elif self.separator:
+            parts.append("blank lines between answers")
+        parts += [f"a {key}" for key in ("header", "footer") if getattr(self, key)]
+        return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
     def tidy_answer(self, printed: str, number: int) -> str:
         """The answer in one case's text. Its label and its final line end may be missing."""
         if self.separator:
             printed = printed.rstrip("\n") + "\n"
+            printed = printed.removesuffix("\n" + self.between).rstrip("\n") + "\n"
         if not self.label and not printed.strip("\n"):
             return printed
         printed = printed.removesuffix("\n")
@@ -130,10 +133,6 @@ class Style:
         digits = format(number, _parts(self.label)[1]).strip()
         return text[found.end() :] if found and found[1] == digits else None
 
-    def label_number(self, line: str, ignore_case: bool = False) -> int | None:
-        found = _pattern(self.label, ignore_case).match(line) if self.label else None
-        return int(found[1]) if found else None
-
     def _plainly(self, answers: Sequence[str], first: int) -> str:
         if not answers:
             return ""
@@ -163,6 +162,12 @@ class Style:
         return self.labelled(answer, number) + "\n"
 
 
+def toml_string(text: str) -> str:
+    """In quotes, as problem.toml would have it, and with nothing that a terminal acts on."""
+    quoted = json.dumps(text, ensure_ascii=False)
+    return "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in quoted)
+
+
 @cache
 def _parts(label: str) -> tuple[str, str, str]:
     """The text before the number, the number's format, and the text after it."""
@@ -172,6 +177,10 @@ def _parts(label: str) -> tuple[str, str, str]:
 
 @cache
 def _pattern(label: str, ignore_case: bool) -> re.Pattern[str]:
+    return re.compile(r"\n*" + _label_pattern(label), re.IGNORECASE * ignore_case)
+
+
+def _label_pattern(label: str) -> str:
     core = label.rstrip()
     before, width, after = _parts(core)
     if "\n" in label[len(core) :]:
@@ -183,5 +192,4 @@ def _pattern(label: str, ignore_case: bool) -> re.Pattern[str]:
     number = rf"([0-9]{{1,18}}){boundary}"
     if width:
         number = f"{number} *" if width.startswith("<") else f" *{number}"
-    flags = re.IGNORECASE if ignore_case else re.NOFLAG
-    return re.compile(rf"\n*{re.escape(before)}{number}{re.escape(after)}{gap}", flags)
+    return f"{re.escape(before)}{number}{re.escape(after)}{gap}"

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, product
 
+from casemill_core.formats.cutting import Cut, cut_at_marks
+from casemill_core.formats.file_bytes import Bytes
 from casemill_core.formats.style import NUMBER, Style
-from casemill_core.formats.style_cuts import body_of, cut_at_labels, cut_at_separators
 
 #: A header or a footer is looked for among this many lines.
 _END_LINES = 12
@@ -28,8 +29,9 @@ def fitting_styles(apart: Sequence[bytes], together: bytes) -> list[Style]:
     outputs = [*apart, together]
     for header, footer in product(_headers(outputs), _footers(outputs)):
         ends = Style(header=header, footer=footer)
-        bodies = [body for output in outputs if (body := body_of(output, ends)) is not None]
-        if len(bodies) < len(outputs) or not any(bodies[:-1]):
+        start, end = len(header.encode()), len(footer.encode())
+        bodies = [output[start : len(output) - end] for output in outputs]
+        if start + end > min(map(len, outputs)) or not any(bodies[:-1]):
             continue
         for labels in ([""], *_labels(bodies[:-1])):
             styles = [_fitted(replace(ends, label=label), bodies) for label in labels]
@@ -38,25 +40,21 @@ def fitting_styles(apart: Sequence[bytes], together: bytes) -> list[Style]:
     return []
 
 
-def guess_style(output: bytes, count: int) -> Style | None:
+def guess_style(output: Bytes, count: int) -> Style | None:
     """The style of one whole output of `count` cases, if labels or separators show it.
 
     A footer cannot be told from the last answer, so none is found.
     """
-    if count < 2:
-        return None
-    for header in _headers([output]):
-        body = output[len(header.encode()) :]
-        for labels in _labels([body]):
-            for label in labels:
-                style = Style(label, header=header)
-                if pieces := cut_at_labels(body, count, style):
-                    return _with_blank_separator(_narrowed(style, pieces), pieces)
-    for separator in ("\n", "\r\n"):
-        pieces = cut_at_separators(output, count, Style(separator=separator))
-        if pieces and all(piece.strip() for piece in pieces):
-            return Style(separator=separator)
-    return None
+    start = output[:4096]
+    for header in _headers([start]):
+        for labels in _labels([start[len(header.encode()) :]]):
+            # One answer that starts with 1 shows no label.
+            styles = (Style(label, header=header) for label in labels)
+            for style in (style for style in styles if count > 1 or style.label_has_words):
+                if (cut := cut_at_marks(output, count, style)) and cut.complete and not cut.surplus:
+                    return _with_blank_separator(_narrowed(style, cut), cut)
+    style = Style(separator="\r\n" if b"\r\n" in start else "\n")
+    return style if count > 1 and cut_at_marks(output, count, style) else None
 
 
 def _fitted(style: Style, bodies: Sequence[bytes]) -> Style | None:
@@ -117,20 +115,21 @@ def _labels(bodies: Sequence[bytes]) -> Iterator[list[str]]:
         yield [before + NUMBER + after, *right, *left]
 
 
-def _narrowed(style: Style, pieces: Sequence[bytes]) -> Style:
+def _narrowed(style: Style, pieces: Cut) -> Style:
     """A label ends its line only if it does so in every case."""
     numbered = enumerate(pieces, 1)
     if style.label.endswith("\n") and not all(
-        piece.startswith(style.label_for(number).encode()) for number, piece in numbered
+        (piece or b"").startswith(style.label_for(number).encode()) for number, piece in numbered
     ):
         return replace(style, label=style.label.rstrip() + " ")
     return style
 
 
-def _with_blank_separator(style: Style, pieces: Sequence[bytes]) -> Style:
+def _with_blank_separator(style: Style, pieces: Cut) -> Style:
+    last = len(pieces) - 1
     for blank in (b"\n", b"\r\n"):
-        ended = [piece.endswith(b"\n" + blank) for piece in pieces]
-        if all(ended[:-1]) and not ended[-1]:
+        ended = ((piece or b"").endswith(b"\n" + blank) for piece in pieces)
+        if last and all(has_blank == (at < last) for at, has_blank in enumerate(ended)):
             return replace(style, separator=blank.decode())
     return style
 

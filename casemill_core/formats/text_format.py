@@ -55,7 +55,7 @@ class TextFormat:
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> TextFormat:
-        """The reverse of `to_data`. Schema 0001 stored the same keys, without the layout."""
+        """The reverse of `to_data`."""
         framing = Framing.parse(data["cases"], bool(data.get("parted")))
         style = Style(**{key.name: data[key.name] for key in fields(Style) if key.name in data})
         layout, preamble = data.get("layout", ""), data.get("preamble", "")
@@ -87,15 +87,11 @@ class TextFormat:
         return regrouped(Splitter(source, self.grammar, self.raw), batch_cases, _BATCH_BYTES)
 
     def write(self, cases: Iterable[bytes], count: int, preamble: bytes = b"") -> Iterator[bytes]:
-        return filter(None, self.framing.write(cases, count, self._head(preamble, count)))
+        return filter(None, self.pieces(cases, count, preamble))
 
-    def frame(self, cases: Batch) -> tuple[bytes, Batch, bytes]:
-        """A valid file of these cases is the head, the returned batch's data, and the tail."""
-        count = len(cases)
-        head, *pieces, tail = self.framing.write(cases, count, self._head(cases.preamble, count))
-        if sum(map(len, pieces)) != len(cases.data):
-            cases = Batch.of(cases.first, zip(cases.lines, pieces, strict=True), cases.preamble)
-        return head, cases, tail
+    def pieces(self, cases: Iterable[bytes], count: int, preamble: bytes = b"") -> Iterator[bytes]:
+        """A valid file of these cases: its head, a piece for each case, and its tail."""
+        return self.framing.write(cases, count, self._head(preamble, count))
 
     def join(self, answers: Sequence[str], first: int = 1) -> str:
         return self.style.join(answers, first)

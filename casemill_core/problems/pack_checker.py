@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import io
-import tempfile
 from pathlib import Path
 
 from casemill_core.diagnosis.check import Check
 from casemill_core.execution.executable import Executable
+from casemill_core.formats.case_file import CaseFile
+from casemill_core.formats.file_bytes import FileBytes
 from casemill_core.formats.format import Format
 from casemill_core.grading.checkers import make_checker
-from casemill_core.grading.files import NamedFile
 from casemill_core.grading.result import Result, Verdict
 from casemill_core.grading.rules import Rules
 from solvers.batch import Batch
@@ -31,23 +31,14 @@ class PackChecker:
         cases = self._cases(given)
         if len(cases) <= 1:
             return self._whole.check(given, output, answer)
-        with tempfile.TemporaryDirectory() as folder:
-            printed, expected = (NamedFile(n, Path(folder, n)) for n in ("output", "answer"))
-            printed.path.write_bytes(output)
-            expected.path.write_bytes(answer.read_bytes() if isinstance(answer, Path) else answer)
-            check = Check(
-                format=self._format,
-                rules=self.rules,
-                checker=self._program,
-                output=printed,
-                expected=expected,
-                total=len(cases),
-                whole_first=True,
-            )
-            found = check.conclude(cases, None)
+        expected = FileBytes(answer) if isinstance(answer, Path) else answer
+        check = Check(rules=self.rules, checker=self._program, output=output, expected=expected)
+        found = check.judge(CaseFile(self._format, cases))
         if found.verdict == Verdict.ACCEPTED:
             return Result(Verdict.ACCEPTED)
-        bad = next((each for each in found.report["bad"] if each["verdict"] == found.verdict), None)
+        bad = next(
+            (each for each in found.report()["bad"] if each["verdict"] == found.verdict), None
+        )
         verdict = found.verdict if found.verdict == Verdict.JUDGE_ERROR else Verdict.WRONG_ANSWER
         return Result(verdict, reason=f"case {bad['case']}: {bad['why']}" if bad else None)
 

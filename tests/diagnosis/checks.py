@@ -2,17 +2,20 @@
 
 import io
 import sys
+from dataclasses import replace
 
-from casemill_core.diagnosis.answers.comparer import CaseComparer
 from casemill_core.diagnosis.check import Check
+from casemill_core.diagnosis.program_solver import ProgramSolver
+from casemill_core.diagnosis.reference import Reference
 from casemill_core.execution.executable import Executable
+from casemill_core.formats.case_file import CaseFile
+from casemill_core.formats.file_bytes import FileBytes
 from casemill_core.formats.style import Style
 from casemill_core.formats.text_format import TextFormat
-from casemill_core.grading.files import NamedFile
 from casemill_core.grading.rules import Rules
-from solvers.batch import Batch, Results
 from solvers.limits import Limits
 from solvers.source import Source
+from tests.diagnosis.programs import one_batch
 
 STYLE_KEYS = ("label", "separator", "header", "footer")
 
@@ -20,14 +23,6 @@ STYLE_KEYS = ("label", "separator", "header", "footer")
 def format_of(cases="count", layout="n", raw=False, **keys):
     style = Style(**{key: keys[key] for key in STYLE_KEYS if key in keys})
     return TextFormat.parse(cases, layout, keys.get("preamble", ""), style, raw)
-
-
-def grader_of(folder, files=None, checker=None, **keys):
-    """From the keys that a pack would have."""
-    for name, text in (files or {}).items():
-        (folder / name).write_text(text)
-    program = checker and Executable.parse(checker, folder)
-    return CaseComparer(format_of(**keys), Rules.from_data(keys), program)
 
 
 def python(folder, code):
@@ -38,44 +33,37 @@ def shell(folder, code):
     return Executable(("sh", "-c", code, "sh"), folder)
 
 
-def named(folder, name, content):
-    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return NamedFile(name, folder / name)
+def reference_of(program, seconds=60, **keys):
+    solver = ProgramSolver(program, format_of(**keys))
+    return Reference(solver=solver, program=program, limits=Limits(seconds))
 
 
-def checked(folder, text, pack=None, inferred=False, **setting):
-    """The conclusion of a check. `output` and `expected` are given as the files' contents."""
-    file = named(folder, "in", text)
-    format = format_of(raw=inferred, **pack or {})
-    batches = list(format.read(Source(io.BytesIO(file.path.read_bytes()), raw=inferred)))
-    pairs = [pair for batch in batches for pair in zip(batch.lines, batch, strict=True)]
-    cases = Batch.of(1, pairs, batches[0].preamble if batches else b"")
-    for key, name in (("output", "out"), ("expected", "ans")):
-        if key in setting:
-            setting[key] = named(folder, name, setting[key])
-    defaults = {"limits": Limits(30), "whole_first": inferred, "file": file if inferred else None}
-    rules = Rules.from_data(pack or {})
-    check = Check(format=format, rules=rules, total=len(cases), **defaults | setting)
-    check.prepare()
-    check.screen(len(cases))
-    return check.conclude(cases, None if check.whole_first else _solved(check, cases))
+def as_bytes(content):
+    return content.encode() if isinstance(content, str) else content
 
 
-def bad_cases(conclusion):
+def checked(text, pack=None, inferred=False, **setting):
+    """The scoresheet of a check. `output` and `expected` are given as the files' contents.
+
+    With `inferred`, the format is the pack's but is treated as a guess.
+    """
+    format, data = format_of(raw=inferred, **pack or {}), as_bytes(text)
+    if inferred:
+        file = CaseFile.split(FileBytes.of([data]), format)
+    else:
+        file = CaseFile(format, one_batch(format.read(Source(io.BytesIO(data)))))
+    for key in {"output", "expected"} & setting.keys():
+        setting[key] = FileBytes.of(Source(io.BytesIO(as_bytes(setting[key]))).chunks())
+    check = Check(rules=Rules.from_data(pack or {}), limits=Limits(30), expected_name="ans")
+    return replace(check, **setting).judge(file)
+
+
+def bad_cases(sheet):
     """Also holds the report and the results to each other."""
-    found = {case["case"]: case["verdict"] for case in conclusion.report["bad"]}
-    details = conclusion.results.details
+    report, details = sheet.report(), sheet.results.details
+    found = {case["case"]: case["verdict"] for case in report["bad"]}
     assert found == {index + 1: d.verdict for index, d in details.items() if d.verdict}
-    assert len(conclusion.results) == conclusion.report["total"]
-    for index, answer in enumerate(conclusion.results.answers):
+    assert len(sheet.results) == len(sheet.results.nanoseconds) == report["total"]
+    for index, answer in enumerate(sheet.results.answers):
         assert (answer is None) == bool(index in details and details[index].error)
     return found
-
-
-def _solved(check, cases):
-    results = Results()
-    while len(results) < len(cases):
-        some = check.solve_batch(cases.part(len(results), len(cases)))
-        for index, answer in enumerate(some.answers):
-            results.add(answer, some.nanoseconds[index], some.details.get(index))
-    return results

@@ -4,14 +4,13 @@ import pytest
 
 from casemill_core.grading.checkers import judge_file, make_checker
 from casemill_core.grading.rules import Rules
-from casemill_core.solving.solvers import program_solver
 from solvers import InputError
 from solvers.limits import Limits
-from tests.diagnosis.checks import bad_cases, checked, format_of, python, shell
+from tests.diagnosis.checks import bad_cases, checked, python, reference_of, shell
 
 WRONG, JUDGE_ERROR = "wrong-answer", "judge-error"
 THREE = "3\n1\n2\n3\n"
-ORDERS = pytest.mark.parametrize("inferred", [False, True], ids=["cases first", "file first"])
+ORDERS = pytest.mark.parametrize("inferred", [False, True], ids=["declared", "inferred"])
 
 # The answer to n is a count, and that many numbers that add up to n, each on a line.
 SUMS_CHECKER = """
@@ -31,9 +30,8 @@ def echo(folder):
     return shell(folder, "tail -n +2")
 
 
-def reference(folder, code):
-    program = shell(folder, code)
-    return {"reference": program_solver(program, format_of(), None), "reference_program": program}
+def reference(folder, code, seconds=60):
+    return {"reference": reference_of(shell(folder, code), seconds)}
 
 
 @pytest.mark.parametrize(
@@ -86,9 +84,9 @@ def test_a_whole_file_is_compared_by_lines_or_tokens(rules, output, verdict, why
 @ORDERS
 def test_a_checker_that_refuses_everything_blames_no_case(tmp_path, inferred):
     setting = {"checker": shell(tmp_path, "echo broken >&2; exit 1"), "expected": "1\n2\n4\n"}
-    conclusion = checked(tmp_path, THREE, inferred=inferred, program=echo(tmp_path), **setting)
+    conclusion = checked(THREE, inferred=inferred, program=echo(tmp_path), **setting)
     assert bad_cases(conclusion) == dict.fromkeys([1, 2, 3], JUDGE_ERROR)
-    assert all("broken" in case["why"] for case in conclusion.report["bad"])
+    assert all("broken" in case["why"] for case in conclusion.report()["bad"])
     assert conclusion.verdict == JUDGE_ERROR
 
 
@@ -103,7 +101,7 @@ def test_a_refusal_stands_if_the_checker_accepts_a_later_output(tmp_path, pack, 
     }
     setting = {"checker": shell(tmp_path, 'grep -q "[23]$" "$2"'), tested: subject[tested]}
     expected = "".join(f"{label}score\n" for label in lines)
-    assert bad_cases(checked(tmp_path, THREE, pack, expected=expected, **setting)) == {1: WRONG}
+    assert bad_cases(checked(THREE, pack, expected=expected, **setting)) == {1: WRONG}
 
 
 @pytest.mark.parametrize("tested", ["program", "output"])
@@ -111,7 +109,7 @@ def test_a_checker_gets_the_programs_own_bytes(tmp_path, tested):
     own = b"\xc4\xe3 \r\n"
     subject = {"program": python(tmp_path, f"import os; os.write(1, {own!r})"), "output": own}
     checker = shell(tmp_path, 'cat "$2" > seen')
-    checked(tmp_path, "1\n1\n", expected="x\n", checker=checker, **{tested: subject[tested]})
+    checked("1\n1\n", expected="x\n", checker=checker, **{tested: subject[tested]})
     assert (tmp_path / "seen").read_bytes() == own
 
 
@@ -125,19 +123,19 @@ def test_checked_answers_may_be_longer_or_shorter_than_the_references(
 ):
     ones = reference(tmp_path, "read t; while read n; do echo $n; yes 1 | head -$n; done")
     setting = {"output": output, "checker": python(tmp_path, checker), **ones}
-    assert bad_cases(checked(tmp_path, "3\n4\n5\n6\n", **setting)) == bad
+    assert bad_cases(checked("3\n4\n5\n6\n", **setting)) == bad
 
 
 def test_a_checker_is_believed_on_a_whole_file_only_if_it_reads_to_the_end(tmp_path):
     """These answers are broken into lines by no rule, so they cannot be cut."""
     setting = {"output": "1 4 2\n1\n4\n", **reference(tmp_path, "read t; read n; echo 1; echo $n")}
-    whole = checked(tmp_path, "2\n4\n5\n", checker=python(tmp_path, WHOLE_FILES), **setting)
+    whole = checked("2\n4\n5\n", checker=python(tmp_path, WHOLE_FILES), **setting)
     assert whole.verdict == "accepted"
     setting["output"] = "1 4 2\n1\n9\n"
-    whole = checked(tmp_path, "2\n4\n5\n", checker=python(tmp_path, WHOLE_FILES), **setting)
+    whole = checked("2\n4\n5\n", checker=python(tmp_path, WHOLE_FILES), **setting)
     assert (whole.verdict, set(bad_cases(whole).values())) == (WRONG, {"unknown"})
     with pytest.raises(InputError, match="cannot tell which lines"):
-        checked(tmp_path, "2\n4\n5\n", checker=python(tmp_path, FIRST_CASE_ONLY), **setting)
+        checked("2\n4\n5\n", checker=python(tmp_path, FIRST_CASE_ONLY), **setting)
 
 
 def test_a_checker_of_whole_files_finds_wrong_cases_among_many_in_few_runs(tmp_path):
@@ -145,23 +143,25 @@ def test_a_checker_of_whole_files_finds_wrong_cases_among_many_in_few_runs(tmp_p
     checker = shell(tmp_path, 'echo >> runs; tail -n +2 "$1" | cmp -s - "$2"')
     program = shell(tmp_path, "tail -n +2 | sed 's/^70$/x/; s/^999$/x/'")
     setting = {"checker": checker, "program": program, "expected": "".join(numbers)}
-    conclusion = checked(tmp_path, "".join(["1000\n", *numbers]), inferred=True, **setting)
+    conclusion = checked("".join(["1000\n", *numbers]), inferred=True, **setting)
     assert bad_cases(conclusion) == {71: WRONG, 1000: WRONG}
     assert (tmp_path / "runs").stat().st_size < 100
 
 
-@pytest.mark.parametrize("tested", ["program", "file first", "output"])
+@pytest.mark.parametrize("tested", ["program", "inferred", "output"])
 def test_a_reference_that_hangs_costs_its_case_and_names_its_limit(tmp_path, tested):
-    hangs = reference(tmp_path, "read t; while read n; do [ $n = 2 ] && sleep 600; echo $n; done")
+    hangs = reference(
+        tmp_path, "read t; while read n; do [ $n = 2 ] && sleep 600; echo $n; done", 0.3
+    )
     subject = (
         {"output": "1\n2\n4\n"}
         if tested == "output"
         else {"program": shell(tmp_path, "tail -n +2 | tr 3 4")}
     )
-    setting = {"solver_seconds": 0.3, "limits": Limits(30), **hangs, **subject}
-    conclusion = checked(tmp_path, THREE, inferred=tested == "file first", **setting)
+    setting = {"limits": Limits(30), **hangs, **subject}
+    conclusion = checked(THREE, inferred=tested == "inferred", **setting)
     assert bad_cases(conclusion) == {2: JUDGE_ERROR, 3: WRONG}
-    assert "--solver-time-limit" in conclusion.report["bad"][0]["why"]
+    assert "--solver-time-limit" in conclusion.report()["bad"][0]["why"]
 
 
 @ORDERS
@@ -169,23 +169,21 @@ def test_a_reference_that_hangs_costs_its_case_and_names_its_limit(tmp_path, tes
 def test_a_reference_that_prints_nothing_passes_nobody(tmp_path, inferred, script, why):
     (folder := tmp_path / "own").mkdir()
     setting = {"program": shell(folder, "true"), **reference(folder, script)}
-    conclusion = checked(tmp_path, THREE, inferred=inferred, **setting)
+    conclusion = checked(THREE, inferred=inferred, **setting)
     assert conclusion.verdict == JUDGE_ERROR
-    assert why in conclusion.report["bad"][0]["why"]
+    assert why in conclusion.report()["bad"][0]["why"]
 
 
 @ORDERS
 def test_a_program_that_writes_a_file_of_its_own_is_told_so(tmp_path, inferred):
     setting = {"program": shell(tmp_path, "tail -n +2 > own.txt"), "expected": "1\n2\n3\n"}
-    conclusion = checked(tmp_path, THREE, inferred=inferred, **setting)
+    conclusion = checked(THREE, inferred=inferred, **setting)
     assert set(bad_cases(conclusion).values()) == {"missing"}
-    assert "own.txt" in str(conclusion.report)
+    assert "own.txt" in str(conclusion.report())
 
 
 def test_a_program_that_agrees_with_the_reference_on_the_file_has_no_leftover_state(tmp_path):
     script = "echo REPORT; tail -n +2"
-    conclusion = checked(
-        tmp_path, THREE, program=shell(tmp_path, script), **reference(tmp_path, script)
-    )
+    conclusion = checked(THREE, program=shell(tmp_path, script), **reference(tmp_path, script))
     assert (bad_cases(conclusion), conclusion.verdict) == ({}, "accepted")
-    assert "`header`" in conclusion.remarks[0]
+    assert "`header`" in conclusion.results.remarks[0]

@@ -1,24 +1,23 @@
 import pytest
 
-from casemill_core.diagnosis.answers.answer_file import AnswerFile
-from casemill_core.diagnosis.answers.comparison import compare
-from casemill_core.grading.text import Printed
-from solvers import InputError
-from tests.diagnosis.checks import checked, grader_of
-from tests.problems.packs.making import source_of
+from casemill_core.diagnosis.blame import Blame
+from casemill_core.diagnosis.comparer import Comparer
+from casemill_core.diagnosis.reference import Expected
+from casemill_core.formats.case_file import CaseFile
+from casemill_core.grading.rules import Rules
+from solvers import Batch, InputError
+from tests.diagnosis.checks import bad_cases, checked, format_of, shell
 
 LABEL = {"label": "Case #{case}: "}
 BLANK = {"separator": "\n"}
 WRONG, MISSING = "wrong-answer", "missing"
 
 
-def compared(folder, keys, expected, output):
-    comparer = grader_of(folder, **keys)
-    return compare(printed(output), expected, comparer, lambda index: b"%d\n" % index)
-
-
-def printed(text, piece=None):
-    return Printed(b"".join(source_of(text, piece=piece).chunks()))
+def compared(keys, answers, output):
+    cases = Batch.of(1, ((line, b"0\n") for line in range(len(answers))))
+    file = CaseFile(format_of(**keys), cases)
+    expected = Expected(file, file.format.output(answers, 1, len(answers)), answers=answers)
+    return Blame(Comparer(file, Rules.from_data(keys)), expected).of_output(output.encode())
 
 
 @pytest.mark.parametrize(
@@ -26,18 +25,16 @@ def printed(text, piece=None):
     [
         ({}, ["1", "2"], "1 \r\n2\t\r\n\r\n", {}, None),
         ({}, ["1", "2"], "1\r2", {}, None),
-        ({}, ["1", "2"], "1\r\r\n2\r\r\n".encode("utf-16"), {}, None),
         ({}, ["1", "2"], "\ufeff1\n3\n", {2: WRONG}, None),
         ({}, ["1", "2", "3"], "1\n", {2: MISSING, 3: MISSING}, None),
         ({}, ["1"], "", {1: MISSING}, None),
-        ({}, ["1"], "1\n\n7\n8\n", {}, (2, 3)),
-        ({}, ["1", "2", "3"], "1\n\n3\n", {2: WRONG}, None),
+        ({}, ["1", "2"], "1\n2\n\n7\n8\n", {}, (2, 4)),
+        ({}, ["1", "2", "3"], "1\n\n3\n", {2: MISSING}, None),
         ({}, ["1", "\n", "3"], "1\n\n3\n", {}, None),
         ({}, ["1", "\n", "3"], "1\n0\n3\n", {2: WRONG}, None),
         ({}, ["1", "", "3", "\n"], "1\n3\n", {}, None),
         ({}, ["a b"], "a  b\n", {1: WRONG}, None),
         ({}, ["a\nb", "c", "d\ne"], "a\nb\nc\nd\nx\n", {3: WRONG}, None),
-        ({}, [], "x\n", {}, (1, 1)),
         (LABEL, ["1", "\na\nb"], "Case #1:1\nCase #2: \na\nb\n", {}, None),
         (LABEL, ["\na\nb", "2"], "Case #1:\na\nCase #2: 2\n", {1: WRONG}, None),
         (LABEL, ["1", "2", "3"], "Case #1: 1\nCase #3: 3\n", {2: MISSING}, None),
@@ -54,25 +51,19 @@ def printed(text, piece=None):
         ({}, ["YES"], "yes\n", {1: WRONG}, None),
     ],
 )
-def test_an_output_is_matched_to_its_cases(tmp_path, keys, expected, output, bad, surplus):
-    found = compared(tmp_path, keys, expected, output)
+def test_an_output_is_matched_to_its_cases(keys, expected, output, bad, surplus):
+    found = compared(keys, expected, output)
     assert {index + 1: result.verdict for index, result in found.bad.items()} == bad
-    assert (found.surplus and (found.surplus.lines, found.surplus.line)) == surplus
-    assert found.right == (not bad and not surplus)
+    assert found.surplus_lines == (surplus[0] if surplus else 0)
+    assert not surplus or f"line {surplus[1]}: " in found.fault
+    assert (found.verdict == "accepted") == (not bad and not surplus)
 
 
 @pytest.mark.parametrize(("keys", "output"), [({}, "a\n\nb\n"), (BLANK, "a\nb\n")])
-def test_wrong_blank_lines_are_the_files_fault_and_no_cases(tmp_path, keys, output):
-    found = compared(tmp_path, keys, ["a", "b"], output)
-    assert (found.bad, found.right) == ({}, False)
-    assert "blank lines" in found.fault
-
-
-def test_one_lost_or_added_line_is_pointed_out(tmp_path):
-    expected = list("abcde")
-    assert "1 line is missing at line 2" in compared(tmp_path, {}, expected, "a\nc\nd\ne").hint
-    assert "surplus at line 1" in compared(tmp_path, {}, expected, "x\na\nb\nc\nd\ne").hint
-    assert compared(tmp_path, {}, expected, "a\nx\ny").hint is None
+def test_wrong_blank_lines_are_the_files_fault_and_no_cases(keys, output):
+    found = compared(keys, ["a", "b"], output)
+    assert (found.bad, found.verdict) == ({}, WRONG)
+    assert "every answer is right" in found.fault
 
 
 @pytest.mark.parametrize(
@@ -93,41 +84,33 @@ def test_one_lost_or_added_line_is_pointed_out(tmp_path):
         ("10", "1_0", False),
     ],
 )
-def test_a_tolerance_is_absolute_or_relative(tmp_path, expected, got, right):
-    comparer = grader_of(tmp_path, tolerance=1e-6)
-    assert (comparer.judge_alone(b"", expected, got.encode()).verdict == "accepted") == right
+def test_a_tolerance_is_absolute_or_relative(expected, got, right):
+    assert (compared({"tolerance": 1e-6}, [expected], got).verdict == "accepted") == right
 
 
-def test_a_checker_gets_input_output_and_answer_and_has_the_last_word(tmp_path):
-    script = 'cat "$@" > seen; grep -q boom "$2" && kill -9 $$; echo no good >&2; grep -q ok "$2"'
-    comparer = grader_of(tmp_path, {"c.sh": script}, checker="sh c.sh", **LABEL)
-    assert comparer.judge(lambda: b"7\n", 3, "other", "Case #3: ok").verdict == "accepted"
-    assert (tmp_path / "seen").read_text() == "1\n7\nCase #1: ok\nCase #1: other\n"
-    refused = comparer.judge_alone(b"7\n", "same", b"Case #1: same")
-    assert (refused.verdict, refused.reason) == (WRONG, "checker: no good")
-    assert comparer.judge_alone(b"7\n", "x", b"Case #1: boom").verdict == "judge-error"
-
-
-def test_lines_do_not_depend_on_how_the_file_arrives():
-    text = "a \r\n\r\n\n é\rb\n\n"
-    for piece in range(1, 8):
-        assert printed(text, piece).lines == ["a", "", "", " é", "b"]
+def test_a_packs_checker_gets_each_case_as_a_file_of_its_own(tmp_path):
+    checker = shell(tmp_path, 'cat "$@" >> seen; echo no good >&2; grep -q ok "$2"')
+    output, expected = "Case #1: ok\nCase #2: no\n", "Case #1: a\nCase #2: b\n"
+    sheet = checked("2\n7\n8\n", LABEL, output=output, expected=expected, checker=checker)
+    assert bad_cases(sheet) == {2: WRONG}
+    assert "checker: no good" in sheet.report()["bad"][0]["why"]
+    seen = "1\n7\nCase #1: ok\nCase #1: a\n1\n8\nCase #1: no\nCase #1: b\n"
+    assert (tmp_path / "seen").read_text() == seen
 
 
 @pytest.mark.parametrize(
-    ("keys", "text", "answers"),
+    ("keys", "text", "wanted"),
     [
-        ({}, "a\nb\n", ["a", "b"]),
-        (LABEL, "Case #1:\na\nb\nCase #2: c\n", ["\na\nb", "c"]),
-        (LABEL, "a\nb\n", ["a", "b"]),
-        (LABEL | BLANK, "Case #1: a\n\nCase #2: b\n", ["a", "b"]),
-        (BLANK, "a\nb\n\nc\n", ["a\nb", "c"]),
-        ({"command": "true"}, "a\nb\nc\n", ["a", "b\nc"]),
+        ({}, "a\rb\r", "b"),
+        (LABEL, "Case #1:\na\nb\nCase #2: c\n", "c"),
+        (LABEL, "a\nb\n", "b"),
+        (LABEL | BLANK, "Case #1: a\n\nCase #2: b\n", "b"),
+        (BLANK, "a\nb\n\nc\nd\n", "c\nd"),
     ],
 )
-def test_an_answer_file_is_cut_into_one_answer_per_case(tmp_path, keys, text, answers):
-    file = AnswerFile(printed(text), "ans", 2, grader_of(tmp_path, **keys))
-    assert (file.by_marks() or file.by_lines() or file.like(["1", "2\n3"])[0]) == answers
+def test_an_answer_file_is_cut_into_one_answer_per_case(keys, text, wanted):
+    output = format_of(**keys).output(["x", "y"], 1, 2)
+    assert checked("2\n1\n2\n", keys, output=output, expected=text).bad[1].expected == wanted
 
 
 @pytest.mark.parametrize(
@@ -136,10 +119,10 @@ def test_an_answer_file_is_cut_into_one_answer_per_case(tmp_path, keys, text, an
         ({}, "a\nb\nc\n", "ans: cannot match its 3 lines to 2 cases"),
         (None, "a\n", "ans: cannot match its 1 line to 2 cases"),
         (LABEL, "Case #1: a\n", "ans: case 2: there is no answer"),
-        (BLANK, "a\n\nb\n\nc\n", "ans:5: this line belongs to none"),
+        (BLANK, "a\n\nb\n\nc\n", "ans: cannot match its 5 lines"),
     ],
 )
-def test_an_answer_file_that_does_not_fit_is_refused(tmp_path, keys, text, reason):
+def test_an_answer_file_that_does_not_fit_is_refused(keys, text, reason):
     setting = {"one_line_answers": keys is None, "output": "x\n", "expected": text}
     with pytest.raises(InputError, match=reason):
-        checked(tmp_path, "2\n1\n2\n", pack=keys, **setting)
+        checked("2\n1\n2\n", pack=keys, **setting)

@@ -21,7 +21,7 @@ YES_NO = ["YES\n1 4\n", "NO\n", "YES\n1 6\n", "NO\n", "NO\n", "YES\n2 2\n"]
 LISTS = ["2\n7\n8\n", "0\n", "1\n9\n", "3\n4\n5\n6\n"]
 FREE = ["a\nb\n", "c\n", "d\ne\nf\n", "g\nh\n", "i\n", "j\nk\nl\n"]
 
-ORDERS = pytest.mark.parametrize("inferred", [False, True], ids=["cases first", "file first"])
+ORDERS = pytest.mark.parametrize("inferred", [False, True], ids=["declared", "inferred"])
 
 
 @ORDERS
@@ -50,7 +50,7 @@ ORDERS = pytest.mark.parametrize("inferred", [False, True], ids=["cases first", 
 def test_the_programs_own_answers_line_the_cases_up(tmp_path, inferred, right, changes, bad):
     program = answering(tmp_path, [changes.get(i, text) for i, text in enumerate(right)])
     setting = {"program": program, "expected": "".join(right), "inferred": inferred}
-    conclusion = checked(tmp_path, numbered(len(right)), **setting)
+    conclusion = checked(numbered(len(right)), **setting)
     assert bad_cases(conclusion) == bad
     assert conclusion.verdict == next(iter(bad.values()), "accepted")
 
@@ -59,7 +59,7 @@ def test_the_programs_own_answers_line_the_cases_up(tmp_path, inferred, right, c
 def test_a_lost_line_that_either_of_two_cases_may_own_blames_neither(tmp_path, inferred):
     program = answering(tmp_path, [*FREE[:2], "d\ne\n", *FREE[3:]])
     setting = {"program": program, "expected": "".join(FREE), "inferred": inferred}
-    conclusion = checked(tmp_path, numbered(len(FREE)), **setting)
+    conclusion = checked(numbered(len(FREE)), **setting)
     assert bad_cases(conclusion) == {3: UNKNOWN, 4: UNKNOWN}
     assert conclusion.verdict == WRONG
 
@@ -67,7 +67,7 @@ def test_a_lost_line_that_either_of_two_cases_may_own_blames_neither(tmp_path, i
 @ORDERS
 def test_blank_lines_that_only_the_answer_file_has_fail_the_file(tmp_path, inferred):
     setting = {"program": answering(tmp_path, ["a\n", "b\n"]), "expected": "a\n\nb\n"}
-    conclusion = checked(tmp_path, numbered(2), inferred=inferred, **setting)
+    conclusion = checked(numbered(2), inferred=inferred, **setting)
     assert (bad_cases(conclusion), conclusion.verdict) == ({}, WRONG)
 
 
@@ -75,7 +75,7 @@ def test_blank_lines_that_only_the_answer_file_has_fail_the_file(tmp_path, infer
 def test_a_header_that_the_format_lacks_accuses_nobody(tmp_path, inferred):
     program = shell(tmp_path, "read t; echo REPORT; cat; echo END")
     setting = {"program": program, "expected": "REPORT\n0\n1\nEND\n", "inferred": inferred}
-    assert checked(tmp_path, numbered(2), **setting).verdict == "accepted"
+    assert checked(numbered(2), **setting).verdict == "accepted"
 
 
 @ORDERS
@@ -85,16 +85,14 @@ def test_a_declared_footer_must_be_printed(tmp_path, inferred, count):
     setting = {"pack": {"header": "REPORT\n", "footer": "END\n"}, "expected": expected}
     for ending, verdict in (("echo END", "accepted"), ("", WRONG)):
         program = shell(tmp_path, f"read t; echo REPORT; cat; {ending}")
-        conclusion = checked(
-            tmp_path, numbered(count), inferred=inferred, program=program, **setting
-        )
+        conclusion = checked(numbered(count), inferred=inferred, program=program, **setting)
         assert (bad_cases(conclusion), conclusion.verdict) == ({}, verdict)
 
 
 def test_a_lost_line_in_an_output_shifts_no_blame_to_later_cases(tmp_path):
     expected = "".join(f"{n}\n" for n in range(40))
     output = expected.replace("\n7\n", "\n").replace("\n30\n", "\nx\n")
-    conclusion = checked(tmp_path, numbered(40), output=output, expected=expected)
+    conclusion = checked(numbered(40), output=output, expected=expected)
     assert bad_cases(conclusion) == {8: MISSING, 31: WRONG}
 
 
@@ -104,14 +102,14 @@ def test_a_lost_line_in_an_output_shifts_no_blame_to_later_cases(tmp_path):
 )
 def test_tokens_may_be_broken_into_lines_anywhere(tmp_path, output, bad):
     setting = {"output": output, "expected": "1 2\n3 4\n5 6\n", "pack": {"tokens": True}}
-    conclusion = checked(tmp_path, numbered(3), **setting)
+    conclusion = checked(numbered(3), **setting)
     assert (bad_cases(conclusion), conclusion.verdict == "accepted") == (bad, not bad)
 
 
 def test_bytes_that_are_not_text_are_compared_and_stored_as_they_are(tmp_path):
     program = python(tmp_path, "import os; os.write(1, b'\\xc4\\xe3\\n')")
     for expected, bad in ((b"\xc4\xe3\n", {}), (b"\xc4\xe4\n", {1: WRONG})):
-        conclusion = checked(tmp_path, numbered(1), program=program, expected=expected)
+        conclusion = checked(numbered(1), program=program, expected=expected)
         assert bad_cases(conclusion) == bad
         assert conclusion.results.answers[0].encode()
-    assert conclusion.report["bad"][0]["why"] == "expected '\\xc4\\xe4', got '\\xc4\\xe3'"
+    assert conclusion.report()["bad"][0]["why"] == "expected '\\xc4\\xe4', got '\\xc4\\xe3'"

@@ -6,7 +6,6 @@ from casemill_core.formats.expression import parse_expression
 from casemill_core.formats.grammar import GrammarError
 from casemill_core.formats.style import Style
 from casemill_core.formats.text_format import ONE_CASE, TextFormat, describe
-from solvers.batch import Batch
 from solvers.errors import InputError
 from tests.formats.reading import batches_of, cases_of
 
@@ -55,14 +54,12 @@ def test_raw_cases_written_back_are_the_files_own_bytes(cases, preamble, layout,
     (batch,) = batches_of(format, text)
     assert len(batch) == 2
     assert b"".join(format.write(batch, 2, batch.preamble)) == text
-    head, framed, tail = format.frame(batch)
-    assert head + framed.data + tail == text
 
 
 def test_a_last_case_gets_its_line_end_when_another_follows():
     format = TextFormat.parse("count", "x", raw=True)
-    head, framed, tail = format.frame(Batch.of(1, [(3, b"6"), (2, b"5\r\n")], b"2\r\n"))
-    assert (head, list(framed), tail) == (b"2\r\n", [b"6\r\n", b"5\r\n"], b"")
+    pieces = format.pieces([b"6", b"5\r\n"], 2, b"2\r\n")
+    assert list(pieces) == [b"2\r\n", b"6\r\n", b"5\r\n", b""]
 
 
 @pytest.mark.parametrize("text", [b"", b"\n \n", b"\x00\xff\r", b"1 2"])

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import mmap
-import os
-import tempfile
 from array import array
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, cast
 
+from casemill_core.formats.file_bytes import FileBytes
 from casemill_core.parts import Parts, parts_of
-from db import attachments, cases, jobs
+from db import attachments, cases
 from db.attachments import Attachment
 from db.case_blocks import CaseBlock
 from db.database import Database
@@ -51,7 +49,7 @@ class JobContext:
     countdown: Callable[[float | None], None]
     #: What answers the job's cases here, once it is prepared.
     solver: Solver | None = None
-    _files: dict[Attachment, IO[bytes]] = field(default_factory=dict)
+    _files: dict[Attachment, FileBytes] = field(default_factory=dict)
     _bundles: dict[str, HeldFolder] = field(default_factory=dict)
 
     @property
@@ -65,7 +63,7 @@ class JobContext:
 
     @property
     def shares_process(self) -> bool:
-        can_share = bool(self.spec.cost or (self.parts and self.parts.shares))
+        can_share = self.parts.shares if self.parts else bool(self.spec.solver)
         return can_share and not self.spec.options.isolate
 
     @cached_property
@@ -85,11 +83,6 @@ class JobContext:
         assert self.parts and self.parts.program
         return self.parts.program()
 
-    def remarks(self) -> list[str]:
-        """What the job's tasks have found out so far."""
-        found = jobs.with_ids(self.database, [self.summary.id])
-        return [remark for job in found for remark in job.remarks or ()]
-
     def has_failed_cases(self) -> bool:
         return bool(cases.in_order(self.database, self.key, "failed", 0, 1))
 
@@ -107,24 +100,22 @@ class JobContext:
 
     def close(self) -> None:
         self._bundles.clear()
-        while self._files:
-            self._files.popitem()[1].close()
+        self._files.clear()
 
-    def whole_input(self) -> Path:
+    def whole_input(self) -> FileBytes:
         """The file as it was given or, where only its cases are stored, as they write it."""
         if self.parts and Attachment.INPUT not in self._files:
             pieces = self.format.write(self.cases(), self.summary.total, self.preamble)
-            self._files[Attachment.INPUT] = _spooled(pieces)
+            self._files[Attachment.INPUT] = FileBytes.of(pieces)
         return self.file(Attachment.INPUT)
 
-    def file(self, name: Attachment) -> Path:
-        """An attachment as a file that has no name on the disk, so that a kill leaves nothing."""
+    def file(self, name: Attachment) -> FileBytes:
         if name not in self._files:
-            self._files[name] = _spooled(attachments.read(self.database, self.key, name))
-        return Path(f"/proc/{os.getpid()}/fd/{self._files[name].fileno()}")
+            self._files[name] = FileBytes.of(attachments.read(self.database, self.key, name))
+        return self._files[name]
 
     def cases(self, first: int = 1, last: int | None = None) -> Batch:
-        """As one batch. It is mapped from a temporary file, since it may not fit in memory."""
+        """As one batch. Its data is in a temporary file, since it may not fit in memory."""
         offsets, lines = array("q", [0]), array("q")
 
         def data() -> Iterable[bytes]:
@@ -134,11 +125,8 @@ class JobContext:
                 lines.extend(batch.lines)
                 yield batch.data
 
-        with _spooled(data()) as spool:
-            size = offsets[-1]
-            mapped = mmap.mmap(spool.fileno(), size, access=mmap.ACCESS_READ) if size else b""
-        # A slice of a map is bytes, which is all that a batch takes of its data.
-        return Batch(first, cast("bytes", mapped), offsets, lines, self.preamble)
+        # Slices are all that a batch takes of its data.
+        return Batch(first, cast("bytes", FileBytes.of(data())), offsets, lines, self.preamble)
 
     def results(self, first: int = 1, last: int | None = None) -> Results:
         """The stored results of cases that have all ended."""
@@ -154,13 +142,6 @@ class JobContext:
         if len(results) != last + 1 - first:
             raise JobGoneError
         return results
-
-
-def _spooled(pieces: Iterable[bytes]) -> IO[bytes]:
-    spool = tempfile.TemporaryFile()  # noqa: SIM115 (the caller keeps it open)
-    spool.writelines(pieces)
-    spool.flush()
-    return spool
 
 
 def _of_block(block: CaseBlock, first: int, last: int) -> Results:

@@ -1,10 +1,8 @@
-"""The stages of a job that solves a file."""
+"""The stages of a job that solves a file. A source file's plain run is its one stage, `whole`."""
 
 from dataclasses import replace
 
-from casemill_core.formats.style import Style
 from casemill_core.solver import Solver
-from db import cases
 from db.attachments import Attachment
 from db.schema import Stage
 from db.stage_results import StageResult
@@ -12,10 +10,9 @@ from db.tasks import Lease
 from solvers.batch import Batch, Results
 from worker import output
 from worker.stages.context import JobContext
-from worker.stages.results import job_error, stage_result_of
+from worker.stages.results import job_error
 
 _AUDITED_AT_EACH_END = 8
-_FAILURES_EXAMINED = 1000
 
 
 def solver(job: JobContext) -> Solver:
@@ -24,86 +21,44 @@ def solver(job: JobContext) -> Solver:
         chosen = (parts.isolated_solver if spec.options.isolate else None) or parts.solver
         assert chosen
         return chosen
-    from casemill_core.solving.solvers import program_solver
+    from casemill_core.diagnosis.program_solver import ProgramSolver
 
     format = spec.text_format()
     assert format
-    return program_solver(job.reference_program(), format, spec.cost)
+    return ProgramSolver(job.reference_program(), format, share=job.shares_process)
 
 
 def run_stage(job: JobContext, lease: Lease) -> StageResult:
     if lease.stage == Stage.BUILD:
         solver(job).prepare()
         return StageResult()
-    if lease.stage == Stage.SPLIT:
-        return _split(job, lease)
-    if job.parts is None and (whole := _run_whole_after_all(job, lease)):
-        return whole
+    if lease.stage == Stage.SPLIT or Stage.CASES not in job.summary.stages:
+        return _find_cases(job, lease)
     remarks = _audit(job)
     if job.spec.options.verify and (difference := _verify(job)):
         return StageResult(remarks=remarks, error=job_error("outputs-differ", difference))
     return StageResult(remarks=remarks)
 
 
-def _split(job: JobContext, lease: Lease) -> StageResult:
-    from casemill_core.solving.head_start import Brief
-    from worker.stages.split import store_plan
+def _find_cases(job: JobContext, lease: Lease) -> StageResult:
+    """By the plain run, unless the user has asked for a split and the file allows one."""
+    from casemill_core.diagnosis.plain_run import advice, plain_run
+    from casemill_core.diagnosis.splitting import try_split
+    from casemill_core.formats.finding import Finder
+    from worker.stages.split import store_found
 
-    assert job.spec.solver
-    brief = Brief(
-        job.spec.solver.digest, job.summary.name, job.limits, job.spec.options.isolate, job.slots
-    )
-    file, early = job.file(Attachment.INPUT), job.catalog.head_start
-    plan = (early and early.plan_for(brief, file)) or brief.plan(job.reference_program(), file)
-    result = store_plan(job, lease, plan, with_tasks=True)
-    if plan.has_solved_all and not job.spec.options.verify:
-        # No case failed and none is left to, so the whole-file stage would find nothing to do.
-        return replace(result, stages=f"{Stage.SPLIT} {Stage.CASES}")
-    return result
-
-
-def _run_whole_after_all(job: JobContext, lease: Lease) -> StageResult | None:
-    """Replace every result by the plain run's, if a failed case speaks against the split."""
-    if job.summary.total < 2 or (doubt := _doubt(job)) is None:
-        return None
-    from casemill_core.solving import remarks
-    from casemill_core.solving.fallback import plain_results
-    from casemill_core.solving.verification import plain_run
-
-    total, format = job.summary.total, job.spec.text_format()
-    assert format
-    run = plain_run(job.reference_program(), job.whole_input(), job.limits, total)
-    if run.detail.error:
-        message = f"{doubt}; on the whole file the solver {run.failure()}"
-        return StageResult(error=job_error("outputs-differ", message))
-    return StageResult(
-        remarks=[remarks.run_whole_after_all(job.summary.name, doubt)],
-        spec=replace(job.spec, format=replace(format, style=Style()).to_data()).to_data(),
-        revised=(stage_result_of(lease, job.cases(), plain_results(run, total)), range(total)),
-    )
-
-
-def _doubt(job: JobContext) -> str | None:
-    """What speaks against the split: mostly a case that failed only because of it."""
-    from casemill_core.solving.remarks import CANNOT_SPLIT, DEPENDS, SOME_CASE_DEPENDS
-
-    failed = cases.in_order(job.database, job.key, "failed", 0, _FAILURES_EXAMINED)
-    for case in failed:
-        if case.error and case.error.endswith(CANNOT_SPLIT):
-            return f"case {case.number:,} {case.error.removesuffix(CANNOT_SPLIT)}"
-    if SOME_CASE_DEPENDS in job.remarks():
-        return f"a case {DEPENDS.removesuffix(CANNOT_SPLIT)}"
-    if not failed:
-        return None
-    from casemill_core.solving.fallback import needs_earlier_case
-
-    first, format = failed[0], job.spec.text_format()
-    shared = not job.spec.options.isolate
-    if first.verdict == "runtime-error" and first.number > 1 and format and shared:
-        pair = job.cases(first.number - 1, first.number)
-        if needs_earlier_case(job.reference_program(), format, pair, job.limits):
-            return f"case {first.number:,} fails alone, but not among others"
-    return None
+    program, finder = job.reference_program(), Finder(job.file(Attachment.INPUT), job.summary.name)
+    split = try_split(program, finder, job.limits, job.slots) if job.spec.options.splits else None
+    if split:
+        file, results = split
+        results.remarks[:0] = finder.remarks(file)
+        return store_found(job, lease, file, results)
+    file, results = plain_run(program, finder, job.limits, job.slots)
+    notes = advice(results)
+    if job.spec.options.splits:
+        notes = [f"note: the file was not split, because {finder.doubts[-1]}"] * (len(file) > 1)
+    results.remarks = [*finder.remarks(file), *results.remarks, *notes]
+    return replace(store_found(job, lease, file, results), stages=lease.stage)
 
 
 def _audit(job: JobContext) -> list[str]:
@@ -123,9 +78,10 @@ def _audit(job: JobContext) -> list[str]:
 
 def _verify(job: JobContext) -> str | None:
     """How the plain run's output differs from the job's. A job with failed cases has none."""
-    from casemill_core.solving.verification import verify
+    from casemill_core.diagnosis.plain_run import verify
 
     if job.has_failed_cases():
         return None
-    joined = output.output(job.database, job.key, job.summary.total, job.format, partial=False)
-    return verify(job.reference_program(), job.whole_input(), job.limits, joined, job.summary.total)
+    total, seconds = job.summary.total, job.limits.seconds
+    joined = output.output(job.database, job.key, total, job.format, partial=False)
+    return verify(job.reference_program(), job.whole_input(), seconds and seconds * total, joined)

@@ -1,69 +1,62 @@
-"""Storing what a split stage planned: the format, the cases, and results that it already has."""
+"""Storing the cases that a stage has found in a file, with the results that it has for them."""
 
-from array import array
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from casemill_core.solving.plan import Plan
-from casemill_core.solving.timings import is_slow
+from casemill_core.formats.case_file import CaseFile
+from casemill_core.formats.text_format import TextFormat
 from db import stage_results
+from db.attachments import Attachment, parts_of
 from db.errors import JobGoneError
 from db.stage_results import StageResult
 from db.tasks import Lease
-from solvers.batch import Batch
-from worker.batches import regrouped, split
+from solvers.batch import Batch, Results
+from worker.batches import packed, regrouped, split
 from worker.stages.context import JobContext
 from worker.stages.results import stage_result_of
-from worker.submission import in_commits, stored_pieces
+from worker.submission import Piece, in_commits
 
-#: The numbers of a first and a last case.
-_Span = tuple[int, int]
+_BATCH_CASES, _BATCH_BYTES = 8192, 2 << 20
 
 
-def store_plan(job: JobContext, lease: Lease, plan: Plan, *, with_tasks: bool) -> StageResult:
-    """Without tasks, the next stage gives all cases their results."""
-    known = sorted(plan.known, key=lambda each: each[0]) if with_tasks else []
-    solved = [(first, first + len(results) - 1) for first, results in known]
-    left = plan.total - sum(len(results) for _, results in known) if with_tasks else 0
-    # Slow cases travel alone. The solver still gets their cost, since later ones may be quick.
-    shared = None if plan.cost is None or is_slow(plan.cost) else plan.cost
-    grouped = shared is not None or not left
-    stored = split(
-        regrouped(plan.batches, shared=grouped), job.spec.options.cases_per_task, grouped=grouped
-    )
-    lines, spans = array("q"), []
+def store_found(job: JobContext, lease: Lease, file: CaseFile, results: Results) -> StageResult:
+    """`results` are those of the first cases. The others get tasks."""
+    assert isinstance(file.format, TextFormat)
+    cases, options, ranges = file.cases, job.spec.options, []
 
-    def batches() -> Iterator[Batch]:
-        for batch in stored:
-            lines.extend(batch.lines)
-            spans.append((batch.first, batch.first + len(batch) - 1))
-            yield batch
+    def pieces() -> Iterator[Piece]:
+        if cases.preamble:
+            yield from parts_of(Attachment.PREAMBLE, [cases.preamble])
+        for span in _spans(cases, range(len(results))):
+            # No task reads these, so they only point into the stored file.
+            offsets, lines = (
+                cases.offsets[span.start : span.stop + 1],
+                cases.lines[span.start : span.stop],
+            )
+            yield packed(Batch(span.start + 1, b"", offsets, lines))
+        rest = (cases.part(s.start, s.stop) for s in _spans(cases, file.all[len(results) :]))
+        shared = not options.isolate
+        for batch in split(regrouped(rest, shared=shared), options.cases_per_task, grouped=shared):
+            ranges.append((batch.first, batch.first + len(batch) - 1))
+            yield packed(batch)
 
-    for number, (pieces, _) in enumerate(in_commits(stored_pieces(batches()))):
-        if not stage_results.add_inputs(job.database, lease, pieces, first=number == 0):
+    for number, (commit, _) in enumerate(in_commits(pieces())):
+        if not stage_results.add_inputs(job.database, lease, commit, first=number == 0):
             raise JobGoneError
-    added = [
-        stage_result_of(lease, Batch(first, b"", array("q"), lines[first - 1 : last]), results)
-        for (first, last), (_, results) in zip(solved, known, strict=True)
-    ]
-    ranges = [part for span in spans for part in _without(span, solved)] if left else []
     return StageResult(
-        remarks=[*plan.remarks, *(remark for _, results in known for remark in results.remarks)],
-        spec=replace(job.spec, format=plan.format.to_data(), cost=plan.cost).to_data(),
-        total=len(lines),
+        remarks=results.remarks,
+        spec=replace(job.spec, format=file.format.to_data()).to_data(),
+        total=len(file),
         ranges=ranges,
-        added=added,
-        case_seconds=plan.cost and plan.cost.per_case,
-        start_up_seconds=shared and shared.start_up,
+        added=[stage_result_of(lease, cases, results)],
     )
 
 
-def _without(span: _Span, holes: Sequence[_Span]) -> Iterator[_Span]:
-    first, last = span
-    for start, stop in holes:
-        if start <= last and stop >= first:
-            if start > first:
-                yield first, start - 1
-            first = stop + 1
-    if first <= last:
-        yield first, last
+def _spans(cases: Batch, span: range) -> Iterable[range]:
+    """Batches of a bounded size. A larger case is one alone."""
+    while span:
+        fitting = bisect_right(cases.offsets, cases.offsets[span.start] + _BATCH_BYTES) - 1
+        count = min(max(fitting - span.start, 1), _BATCH_CASES)
+        yield span[:count]
+        span = span[count:]

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
-from casemill_core.diagnosis.runs.trial import Trial, TrialCase, TrialResult
-from casemill_core.diagnosis.stress.oracle import Oracle
+from casemill_core.diagnosis.reference import Reference
 from casemill_core.diagnosis.stress.supply import Supply
+from casemill_core.diagnosis.stress.trial import Trial, TrialCase, TrialResult, solve_case
 from casemill_core.grading.result import Verdict
 from casemill_core.grading.text import trimmed
 from solvers.batch import Batch, Detail
@@ -32,7 +32,7 @@ class Counterexample:
 
     @property
     def file(self) -> bytes:
-        return b"".join(self.trial.comparer.input_of([each.case for each in self.cases]))
+        return self.trial.input_of([each.case for each in self.cases])
 
 
 def fault_alone(trial: Trial, cases: Sequence[TrialCase]) -> Counterexample | list[TrialCase]:
@@ -42,7 +42,7 @@ def fault_alone(trial: Trial, cases: Sequence[TrialCase]) -> Counterexample | li
         result = trial.run([cases[index]])
         if not result.right:
             return Counterexample(trial, [cases[index]], result)
-        timed[index] = replace(cases[index], alone=result.alone, seconds=result.seconds)
+        timed[index] = replace(cases[index], nanoseconds=result.run.nanoseconds)
     return timed
 
 
@@ -50,9 +50,9 @@ class Search:
     """With `single`, a file holds exactly one case. `samples` are some of the files so far."""
 
     def __init__(
-        self, trial: Trial, oracle: Oracle, supply: Supply, seed: int, single: bool
+        self, trial: Trial, reference: Reference, supply: Supply, seed: int, single: bool
     ) -> None:
-        self.oracle = oracle
+        self.reference = reference
         self.supply = supply
         self.cases_tried = 0
         self.samples: deque[Batch] = deque(maxlen=_FILES_KEPT)
@@ -66,8 +66,8 @@ class Search:
         """Try one more file, and one of its cases alone."""
         if not (file := self.draw()):
             return None
-        if file.preamble != self._trial.comparer.preamble:
-            self._trial = replace(self._trial, comparer=self._trial.comparer.under(file.preamble))
+        if file.preamble != self._trial.preamble:
+            self._trial = replace(self._trial, preamble=file.preamble)
             self._earlier = []
         fresh = [self._solved(case) for case in file]
         self.cases_tried += len(fresh)
@@ -99,9 +99,8 @@ class Search:
         return None
 
     def _solved(self, case: bytes) -> TrialCase:
-        comparer = self._trial.comparer
-        if isinstance(solved := self.oracle.solved(case, comparer.preamble), Detail):
-            lines = b"".join(comparer.input_of([case]))[:500].decode(errors="replace").splitlines()
+        if isinstance(solved := solve_case(self.reference, case, self._trial.preamble), Detail):
+            lines = self._trial.input_of([case])[:500].decode(errors="replace").splitlines()
             head = f"{Verdict.JUDGE_ERROR}: {solved.error}. Its input was:"
             raise SolversError("\n".join([head, *map(printable, lines)]))
         self._has_answered |= bool(trimmed(solved.expected))
@@ -115,6 +114,6 @@ class Search:
         if not result.right and result.verdict is not Verdict.UNKNOWN:
             return Counterexample(self._trial, found, result)
         # The first run had one case's time for all, and had to guess where a checked answer ends.
-        if first.verdict is Verdict.TIME_LIMIT or self._trial.comparer.checker:
+        if first.verdict is Verdict.TIME_LIMIT or self._trial.checker:
             return None
         return Counterexample(self._trial, cases, first, steady=False)

@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from casemill_core.diagnosis.answers.comparer import CaseComparer
-from casemill_core.diagnosis.runs.trial import Trial
+from casemill_core.diagnosis.program_solver import ProgramSolver
+from casemill_core.diagnosis.reference import Reference
 from casemill_core.diagnosis.stress.layouts import FileLayout, cases_apart, smaller_cases
-from casemill_core.diagnosis.stress.oracle import Oracle
 from casemill_core.diagnosis.stress.search import Counterexample, Search
 from casemill_core.diagnosis.stress.shrinking import Smaller
 from casemill_core.diagnosis.stress.supply import SeededSupply, SizedSupply, Supply
+from casemill_core.diagnosis.stress.trial import Trial, solve_case
 from casemill_core.execution.executable import Executable
 from casemill_core.formats.style_inference import fitting_styles
 from casemill_core.formats.text_format import ONE_CASE, TextFormat
+from casemill_core.grading.checkers import ProgramChecker
 from casemill_core.grading.rules import Rules
 from casemill_core.parts import Parts
-from casemill_core.solving.solvers import program_solver
 from solvers.batch import Detail
 from solvers.builtin import builtin, builtin_names
 from solvers.errors import ProblemError
@@ -47,7 +47,7 @@ class StressTerms:
 
 def parts_of_program(reference: Executable) -> Parts:
     """With no pack, the reference and the program get whole files, whatever those hold."""
-    return Parts(ONE_CASE, program_solver(reference, ONE_CASE, None))
+    return Parts(ONE_CASE, ProgramSolver(reference, ONE_CASE))
 
 
 class Stress:
@@ -64,11 +64,13 @@ class Stress:
         self.has_pack = problem is not None
         #: With no pack, the format that `smaller` found.
         self.layout: FileLayout | None = None
-        trial = Trial(
-            terms.program, CaseComparer(parts.format, terms.rules, terms.checker), terms.limits
+        checker = ProgramChecker(terms.rules, terms.checker) if terms.checker else None
+        trial = Trial(terms.program, parts.format, terms.rules, checker, terms.limits)
+        reference, supply = (
+            Reference(solver=solver, limits=Limits(terms.solver_seconds)),
+            self._supply(problem, parts, terms),
         )
-        oracle, supply = Oracle(solver, terms.solver_seconds), self._supply(problem, parts, terms)
-        self.search = Search(trial, oracle, supply, terms.seed, self._single)
+        self.search = Search(trial, reference, supply, terms.seed, self._single)
 
     @property
     def shrinks_by_layout(self) -> bool:
@@ -85,26 +87,26 @@ class Stress:
             for _ in range(_SAMPLES - len(search.samples)):
                 search.draw()
         if self.has_pack:
-            return smaller_cases(self._text, found.trial.comparer.preamble, list(search.samples))
+            return smaller_cases(self._text, found.trial.preamble, list(search.samples))
         self.layout = FileLayout.infer([found.file, *(file.data for file in search.samples)])
         return self.layout.smaller if self.layout else _nothing_smaller
 
     def cases_right_alone(self, found: Counterexample) -> int:
         """The number of the file's cases, if it has several and each is right alone; else 0."""
         if self.has_pack:
-            blames_cases = found.result.comparison.bad or found.result.error
+            blames_cases = found.result.findings.bad or found.result.error
             return len(found.cases) if len(found.cases) > 1 and blames_cases else 0
         files = cases_apart(found.file, [file.data for file in self.search.samples])
         if not 1 < len(files) <= _CASES_IN_A_FILE:
             return 0
         answers = []
         for file in files:
-            solved = self.search.oracle.solved(file, b"")
+            solved = solve_case(self.search.reference, file, b"")
             if isinstance(solved, Detail) or not found.trial.run([solved]).right:
                 return 0
-            answers.append(found.trial.comparer.output_of([solved.expected]))
+            answers.append(found.trial.output_of([solved]))
         # They are cases only if the reference answers them apart as it does together.
-        together = found.trial.comparer.output_of([found.cases[0].expected])
+        together = found.trial.output_of(found.cases)
         return len(files) if fitting_styles(answers, together) else 0
 
     def _supply(self, problem: Problem | None, parts: Parts, terms: StressTerms) -> Supply:

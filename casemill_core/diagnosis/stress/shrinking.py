@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import TypeVar
 
-from casemill_core.diagnosis.runs.trial import TrialCase
-from casemill_core.diagnosis.stress.oracle import Oracle
+from casemill_core.diagnosis.reference import Reference
 from casemill_core.diagnosis.stress.search import Counterexample, fault_alone
-from casemill_core.grading.text import trimmed
+from casemill_core.diagnosis.stress.trial import TrialCase, solve_case
+from casemill_core.grading.result import Verdict
 from solvers.batch import Detail
+from solvers.limits import Limits
 
 Item = TypeVar("Item")
 
@@ -35,10 +37,11 @@ def fewer(items: Sequence[Item]) -> Iterator[list[Item]]:
 class Shrinker:
     """`best` is a true fault at every moment, so the work can be broken off."""
 
-    def __init__(self, found: Counterexample, oracle: Oracle) -> None:
+    def __init__(self, found: Counterexample, reference: Reference) -> None:
         self.best = found
         self.finished = False
-        self._oracle = oracle
+        seconds = min(reference.limits.seconds or _REFERENCE_SECONDS, _REFERENCE_SECONDS)
+        self._reference = replace(reference, limits=Limits(seconds))
         self._deadline = time.monotonic() + _MOST_SECONDS
         self._refused: set[int] = set()
 
@@ -83,11 +86,11 @@ class Shrinker:
 
     def _solved(self, case: bytes) -> TrialCase | None:
         """None unless the reference accepts the case: it ends well, with an answer that holds."""
-        comparer = self.best.trial.comparer
-        solved = self._oracle.solved(case, comparer.preamble, _REFERENCE_SECONDS)
+        trial = self.best.trial
+        solved = solve_case(self._reference, case, trial.preamble)
         if isinstance(solved, Detail):
             return None
-        if not trimmed(solved.expected) and all(trimmed(each.expected) for each in self.best.cases):
+        if not solved.expected.strip() and all(each.expected.strip() for each in self.best.cases):
             return None
-        holds = comparer.judge_answer(lambda: case, solved.expected, solved.expected).accepted
+        holds = trial.judge([solved], trial.output_of([solved])).verdict is Verdict.ACCEPTED
         return solved if holds else None

@@ -8,16 +8,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import product
 
+from casemill_core.diagnosis.answers import answer_alone, silence
+from casemill_core.diagnosis.runner import Runner
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.text import as_text
-from casemill_core.formats.style import Style, shown
+from casemill_core.formats.case_file import CaseFile
+from casemill_core.formats.style import Style, shown, toml_string
 from casemill_core.formats.style_inference import fitting_styles
 from casemill_core.problems.packs.manifest import Manifest
-from casemill_core.solving import remarks
-from casemill_core.solving.isolation import IsolatedSolver
 from solvers.batch import Batch, Results, Timing
 from solvers.errors import ProblemError
 from solvers.limits import Limits
@@ -44,23 +44,20 @@ def audit_pack(
     if seconds > _SECONDS and not manifest.share and not _look_alike(answers):
         return []
 
-    limits = Limits(seconds=10 + 5 * seconds)
-    alone = IsolatedSolver(program, format)
-    if silent and not (run := alone.run(cases.case(chosen[0]), cases.preamble, limits)).output:
-        return [remarks.silence(run.written)]
+    runner = Runner(program, CaseFile(format, cases), Limits(seconds=10 + 5 * seconds))
+    if silent and not (run := runner.alone(chosen[0])).output:
+        return [f"note: the solver {silence(run)}"]
     if format.framing.kind == "one":
         return []
-    file = format.write(map(cases.case, chosen), len(chosen), cases.preamble)
-    together = program.run(file, limits)
+    together = runner.run(chosen)
     printed = as_text(together.output)
     stored = [results.answers[index] or "" for index in chosen]
     if not manifest.share and not together.detail.error and _agree(format.style, stored, printed):
         return _share_hint(seconds, together.nanoseconds / 1e9, len(chosen), total)
     if together.detail.error:
         return [_different(f"it {together.detail.error}")]
-    runs = [alone.run(cases.case(index), cases.preamble, limits) for index in chosen]
-    apart = [as_text(run.output) for run in runs]
-    if _agree(format.style, [format.style.answer(text) for text in apart], printed):
+    apart = [as_text(runner.alone(index).output) for index in chosen]
+    if _agree(format.style, [answer_alone(format, text.encode()) for text in apart], printed):
         return []
     found = fitting_styles([text.encode() for text in apart], printed.encode())
     if not found:
@@ -110,11 +107,11 @@ def _undeclared(manifest: Manifest, found: Style, apart: Sequence[str]) -> list[
     """Refuse what would be repeated. A separator that is missing only gets a remark."""
     declared = manifest.format.style
     wrong = [key for key in ("header", "footer") if _is_wrong(key, declared, found)]
-    first = replace(declared, header=found.header).without_ends(apart[0])
+    first = apart[0].removeprefix(found.header)
     if found.label and (not declared.label or declared.without_label(first, 1) is None):
         wrong.insert(0, "label")
     keys = [*wrong, *["separator"] * (found.between not in ("", declared.between))]
-    lines = "".join(f"\n  {key} = {remarks.toml_string(getattr(found, key))}" for key in keys)
+    lines = "".join(f"\n  {key} = {toml_string(getattr(found, key))}" for key in keys)
     if not keys:
         return [_different("it sets its answers out in another way")]
     text = (

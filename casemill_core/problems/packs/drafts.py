@@ -1,4 +1,4 @@
-"""The files of a new pack, from a solution and what its plan has found."""
+"""The files of a new pack, from a solution and the format that was found."""
 
 from __future__ import annotations
 
@@ -9,10 +9,9 @@ from pathlib import Path, PurePosixPath
 
 from casemill_core.execution.languages import language_of
 from casemill_core.execution.program import Program, SourceCode
-from casemill_core.formats.style import Style
+from casemill_core.formats.style import Style, toml_string
+from casemill_core.formats.text_format import TextFormat
 from casemill_core.problems.packs.manifest_file import FILE_NAME
-from casemill_core.solving.plan import Plan
-from casemill_core.solving.remarks import toml_string
 from solvers.line_ends import with_lf
 
 _COMMENTS = {
@@ -39,9 +38,12 @@ def pack_name(text: str) -> str:
 
 
 def draft_pack(
-    name: str, code: Program, solution: Path, plan: Plan
+    name: str, code: Program, solution: Path, format: TextFormat, finding: str
 ) -> dict[str, tuple[bytes, int]]:
-    """Each file's content and mode, by its path in the pack. problem.toml comes last."""
+    """Each file's content and mode, by its path in the pack. problem.toml comes last.
+
+    `finding` says why the file is one case, if it is.
+    """
     if isinstance(code, SourceCode):
         files = {path: (content, 0o666) for path, content in code.files.items()}
         solver = _source_keys(code)
@@ -49,7 +51,13 @@ def draft_pack(
         files = {solution.name: (solution.read_bytes(), 0o777)}
         command = shlex.quote(f"./{solution.name}")
         solver = f"command = {toml_string(command)}\nsources = [{toml_string(solution.name)}]\n"
-    parts = [f"name = {toml_string(name)}\n", solver, "\n", _format_keys(plan), _FURTHER_KEYS]
+    parts = [
+        f"name = {toml_string(name)}\n",
+        solver,
+        "\n",
+        _format_keys(format, finding),
+        _FURTHER_KEYS,
+    ]
     return {**files, FILE_NAME: ("".join(parts).encode(errors="replace"), 0o666)}
 
 
@@ -61,19 +69,19 @@ def _source_keys(code: SourceCode) -> str:
     return f"source = {toml_string(main)}\n{language}"
 
 
-def _format_keys(plan: Plan) -> str:
+def _format_keys(format: TextFormat, finding: str) -> str:
     # A pack's solver sees LF line ends, whatever the file has.
-    style = plan.format.style
+    style = format.style
     texts = (style.label, style.separator, style.header, style.footer)
     label, separator, header, footer = map(with_lf, texts)
-    format = replace(plan.format, style=Style(label, separator, header, footer))
+    format = replace(format, style=Style(label, separator, header, footer))
     keys = re.sub(
         rf"(?m)^({'|'.join(_COMMENTS)}) = \"",
         lambda found: f"# {_COMMENTS[found[1]]}\n{found[0]}",
         format.to_toml(),
     )
     if format.framing.kind == "one":
-        return f"# {plan.remarks[0]}\n# To split it, change `cases` and add a `layout`.\n{keys}"
+        return f"# {finding}\n# To split it, change `cases` and add a `layout`.\n{keys}"
     return (
         f"{keys}\n# One process may solve many cases. Remove this if they affect each other.\n"
         "share = true\n"

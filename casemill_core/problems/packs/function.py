@@ -10,6 +10,7 @@ from importlib import import_module, invalidate_caches
 from pathlib import Path
 from types import ModuleType
 
+from casemill_core.diagnosis.answers import answer_alone
 from casemill_core.execution.text import MAX_ANSWER_BYTES, storable
 from casemill_core.formats.text_format import TextFormat
 from casemill_core.problems.packs.manifest import Manifest
@@ -64,22 +65,22 @@ class Function:
         with redirect_stdout(sys.stderr), as_in_a_script():
             result = self._function(case.decode(errors="replace"))
             text = None if result is None else str(result)
-        return self._format.style.answer(printed_result(text))
+        return answer_of(self._format, text)
 
 
 def head_for_function(format: TextFormat, batch: Batch) -> bytes:
     """What a function gets above each case: nothing, or the preamble of a one-case file."""
-    return format.frame(batch.part(0, 1))[0] if format.preamble and len(batch) else b""
+    return next(format.pieces([b"\n"], 1, batch.preamble)) if format.preamble else b""
 
 
-def printed_result(result: str | None) -> str:
-    """What `print` would write. Raises TypeError or ValueError for what cannot be an answer."""
+def answer_of(format: TextFormat, result: str | None) -> str:
+    """As if it was printed. Raises TypeError or ValueError for what cannot be an answer."""
     if result is None:
         raise TypeError("the solver returned None; it must return the answer, not print it")
     text = storable(result)
     if len(text) > MAX_ANSWER_BYTES:
         raise ValueError(f"the answer is longer than {MAX_ANSWER_BYTES >> 20} MB")
-    return text.removesuffix("\n") + "\n"
+    return answer_alone(format, text.removesuffix("\n").encode() + b"\n")
 
 
 @contextmanager

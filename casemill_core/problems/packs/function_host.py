@@ -1,7 +1,7 @@
 """The script that runs an uploaded pack's function inside the sandbox: `MODULE FUNCTION`.
 
 It starts in the pack's folder and imports nothing of casemill. Each line of its input is a case
-as a JSON string, and gets one line of output: a JSON object with the `result` or an `error`.
+as a JSON string, and gets one line of output: a label, and JSON with the `result` or an `error`.
 """
 
 import json
@@ -19,13 +19,13 @@ def main() -> None:
     function = getattr(import_module(sys.argv[1]), sys.argv[2])
     if not callable(function):
         sys.exit(f"{sys.argv[2]} is not a function")
-    for line in sys.stdin.buffer:
+    for number, line in enumerate(sys.stdin.buffer, 1):
         try:
             result = function(json.loads(line))
             reply = {"result": None if result is None else str(result)}
         except (Exception, SystemExit) as error:
             reply = {"error": f"{type(error).__name__}: {error}"}
-        replies.write(json.dumps(reply) + "\n")
+        replies.write(f"Reply {number}: {json.dumps(reply)}\n")
     replies.flush()
 
 

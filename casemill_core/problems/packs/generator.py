@@ -27,7 +27,7 @@ def generated_file(
     preamble = first[0].preamble if first else b""
 
     def head(text: bytes) -> bytes:
-        return format.frame(Batch.of(1, [(1, b"\n")], text))[0]
+        return next(format.pieces([b"\n"], 1, text))
 
     def fitting() -> Iterator[bytes]:
         batches, misses = first, 0

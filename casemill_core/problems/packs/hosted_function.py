@@ -7,21 +7,19 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
+from casemill_core.diagnosis.program_solver import ProgramSolver
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.languages import language_named
 from casemill_core.execution.toolchains import find_tool
 from casemill_core.formats.style import Style, shown
 from casemill_core.formats.text_format import TextFormat
-from casemill_core.problems.packs.function import head_for_function, printed_result
+from casemill_core.problems.packs.function import answer_of, head_for_function
 from casemill_core.problems.packs.manifest import Manifest
-from casemill_core.solver import Cost
-from casemill_core.solving.sharing import SharedSolver
 from solvers.batch import Batch, Detail, Results
 from solvers.errors import BuildError, printable
 from solvers.limits import NO_LIMITS, Limits
 
-_LINE_FOR_LINE = TextFormat.parse("eof", "line", style=Style(lines=1), raw=True)
-_FIRST_GUESS = Cost(start_up=0.03, per_case=0.01)
+_LINE_FOR_LINE = TextFormat.parse("eof", "line", style=Style("Reply {case}: "), raw=True)
 _IMPORT_LIMITS = Limits(seconds=60)
 
 
@@ -39,7 +37,7 @@ class HostedFunction:
         if (run := host.run((), _IMPORT_LIMITS)).detail.error:
             raise BuildError(f"{manifest.name}: cannot load {module}:{name}: {run.failure()}")
         self._format = manifest.format
-        self._solver = SharedSolver(host, _LINE_FOR_LINE, _FIRST_GUESS, witnessed=False)
+        self._solver = ProgramSolver(host, _LINE_FOR_LINE, share=True)
 
     @property
     def start_up_seconds(self) -> float:
@@ -72,7 +70,7 @@ class HostedFunction:
                 case {"error": str(error)}:
                     return None, printable(error, 500)
                 case {"result": str() | None as result}:
-                    return self._format.style.answer(printed_result(result)), None
+                    return answer_of(self._format, result), None
         except (json.JSONDecodeError, RecursionError):
             pass
         except (TypeError, ValueError) as error:

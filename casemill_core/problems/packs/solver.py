@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import math
 
+from casemill_core.diagnosis.program_solver import ProgramSolver
 from casemill_core.execution.executable import Executable
 from casemill_core.problems.packs.build import fingerprint
 from casemill_core.problems.packs.function import Function
 from casemill_core.problems.packs.hosted_function import HostedFunction
 from casemill_core.problems.packs.manifest import Manifest, read_manifest
 from casemill_core.problems.packs.programs import PackPrograms
-from casemill_core.solver import Cost, Solver
-from casemill_core.solving.solvers import program_solver
+from casemill_core.solver import Solver
 from solvers.batch import Batch, Detail, Results
 from solvers.errors import BuildError, ProblemError
 from solvers.limits import NO_LIMITS, Limits
-
-#: What a program that may share its process is taken to cost until it has run.
-_FIRST_GUESS = Cost(start_up=0.05, per_case=0.01)
 
 
 class PackSolver:
@@ -35,10 +32,7 @@ class PackSolver:
 
     @property
     def start_up_seconds(self) -> float:
-        if self._solver is not None:
-            return self._solver.start_up_seconds
-        shares = self._share or (self._uploaded and self._manifest.python)
-        return _FIRST_GUESS.start_up if shares else 0
+        return self._solver.start_up_seconds if self._solver else 0
 
     def prepare(self) -> None:
         self.prepared()
@@ -76,8 +70,7 @@ class PackSolver:
         manifest = self._manifest
         if manifest.python is None:
             self._program = self._programs.solver()
-            cost = _FIRST_GUESS if self._share else None
-            return program_solver(self._program, manifest.format, cost)
+            return ProgramSolver(self._program, manifest.format, share=self._share)
         built = self._programs.built()
         if self._uploaded:
             return HostedFunction(manifest, built, *manifest.python)

@@ -12,6 +12,17 @@ down_revision = "0002"
 _ROWS_PER_STEP = 500
 _OPTIONS = ("cases_per_task", "isolate", "verify", "stop_early")
 _LIMITS = ("file_time_limit", "solver_time_limit", "output_limit")
+_WHOLE_STAGE = [
+    "UPDATE jobs SET stage = 'whole' WHERE key = :key",
+    "DELETE FROM tasks WHERE job = :key AND state != 'ended'",
+]
+_RESTART = [
+    *(f"DELETE FROM {table} WHERE job = :key" for table in ("tasks", "cases", "case_blocks")),
+    "UPDATE jobs SET done = 0, failed = 0, timings = '{}', remarks = NULL, slowest_case = NULL,"
+    " slowest_nanoseconds = NULL WHERE key = :key",
+    "INSERT INTO tasks (job, stage, first_case, last_case, state, attempts, strikes, expiries)"
+    " VALUES (:key, 'whole', 0, 0, 'waiting', 0, 0, 0)",
+]
 
 _jobs = sa.table(
     "jobs",
@@ -27,6 +38,7 @@ def upgrade() -> None:
     op.drop_column("jobs", "served_at")
     op.add_column("cases", sa.Column("score", sa.Double))
     op.add_column("cases", sa.Column("feedback", sa.JSON))
+    _run_whole_files()
     _move_jobs()
 
 
@@ -40,8 +52,28 @@ def _move_jobs() -> None:
         after = rows[-1].key
 
 
+def _run_whole_files() -> None:
+    """A check and a source file's run now have one stage for all their cases.
+
+    Such a job that is under way starts afresh, since its split rested on a sample.
+    """
+    connection = op.get_bind()
+    undone = "SELECT key, kind, state, stage, stages, spec FROM jobs WHERE state != 'done'"
+    for job in connection.execute(sa.text(undone).columns(spec=sa.JSON)).all():
+        spec, is_check = job.spec, job.kind == "check"
+        is_split = "problem" in spec or spec.get("isolate") or spec.get("cases_per_task")
+        if "spec_version" not in spec or not (is_check or (job.kind == "solve" and not is_split)):
+            continue
+        stages = "build whole" if "build" in job.stages else "whole"
+        steps = ["UPDATE jobs SET stages = :stages WHERE key = :key"]
+        if job.stage != "build":
+            steps += _WHOLE_STAGE + _RESTART * (job.state in ("queued", "running"))
+        for step in steps:
+            connection.execute(sa.text(step), {"key": job.key, "stages": stages})
+
+
 def _spec(job: Any) -> dict[str, Any]:
-    spec = dict(job.spec)
+    spec = {name: value for name, value in job.spec.items() if name != "cost"}
     if spec.pop("spec_version", None) is None:
         # In 0001 it held a pack's format at most, and the job's columns said the rest.
         format = {"format": spec} if spec.get("kind") == "pack" else {}

@@ -1,0 +1,134 @@
+"""The plain run: a program on a file's own bytes, once, with an answer and a time for each case."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from casemill_core.diagnosis.answers import (
+    answer_alone,
+    block_answers,
+    result_alone,
+    silence,
+    times_in,
+    uncut_answers,
+)
+from casemill_core.diagnosis.runner import MAX_OUTPUT_BYTES, Runner, Survey, survey_file
+from casemill_core.execution.executable import Executable
+from casemill_core.execution.outcome import Outcome
+from casemill_core.formats.case_file import CaseFile
+from casemill_core.formats.cutting import cut_at_flushes
+from casemill_core.formats.file_bytes import FileBytes
+from casemill_core.formats.finding import Finder
+from casemill_core.formats.style import Style
+from casemill_core.formats.style_encoding import readable, shown
+from casemill_core.grading.result import Verdict
+from solvers.batch import Detail, Results, Timing
+from solvers.errors import printable
+from solvers.limits import Limits
+
+_SPLIT_SUGGESTED_AFTER_SECONDS = 2
+_SHOWN_BYTES = 60
+
+
+def plain_run(
+    program: Executable, finder: Finder, limits: Limits, slots: int, file: CaseFile | None = None
+) -> tuple[CaseFile, Results]:
+    """The file as the output bears it out, and all its results. In doubt, it is one case.
+
+    Unless a case has failed, the answers add up to the very bytes that the program printed.
+    """
+    file = file or next(finder.candidates(), None) or CaseFile.whole(finder.own)
+    runner = Runner(program, file, limits, slots)
+    found = survey_file(runner)
+    if len(file) > 1 and (styled := _borne_out(finder, file, found)):
+        runner.file = styled
+        results = _results(runner, found)
+        return runner.file, results
+    whole, run = CaseFile.whole(finder.own), found.whole.run
+    results = result_alone(run, answer_alone(whole.format, run.output))
+    if not run.detail.error:
+        limits.fail_slow_cases(results)
+        results.remarks += [f"note: the solver {silence(run)}"] * (not run.output)
+    return whole, results
+
+
+def advice(results: Results) -> list[str]:
+    """What `--split` and `--isolate` would add to a plain run that has ended well."""
+    if len(results) < 2 or None in results.answers:
+        return []
+    said = []
+    add_up = max if results.timing is Timing.AT_MOST else sum
+    if add_up(results.nanoseconds) > _SPLIT_SUGGESTED_AFTER_SECONDS * 1e9:
+        said.append("note: if each answer depends on its own case alone, --split uses all cores")
+    if shown(results.answers[0] or "") is None:
+        said.append("note: the output does not show where each answer ends; see --isolate")
+    return said
+
+
+def verify(
+    program: Executable, own: FileBytes, seconds: float | None, output: Iterable[bytes]
+) -> str | None:
+    """How the plain run differs from `output`, or None if it prints the same bytes."""
+    run = program.run(own.path, Limits(seconds), MAX_OUTPUT_BYTES)
+    if run.detail.error:
+        return f"on the whole file the solver {run.failure()}"
+    plain, ours = run.output, b"".join(output)
+    if plain == ours:
+        return None
+    pairs = zip([*plain.splitlines(True), b""], [*ours.splitlines(True), b""], strict=False)
+    line, (theirs, mine) = next((n, pair) for n, pair in enumerate(pairs, 1) if pair[0] != pair[1])
+    at = next((at for at, (a, b) in enumerate(zip(theirs, mine, strict=False)) if a != b), 0)
+    return (
+        f"the output differs from the plain run's on line {line:,}: "
+        f"the plain run has {_around(theirs, at)}, and the cases gave {_around(mine, at)}"
+    )
+
+
+def _borne_out(finder: Finder, file: CaseFile, found: Survey) -> CaseFile | None:
+    """By the whole output or, if the program has failed, by that of its longest sound block."""
+    span, paced = file.all, found.whole
+    if not paced.run.detail.error:
+        if any(run.detail.verdict != Verdict.TIME_LIMIT for run in found.failures.values()):
+            finder.doubts.append("the solver fails on a part of it")
+            return None
+    elif found.blocks:
+        span, paced = max(found.blocks.items(), key=lambda block: len(block[0]))
+    elif all(run.detail.verdict == Verdict.TIME_LIMIT for run in found.failures.values()):
+        return file
+    else:
+        finder.doubts.append("the solver fails on every part of it that was tried")
+        return None
+    has_flushed = cut_at_flushes(paced.run.output, paced.printed, len(span), Style())
+    return finder.borne_out(file, paced.run.output, len(span)) or (file if has_flushed else None)
+
+
+def _results(runner: Runner, found: Survey) -> Results:
+    file = runner.file
+    results, has_failed = times_in(found, len(file)), bool(found.whole.run.detail.error)
+    for span, paced in (found.blocks if has_failed else {file.all: found.whole}).items():
+        answers = block_answers(runner, span, paced)
+        if answers is None and not has_failed:
+            runner.file = file.with_style(Style())
+        answers = answers or uncut_answers(runner.file.format, paced.run.output, len(span))
+        results.answers[span.start : span.stop] = answers
+    failures = {index: results.details[index] for index in found.failures}
+    for index in found.unreached(len(file)):
+        failures[index] = Detail("was not run, since so many cases failed", Verdict.RUNTIME_ERROR)
+    if has_failed:
+        failures |= {index: _upset(run) for index, (_, run) in found.upset.items()}
+        failures = failures or {len(file) - 1: _upset(found.whole.run)}
+    for index, detail in failures.items():
+        results.answers[index] = None
+        results.details[index] = replace(detail, timing=results.timing_of(index))
+    return results
+
+
+def _upset(run: Outcome) -> Detail:
+    return replace(run.detail, error=f"passes alone, but after other cases it {run.detail.error}")
+
+
+def _around(line: bytes, at: int) -> str:
+    start = max(at - _SHOWN_BYTES // 2, 0)
+    text = readable(line[start : start + _SHOWN_BYTES].replace(b"\r", b"\\r"))
+    return f"'{printable(text)}'" if line else "nothing more"
