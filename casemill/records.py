@@ -1,6 +1,6 @@
 """The JSON records, alike on the command line and over HTTP. Later releases may add to them."""
 
-from typing import Any, Generic, Literal, NotRequired, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from typing_extensions import TypedDict
 
@@ -77,7 +77,7 @@ class JobRecord(TypedDict):
     seconds: float
     stage: str
     verdict: str | None
-    verdicts: NotRequired[dict[str, int] | None]
+    verdicts: dict[str, int] | None
     error: JobError | None
     remarks: list[str]
     owner: str | None
@@ -109,7 +109,7 @@ class CaseRecord(TypedDict):
     cpu_seconds: float | None
     score: float | None
     file: str | None
-    problem: NotRequired[str | None]
+    problem: str | None
 
 
 class EvalCaseRecord(CaseRecord):

@@ -85,6 +85,8 @@ def of_upload(bundle: Bundle, label: str, *, has_checker: bool) -> ProblemTests:
 def of_name(database: Database, name: str, *, has_checker: bool) -> ProblemTests:
     if (found := publishing.find(database, name)) is None:
         raise NotFoundError(f"{printable(name, 200)}: is no folder, zip or published name")
+    if found.details["kind"] == "dataset":
+        raise UsageError(f"{name} is a data set; run samples on it with `casemill eval`")
     tree = publishing.stored_tree(database, found.bundle, name)
     judges = publishing.stored_judges(tree, found.details)
     tests = _uploaded(tree, found.bundle, found.details, has_checker or bool(judges))

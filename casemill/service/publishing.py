@@ -7,13 +7,15 @@ import io
 import json
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from casemill.errors import BadProblemError, NotFoundError, UsageError
+from casemill.publishable import is_dataset, stem_of
 from casemill.records import ProblemRecord
 from casemill.service.admission import check_code
 from casemill.service.problems import problem_records, published_record
@@ -53,21 +55,41 @@ def publish(
     """
     if name is not None:
         _require_free(name, settings)
-    bundle = as_bundle(files, label, settings)
-    details, remarks = describe(bundle, label, has_checker=bool(judges))
-    details |= _rules(options, judges, details) | {"open_tests": open_tests}
-    files_of_judges = {
-        f".{role}/{path}": content
-        for role, code in judges.items()
-        for path, content in code.files.items()
-    }
-    bundle = Bundle([*bundle.files.values(), *Bundle.from_mapping(files_of_judges).files.values()])
-    if sent and details["has_code"]:
-        check_code(settings, f"{printable(label, 200)} holds code")
-    if name is None:
-        name = details.get("name") or Path(label).name.removesuffix(".zip")
-        _require_free(name, settings)
-    return published_record(problems.publish(database, name, bundle, details)), remarks
+    with _described(as_bundle(files, label, settings), label, settings, bool(judges)) as found:
+        bundle, details, remarks = found
+        details |= _rules(options, judges, details) | {"open_tests": open_tests}
+        files_of_judges = {
+            f".{role}/{path}": content
+            for role, code in judges.items()
+            for path, content in code.files.items()
+        }
+        bundle = Bundle(
+            [*bundle.files.values(), *Bundle.from_mapping(files_of_judges).files.values()]
+        )
+        if sent and details["has_code"]:
+            check_code(settings, f"{printable(label, 200)} holds code")
+        if name is None:
+            name = details.get("name") or stem_of(label)
+            _require_free(name, settings)
+        return published_record(problems.publish(database, name, bundle, details)), remarks
+
+
+@contextmanager
+def _described(
+    bundle: Bundle, label: str, settings: Settings, has_checker: bool
+) -> Iterator[tuple[Bundle, dict[str, Any], list[str]]]:
+    """The files to store, with what `describe` gives. A data set is stored in a form of its own."""
+    if len(bundle.files) != 1 or not is_dataset((file := next(iter(bundle.files.values()))).path):
+        yield bundle, *describe(bundle, label, has_checker=has_checker)
+        return
+    if has_checker:
+        raise UsageError(
+            "a data set takes a `checker` in each problem that needs one, and no other"
+        )
+    from casemill.service import datasets
+
+    with datasets.described(file, settings.max_bytes) as (stored, details):
+        yield stored, details, []
 
 
 def _rules(

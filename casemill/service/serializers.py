@@ -59,6 +59,7 @@ def job_record(job: JobRow, alive: Sequence[Worker], event: JobEvent | None = No
         "seconds": max(0.0, (job.finished_at or job.now) - job.created_at - job.idle_seconds),
         "stage": job.stage,
         "verdict": job.verdict,
+        "verdicts": verdict_counts(job) if job.kind == "eval" else None,
         "error": cast("JobError | None", job.error),
         "remarks": job.remarks or [],
         "owner": job.owner,
@@ -107,6 +108,7 @@ def case_record(case: Case, job: JobRow, test: Entry | None = None) -> CaseRecor
         "cpu_seconds": None if cpu is None or cpu < 0 else cpu / 1e9,
         "score": case.score,
         "file": test.file if test else None,
+        "problem": (case.feedback or {}).get("problem"),
     }
 
 

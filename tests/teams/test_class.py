@@ -303,3 +303,27 @@ def test_each_entry_of_an_export_gets_its_row_wherever_it_is_judged(school, wher
         ["t5.go", "compile-error", "0", "3", "", *["compile-error"] * 3],
     ]
     assert re.search("t4.cpp is a compiled program.*\nt5.go: .*Go", done.stderr)
+
+
+def test_a_member_sees_only_the_public_tests_of_a_data_set(school):
+    member = school.join("on-a-data-set")
+    tests = {"public_tests": {"input": ["shown"], "output": ["shown"]}}
+    tests["private_tests"] = {"input": [MARK], "output": [MARK.upper()]}
+    sets = {
+        "contests": {"name": "p", "time_limit": {"seconds": 5}, **tests},
+        "coded": {"id": "p", "test": f"assert f('{MARK}')"},
+    }
+    codes = [LEAKY.replace("print(word, flush", "print(word[:5 if 's' in word else 3], flush"), "1"]
+    codes += ["(", "def f(x):\n    raise ValueError(x)", "f = __import__"]
+    for name, problem in sets.items():
+        school.teacher.publish(school.source(json.dumps(problem), f"{name}.jsonl"))
+        job = member.eval(name, [{"id": "p", "code": code} for code in codes]).wait(100)
+        said = school.crawl(member.http, job.id, name)
+        assert MARK not in said
+        assert "was never closed" in said
+        assert ("expected 'shown'" in said) == (name == "contests")
+        assert job.report()["pass@1"] == 0
+        assert MARK in school.teacher.job(job.id).output()
+    for loose in ({"time_limit": 6}, {"tolerance": 0.5}, {"checker": ("c.py", "")}):
+        with pytest.raises(ForbiddenError, match="the rules of contests are fixed"):
+            member.eval("contests", [{"id": "p", "code": ""}], **loose)

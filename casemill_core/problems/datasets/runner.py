@@ -37,6 +37,8 @@ from solvers.limits import NO_LIMITS, Allowance, Limits
 
 _MISSING_MODULE = re.compile(r"^ModuleNotFoundError: No module named '(\w+)", re.MULTILINE)
 _IMPORT = re.compile(r"^\s*(?:import|from) .*", re.MULTILINE)
+# Some runtimes end with a stack or with advice, and not with what went wrong.
+_TELLING_LINE = re.compile(r"^.*(?:Error|Exception|[Aa]ssertion|panic).*", re.MULTILINE)
 _PROBLEMS_KEPT = 256
 _WHY_CHARACTERS = 1000
 
@@ -215,7 +217,7 @@ def _failure(
     why, expected = result.reason or result.verdict.value, None
     feedback: dict[str, object] = {"sample": number <= problem.public}
     if result.verdict is Verdict.RUNTIME_ERROR and (said := (result.stderr or "").strip()):
-        why += ": " + said.rpartition("\n")[2].strip()[:200]
+        why += ": " + (_TELLING_LINE.findall(said) or said.split("\n"))[-1].strip()[:200]
         # Any other name could have been made from a private test.
         missing = _MISSING_MODULE.search(said)
         if missing and missing[1] in "\n".join([whole.code, *_IMPORT.findall(whole.tests)]):
