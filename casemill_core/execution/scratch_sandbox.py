@@ -63,11 +63,13 @@ class ScratchSandbox(ABC):
         self, request: Run, longest_seconds: float, extras: tuple[MemoryArchive, ...]
     ) -> Response:
         # A confined run can be let at single files of this machine, which saves copying them.
+        # A fork cannot: it has no more rights than the interpreter that it came from.
+        may_link = self.local and not request.warm
         given = dict(request.given_files())
         linked = {
             name: content.absolute()
             for name, content in given.items()
-            if self.local and isinstance(content, Path) and name.startswith("files/")
+            if may_link and isinstance(content, Path) and name.startswith("files/")
         }
         sources = request.warm and request.warm.sources
         archives = [
@@ -77,7 +79,8 @@ class ScratchSandbox(ABC):
         ]
 
         def order(scratch: str) -> Launch:
-            environment = self._environment(scratch)
+            top = os.fsencode(scratch)
+            environment = [*self._environment, b"HOME=" + top, b"TMPDIR=" + top]
             made = request.order(
                 f"{scratch}/work", f"{scratch}/files", environment, longest_seconds
             )
@@ -107,10 +110,10 @@ class ScratchSandbox(ABC):
     def _launchers(self) -> LauncherPool:
         return LauncherPool(self._config)
 
-    def _environment(self, scratch: str) -> list[bytes]:
-        """All that code is told. Go would otherwise start a thread and a compiler for each core."""
-        fixed = {"HOME": scratch, "TMPDIR": scratch, "USER": "sandbox", "LANG": "C.UTF-8"}
-        variables = {**self._variables, **fixed, "GOMAXPROCS": "4"}
+    @cached_property
+    def _environment(self) -> list[bytes]:
+        """All that code is told, but for its folder. Go would start a thread for every core."""
+        variables = {**self._variables, "USER": "sandbox", "LANG": "C.UTF-8", "GOMAXPROCS": "4"}
         return [os.fsencode(f"{name}={value}") for name, value in variables.items()]
 
     def _keep_build(self, response: Response, work: Path) -> Response:

@@ -79,7 +79,7 @@ class Starter:
             pid = spawn(
                 paths=_paths(words[0], order.environment),
                 words=words,
-                environment=order.environment,
+                environment=order.environment + ([b"LD_BIND_NOW=1"] if is_server else []),
                 folder=folder,
                 streams=streams,
                 # The launcher can move a fork into a group of its own only within its session.
@@ -113,8 +113,7 @@ class Starter:
             self._retire(interpreter)
             return None
         os.setpgid(pid, pid)
-        readable = [*order.readable, b"/proc/%d" % pid]
-        rulesets = [self._confinement.ruleset(readable)] if self._confinement else []
+        rulesets = [self._confinement.ruleset([b"/proc/%d" % pid])] if self._confinement else []
         bytecode = order.bytecode if len(order.bytecode) <= _MOST_BYTECODE else b""
         words = [word.decode(errors="surrogateescape") for word in order.words]
         run = marshal.dumps((pid, words, os.fsdecode(order.folder), bytecode), 2)

@@ -37,6 +37,7 @@ _MESSAGE_BYTES = 64 << 10
 _OWN_FRAMES = 2
 # A program that leaves more objects than this is not searched for those with finalizers.
 _MOST_BLOCKS = 20_000
+_PLAIN_KINDS = {tuple, list, dict, set, type(print), types.FunctionType, SourceFileLoader}
 
 _libc = ctypes.PyDLL(None)
 _syscall, _prctl, _fflush = _libc.syscall, _libc.prctl, _libc.fflush
@@ -45,11 +46,12 @@ _fix_filename = sys.modules["_imp"]._fix_co_filename
 _channel = _socket.socket(fileno=1)
 _own_module = sys.modules["__main__"]
 _main = types.ModuleType("__main__")
+_tid = ctypes.POINTER(ctypes.c_int)()
 _blocks = 0
 
 
 def _prepare() -> None:
-    global _blocks
+    del os.environ["LD_BIND_NOW"]  # The launcher set it, so that no fork has to link anything.
     for name in _PRELOADED.split():
         __import__(name)
     vars(_main).update({} if sys.version_info >= (3, 14) else {"__annotations__": {}})
@@ -66,24 +68,37 @@ def _prepare() -> None:
 
     setrecursionlimit(get_limit())
     vars(sys).update(getrecursionlimit=getrecursionlimit, setrecursionlimit=setrecursionlimit)
-    gc.collect()
-    gc.freeze()
-    _blocks = sys.getallocatedblocks()
+
+
+def _rehearse() -> None:
+    """Python sets much up at its first use, and a fork pays for every page that it changes."""
+    with open(os.devnull, "r+") as file:
+        print(file.readline().split(), int("1"), file=file, flush=True)
+    memoryview(bytes(_channel.fileno() * 4)).cast("i").tolist()
+    SourceFileLoader("", "".replace("a", "").rpartition("/")[0])
+    sys.modules["random"].seed()
+
+
+def _announce() -> None:
+    loaded = {name.partition(".")[0] for name in sys.modules.keys() - _LOADED_AT_START}
+    os.write(1, " ".join(["loaded", *loaded]).encode())
 
 
 def _serve() -> None:
     """Returns only in a fork."""
-    tid = ctypes.POINTER(ctypes.c_int)()
-    _prctl(_PR_GET_TID_ADDRESS, ctypes.byref(tid), 0, 0, 0)
-    if tid[0] != os.getpid() or _thread._count():
+    global _blocks
+    _prctl(_PR_GET_TID_ADDRESS, ctypes.byref(_tid), 0, 0, 0)
+    if _tid[0] != os.getpid() or _thread._count():
         sys.exit("this interpreter cannot be forked")
     _prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
-    loaded = {name.partition(".")[0] for name in sys.modules.keys() - _LOADED_AT_START}
-    os.write(1, " ".join(["loaded", *loaded]).encode())
+    _announce()
+    gc.collect()
+    gc.freeze()
+    _blocks = sys.getallocatedblocks()
     ctypes.pythonapi.PyOS_BeforeFork()
     while os.read(2, 1):
         # The two architectures want the address in different places, and ignore the other.
-        if (pid := _syscall(_SYS_CLONE, _CLONE_FLAGS, None, None, tid, tid)) == 0:
+        if (pid := _syscall(_SYS_CLONE, _CLONE_FLAGS, None, None, _tid, _tid)) == 0:
             return
         os.write(1, b"%d" % pid)
     os._exit(0)
@@ -149,8 +164,9 @@ def _end_quickly(status: int) -> None:
     atexit._run_exitfuncs()
     if sys.getallocatedblocks() > _blocks + _MOST_BLOCKS:
         return
-    if any(hasattr(kind, "__del__") for kind in set(map(type, gc.get_objects()))):
-        return
+    for kind in set(map(type, gc.get_objects())) - _PLAIN_KINDS:
+        if hasattr(kind, "__del__"):
+            return
     if (sys.stdout, sys.stderr) == (sys.__stdout__, sys.__stderr__):
         sys.stdout.flush()
         sys.stderr.flush()
@@ -159,6 +175,7 @@ def _end_quickly(status: int) -> None:
 
 
 _prepare()
+_rehearse()
 _serve()
 try:
     _status = _run(_become_program())

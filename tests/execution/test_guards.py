@@ -95,8 +95,12 @@ os.setxattr(sys.argv[1], "user.note", b"x")
 fcntl.ioctl(os.open(sys.argv[1], os.O_RDONLY), 0x40086602, (0x80040).to_bytes(8, "little"))
 os.unlink(sys.argv[1])
 """
-    run = python(PRELUDE, guarded).run([attempts.encode()], files={"answer": file})
-    assert (run.exit_code, file.stat().st_ctime_ns) == (0, before.st_ctime_ns)
+    warm, given = python(PRELUDE, guarded), [f"assert open(sys.argv[1]).read(){attempts}".encode()]
+    (own := tmp_path / "own").mkdir()
+    for program in (warm, Executable((warm.words[0], "-c", PRELUDE), own, guarded)):
+        run = program.run(given, files={"answer": file})
+        assert run.output.startswith(b"assert open")
+        assert (run.exit_code, file.stat().st_ctime_ns) == (0, before.st_ctime_ns)
 
 
 def test_code_cannot_use_a_file_in_the_machines_shared_memory(refuses):
