@@ -41,7 +41,8 @@ def submit(
     cases_per_task = job.spec["options"].get("cases_per_task")
     upload = Upload(database, job._replace(fixed_tasks=cases_per_task is not None))
     fingerprint = _Fingerprint(job, cases_per_task)
-    if job.idempotency_key is not None:
+    # A judging's cases only list its tests, whose digest is the job's version.
+    if job.idempotency_key is not None and job.kind != "judge":
         batches, files = fingerprint.watch(batches), fingerprint.watch_files(files)
     pieces = chain(stored_pieces(split(batches, cases_per_task, grouped=grouped)), files)
     try:

@@ -55,10 +55,12 @@ def steady(shown):
     return {**shown, "job": job}
 
 
-def assert_reads_as_released(released, printed=samples.printed):
+def assert_reads_as_released(released, printed=samples.printed, but=()):
     jobs = {job["id"]: job for job in samples.job_records()}
     assert list(jobs) == [shown["job"]["id"] for shown in reversed(released.values())]
     for label, then in released.items():
+        if label in but:
+            continue
         now = cut_to(then, printed(jobs[then["job"]["id"]]))
         assert steady(now) == steady(then), label
 

@@ -1,5 +1,6 @@
 """Scores and feedback of cases, secret tests, and specs that keep their options together."""
 
+import hashlib
 import re
 from typing import Any
 
@@ -27,6 +28,7 @@ _RESTART = [
 _jobs = sa.table(
     "jobs",
     *map(sa.column, ("key", "kind", "problem", "version", "fingerprint")),
+    *map(sa.column, ("name", "time_limit", "memory_limit", "webhook")),
     sa.column("spec", sa.JSON),
 )
 
@@ -47,7 +49,9 @@ def _move_jobs() -> None:
     some = sa.select(_jobs).order_by(_jobs.c.key).limit(_ROWS_PER_STEP)
     change = sa.update(_jobs).where(_jobs.c.key == sa.bindparam("job"))
     while rows := connection.execute(some.where(_jobs.c.key > after)).all():
-        moved = [{"job": job.key, "spec": _spec(job), "fingerprint": _salted(job)} for job in rows]
+        moved = [
+            {"job": job.key, "spec": _spec(job), "fingerprint": _fingerprint(job)} for job in rows
+        ]
         connection.execute(change, moved)
         after = rows[-1].key
 
@@ -86,25 +90,25 @@ def _spec(job: Any) -> dict[str, Any]:
     return {**spec, "options": given}
 
 
-def _salted(job: Any) -> Any:
-    """A fingerprint of 0002 covers its spec as it was then written, which is kept as its salt."""
+def _fingerprint(job: Any) -> Any:
+    """One of 0002 covers the spec as it was then written, so that text is kept as its salt.
+
+    A judging's covers only its columns from now on, and is made anew.
+    """
     if job.fingerprint is None or "spec_version" not in job.spec:
         return job.fingerprint
-    left_out = () if job.kind == "judge" else ("problem", "format", "cost", "cases_per_task")
+    if job.kind == "judge":
+        terms = [job.problem, job.version, job.name, job.time_limit, job.memory_limit, None]
+        text = ascii(terms + [job.webhook] * bool(job.webhook)).encode()
+        return hashlib.sha256(2 * hashlib.sha256().digest() + text).hexdigest()
     spec = {
-        name: _as_written(name, value) for name, value in job.spec.items() if name not in left_out
+        # JSON has turned the tuple into a list.
+        name: {**value, "needs": ()} if name in ("solver", "program", "checker") else value
+        for name, value in job.spec.items()
+        if name not in ("problem", "format", "cost", "cases_per_task")
     }
     is_plain = spec == {"spec_version": 1, "kind": "solve", "rules": {}}
     return job.fingerprint if is_plain else f"{job.fingerprint} {spec!a}"
-
-
-def _as_written(name: str, value: Any) -> Any:
-    """With the tuples that JSON turned into lists."""
-    if name == "validators":
-        return tuple(_as_written("program", each) for each in value)
-    if name in ("problem", "solver", "program", "checker"):
-        return {**value, "needs": tuple(value["needs"])}
-    return value
 
 
 def _mark_published_jobs() -> None:
