@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from casemill import errors
-from casemill_core.errors import FileError, FileTooLargeError, SourceError
-from casemill_core.options import OptionError
+from casemill_core.errors import FileError, FileTooLargeError, OptionError, SourceError
 from db.errors import BadUrlError, JobGoneError, KeyTakenError, StoreError, UnreachableError
 from solvers.errors import InputError, InputTooLargeError, ProblemError, SolversError
 

@@ -1,4 +1,4 @@
-"""Why files were refused.
+"""Why files or options were refused.
 
 The client reads files inside programs that may have a `solvers` module of their own, so the modules
 that it uses raise these errors and not those of `solvers`.
@@ -7,6 +7,12 @@ that it uses raise these errors and not those of `solvers`.
 
 class CoreError(Exception):
     """The message is written for the user."""
+
+
+class OptionError(CoreError):
+    def __init__(self, name: str, fault: str) -> None:
+        super().__init__(f"{name}: {fault}")
+        self.fault = fault
 
 
 class SourceError(CoreError):

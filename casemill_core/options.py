@@ -1,7 +1,7 @@
 """All that a user can choose for a job.
 
 Flags, HTTP parameters, the client's keywords and the stored spec take their names, types, bounds
-and help from the fields of `Options`. It imports only the standard library, for the client's sake.
+and help from the fields of `Options`. The client uses it, so it imports no `solvers`.
 """
 
 import operator
@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple, Self, get_args
+
+from casemill_core.errors import OptionError
 
 Kind = Literal["solve", "check", "judge", "eval"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -26,12 +28,6 @@ _MEGABYTES = {"gt": 0, "le": 2**30}
 _BOUND_WORDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
 _TYPE_WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 _COMPARED: tuple[Kind, ...] = ("check", "judge", "eval")
-
-
-class OptionError(ValueError):
-    def __init__(self, name: str, fault: str) -> None:
-        super().__init__(f"{name}: {fault}")
-        self.name, self.fault = name, fault
 
 
 class Option(NamedTuple):

@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from casemill_core.options import OptionError, Options
+from casemill_core.errors import OptionError
+from casemill_core.options import Options
 from worker.spec import Spec
 
 

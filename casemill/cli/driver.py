@@ -147,7 +147,7 @@ class Driver(ExitStack):
         from casemill.cli.own_workers import own_workers
 
         workers = self.enter_context(own_workers(self.store.settings, needs, self._concurrency))
-        self.store.own_workers = workers
+        self._local.own_workers = workers
         for code in needs.built_first:
             code.build()
         yield

@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from casemill_core.options import OPTIONS, Kind, OptionError, Options, names_for
+from casemill_core.errors import OptionError
+from casemill_core.options import OPTIONS, Kind, Options, names_for
 
 Command = Callable[..., Any]
 

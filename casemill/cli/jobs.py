@@ -131,7 +131,7 @@ def _case_row(case: CaseRecord) -> tuple[object, ...]:
     return (
         *(
             case["case"],
-            case.get("file") or case.get("problem") or case["line"],
+            case["file"] or case.get("problem") or case["line"],
             case["verdict"] or case["state"],
         ),
         *(_time(case), case["attempts"], case["worker"]),

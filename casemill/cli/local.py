@@ -32,6 +32,7 @@ _POLL_SECONDS = 0.03
 class LocalBackend(Service):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
+        #: Those that this command has started, which are told of each job that it submits.
         self.own_workers: EmbeddedWorkers | None = None
         self._chosen: dict[str, Problem] = {}
 

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from casemill_core.bundles import Bundle
     from casemill_core.execution.program import SourceCode
     from casemill_core.options import Options
-    from worker.supervisor import EmbeddedWorkers
 
 _SILENCE_SECONDS = 60
 # Commands that wait do their own retrying, and say so. An upload has nobody else to do it.
@@ -26,11 +25,12 @@ _UPLOAD_RETRIES = 3
 
 
 class RemoteBackend(Routes):
+    own_workers = None
+
     def __init__(self, settings: Settings) -> None:
         url = settings.server_url or ""
         super().__init__(Connection(url, settings.token, _SILENCE_SECONDS, retries=0))
         self.settings = settings
-        self.own_workers: EmbeddedWorkers | None = None
         #: By the digest of tests that were sent, the job that later ones name in their place.
         self._holders: dict[str, str] = {}
 

@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeAlias, cast
 from casemill.client.forms import JobForm
 from casemill.errors import BadInputError, UsageError
 from casemill_core.errors import CoreError, FileError
-from casemill_core.options import Kind, OptionError, Options, names_for
+from casemill_core.options import Kind, Options, names_for
 
 if TYPE_CHECKING:
     from casemill_core.bundles import Bundle
@@ -30,10 +30,8 @@ def options_for(kind: Kind, given: Mapping[str, Any]) -> Options:
     """Raises TypeError for a keyword that this kind of job does not take."""
     if unknown := given.keys() - names_for(kind, "http"):
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    try:
+    with _public_errors():
         return Options(**given)
-    except OptionError as error:
-        raise UsageError(str(error)) from None
 
 
 def _opened(file: File) -> AbstractContextManager[IO[bytes]]:
