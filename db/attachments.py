@@ -5,13 +5,20 @@ from enum import StrEnum
 from itertools import islice
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from db.database import Database
 from db.errors import JobGoneError
 from db.schema import attachments
 
 PART_BYTES = 1 << 20
+
+_ADD = insert(attachments)
+_PART = (
+    select(attachments.c.data)
+    .where(*(column == bindparam(column.name) for column in attachments.primary_key))
+    .execution_options(binary=True)
+)
 
 
 class Attachment(StrEnum):
@@ -45,7 +52,7 @@ def parts_of(name: Attachment, chunks: Iterable[bytes]) -> Iterator[Part]:
 
 def add(connection: Connection, job: int, parts: Sequence[Part]) -> None:
     if parts:
-        connection.execute(insert(attachments), [{"job": job, **each._asdict()} for each in parts])
+        connection.execute(_ADD, [{"job": job, **each._asdict()} for each in parts])
 
 
 def remove(connection: Connection, job: int, name: Attachment) -> None:
@@ -56,11 +63,10 @@ def remove(connection: Connection, job: int, name: Attachment) -> None:
 
 def read(database: Database, job: int, name: Attachment, number: int = 0) -> Iterator[bytes]:
     """From this part on, with no connection held between. Raises JobGoneError for a lost one."""
-    query = select(attachments.c.data).where(attachments.c.job == job, attachments.c.name == name)
     size = PART_BYTES
     while size == PART_BYTES:
         with database.reading() as connection:
-            data = connection.scalar(query.where(attachments.c.part == number))
+            data = connection.scalar(_PART, {"job": job, "name": name, "part": number})
         if data is None:
             raise JobGoneError
         yield data

@@ -3,11 +3,11 @@
 An answer may have megabytes, so every read is bounded by bytes as well as by cases.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, func, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
 
 from db import case_blocks, pending_cases
 from db.case_blocks import CaseBlock
@@ -63,6 +63,12 @@ _ROWS_PER_READ = 5000
 # What Python needs for a short text, beyond its characters.
 _BYTES_PER_ENTRY = 60
 _LAST_CASE = 2**31 - 1 - case_blocks.MOST_CASES
+_IN_RANGE = (
+    select(cases.c.number, cases.c.line, *columns(cases, _OWN))
+    .where(cases.c.job == bindparam("job"))
+    .where(cases.c.number.between(bindparam("first"), bindparam("last")))
+    .order_by(cases.c.number)
+)
 
 
 def in_order(
@@ -175,8 +181,10 @@ def of_range(
 ) -> tuple[list[Case], list[CaseBlock]]:
     """The rows in this range, whatever their size, and the blocks that reach into it."""
     with database.reading() as connection:
-        rows = _of_rows(connection, job, cases.c.number.between(first, last), None)
-        return sorted(rows), list(case_blocks.from_case(connection, job, first, last))
+        rows = _as_cases(connection.execute(_IN_RANGE, {"job": job, "first": first, "last": last}))
+        if len(rows) > last - first:
+            return rows, []
+        return rows, list(case_blocks.from_case(connection, job, first, last))
 
 
 def ended_numbers(database: Database, job: int, first: int, last: int) -> list[int]:
@@ -240,7 +248,11 @@ def _of_rows(
         for name, column in zip(_OWN, columns(cases, _OWN), strict=True)
     ]
     query = select(cases.c.number, cases.c.line, *fields).where(cases.c.job == job, which)
-    return [Case(n, line, 0, None, None, *rest) for n, line, *rest in connection.execute(query)]
+    return _as_cases(connection.execute(query))
+
+
+def _as_cases(rows: Iterable[Sequence[Any]]) -> list[Case]:
+    return [Case(number, line, 0, None, None, *rest) for number, line, *rest in rows]
 
 
 def _loaded(

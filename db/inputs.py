@@ -31,6 +31,12 @@ def query(job: ColumnElement[int], case: ColumnElement[int]) -> Select[*tuple[An
 
 
 _HOLDING = query(bindparam("job"), bindparam("case")).execution_options(binary=True)
+_ADD = insert(inputs)
+_RANGES = (
+    select(inputs.c.first_case, inputs.c.last_case)
+    .where(inputs.c.job == bindparam("job"), inputs.c.last_case > bindparam("after"))
+    .order_by(inputs.c.first_case)
+)
 _LINES = _HOLDING.with_only_columns(inputs.c.first_case, inputs.c.lines)
 
 
@@ -54,15 +60,11 @@ def ranges(
     connection: Connection, job: int, after: int = 0, limit: int | None = None
 ) -> list[tuple[int, int]]:
     """The first and last case of each input that holds a case past `after`."""
-    query = (
-        select(inputs.c.first_case, inputs.c.last_case)
-        .where(inputs.c.job == job, inputs.c.last_case > after)
-        .order_by(inputs.c.first_case)
-        .limit(limit)
-    )
-    return [(first, last) for first, last in connection.execute(query)]
+    query = _RANGES if limit is None else _RANGES.limit(limit)
+    rows = connection.execute(query, {"job": job, "after": after})
+    return [(first, last) for first, last in rows]
 
 
 def add(connection: Connection, job: int, pieces: Sequence[StoredBatch]) -> None:
     if pieces:
-        connection.execute(insert(inputs), [{"job": job, **each._asdict()} for each in pieces])
+        connection.execute(_ADD, [{"job": job, **each._asdict()} for each in pieces])

@@ -64,6 +64,8 @@ class Backlog(NamedTuple):
     oldest_seconds: float
 
 
+_Query = Select[*tuple[Any, ...]]
+
 _IDS_PER_QUERY = 1000
 # NOT IN, because SQLite would answer IN from the index of states, and so read every job.
 _HIDDEN = is_in(jobs.c.state, *(state for state in JobState if state not in VISIBLE))
@@ -76,14 +78,15 @@ _BACKLOG = select(
     NOW - func.min(jobs.c.queued_at),
 ).where(is_in(jobs.c.state, *ACTIVE), ~TRANSIENT)
 _VISIBLE = select(*columns(jobs, JobRow._fields[:-1]), NOW).where(~_HIDDEN, ~TRANSIENT)
+_WITH_IDS = _VISIBLE.where(jobs.c.id.in_(bindparam("ids", expanding=True)))
+# A range instead of LIKE: it uses the index, and no character of the prefix is special.
+_IN_RANGE = _VISIBLE.where(jobs.c.id.between(bindparam("first"), bindparam("last")))
+_IN_RANGE = _IN_RANGE.order_by(jobs.c.id).limit(5)
 
 
-def starting_with(
-    database: Database, prefix: str, owner: str | None, limit: int = 5
-) -> list[JobRow]:
-    # A range instead of LIKE: it uses the index, and no character of the prefix is special.
-    in_range = jobs.c.id >= prefix, jobs.c.id <= prefix + "f" * 32
-    found = _fetch(database, _visible(owner).where(*in_range).order_by(jobs.c.id).limit(limit))
+def starting_with(database: Database, prefix: str, owner: str | None) -> list[JobRow]:
+    span = {"first": prefix, "last": prefix + "f" * 32}
+    found = _fetch(database, _owned(_IN_RANGE, owner), span)
     return [job for job in found if job.id.startswith(prefix)]
 
 
@@ -92,10 +95,8 @@ def is_visible(database: Database, job: int) -> bool:
 
 
 def with_ids(database: Database, ids: Collection[str], owner: str | None = None) -> list[JobRow]:
-    query = _visible(owner)
-    return [
-        job for some in _groups(ids) for job in _fetch(database, query.where(jobs.c.id.in_(some)))
-    ]
+    query = _owned(_WITH_IDS, owner)
+    return [job for some in _groups(ids) for job in _fetch(database, query, {"ids": some})]
 
 
 def unfinished(database: Database, ids: Collection[str]) -> set[str]:
@@ -118,7 +119,7 @@ def newest(
     owner: str | None,
     ids: Collection[str] | None = None,
 ) -> list[JobRow]:
-    query = _visible(owner).order_by(jobs.c.key.desc()).limit(limit)
+    query = _owned(_VISIBLE, owner).order_by(jobs.c.key.desc()).limit(limit)
     if state is not None:
         query = query.where(jobs.c.state == state)
     if ids is not None:
@@ -133,7 +134,7 @@ def on_tests(
 ) -> list[JobRow]:
     """The judgings whose tests are this bundle, newest first."""
     holders = select(job_bundles.c.job).where(job_bundles.c.bundle == tests)
-    query = _visible(owner).where(jobs.c.key.in_(holders), jobs.c.version == tests)
+    query = _owned(_VISIBLE, owner).where(jobs.c.key.in_(holders), jobs.c.version == tests)
     if before is not None:
         query = query.where(jobs.c.key < before)
     query = query.where(jobs.c.kind == "judge").order_by(jobs.c.key.desc())
@@ -143,13 +144,13 @@ def on_tests(
 def on_problem(database: Database, name: str, owner: str | None) -> list[JobRow]:
     """The judgings that count in a published problem's standings, oldest first."""
     counts = jobs.c.edition.is_not(None), jobs.c.kind == "judge", jobs.c.owner.is_not(None)
-    query = _visible(owner).where(jobs.c.problem == name, *counts)
+    query = _owned(_VISIBLE, owner).where(jobs.c.problem == name, *counts)
     return _fetch(database, query.order_by(jobs.c.key))
 
 
 def backlog(database: Database, owner: str | None = None) -> Backlog:
     """The jobs that have not ended, their cases that have not, and the longest wait."""
-    query = _BACKLOG if owner is None else _BACKLOG.where(jobs.c.owner == owner)
+    query = _owned(_BACKLOG, owner)
     with database.reading() as connection:
         count, pending, age = connection.execute(query).one()
     return Backlog(count, int(pending or 0), max(0.0, age or 0.0))
@@ -194,10 +195,12 @@ def _groups(ids: Collection[str]) -> list[list[str]]:
     return [listed[at : at + _IDS_PER_QUERY] for at in range(0, len(listed), _IDS_PER_QUERY)]
 
 
-def _visible(owner: str | None) -> Select[*tuple[object, ...]]:
-    return _VISIBLE if owner is None else _VISIBLE.where(jobs.c.owner == owner)
+def _owned(query: _Query, owner: str | None) -> _Query:
+    return query if owner is None else query.where(jobs.c.owner == owner)
 
 
-def _fetch(database: Database, query: Select[*tuple[object, ...]]) -> list[JobRow]:
+def _fetch(
+    database: Database, query: _Query, values: Mapping[str, object] | None = None
+) -> list[JobRow]:
     with database.reading() as connection:
-        return list(map(JobRow._make, connection.execute(query)))
+        return list(map(JobRow._make, connection.execute(query, values)))

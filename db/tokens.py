@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import delete, exc, insert, select
+from sqlalchemy import bindparam, delete, exc, insert, select
 
 from db.database import Database
 from db.expressions import NOW, columns
@@ -18,6 +18,7 @@ class StoredToken(NamedTuple):
 
 
 _COLUMNS = columns(tokens, StoredToken._fields)
+_WITH_HASHES = select(*_COLUMNS).where(tokens.c.hash.in_(bindparam("hashes", expanding=True)))
 
 
 def add(database: Database, name: str, token_hash: str, *, admin: bool) -> StoredToken | None:
@@ -31,9 +32,10 @@ def add(database: Database, name: str, token_hash: str, *, admin: bool) -> Store
 
 
 def with_hashes(database: Database, hashes: Collection[str]) -> list[StoredToken]:
-    query = select(*_COLUMNS).where(tokens.c.hash.in_(hashes))
     with database.reading() as connection:
-        return list(map(StoredToken._make, connection.execute(query)))
+        return list(
+            map(StoredToken._make, connection.execute(_WITH_HASHES, {"hashes": list(hashes)}))
+        )
 
 
 def by_name(database: Database) -> list[StoredToken]:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from worker.options import ReadySandbox
 
 # Each one that is kept holds its folder in the cache.
-_UPLOADS_KEPT = 32
+_KEPT = 32
 
 
 class Catalog:
@@ -49,8 +49,8 @@ class Catalog:
         self._problems = {(problem.name, problem.version): problem for problem in problems}
         self._code = {each.digest: each for each in code}
         self._ready = sandbox
-        self._uploaded_pack = lru_cache(_UPLOADS_KEPT)(self._fetch_pack)
-        self._uploaded_program = lru_cache(_UPLOADS_KEPT)(self._fetch_program)
+        self._uploaded_pack = lru_cache(_KEPT)(self._fetch_pack)
+        self._built = lru_cache(_KEPT)(self._build)
 
     def can_run(self, spec: Spec) -> bool:
         lacking = [ref for ref in spec.programs if ref.digest not in self._code]
@@ -63,18 +63,22 @@ class Catalog:
 
     def program(self, ref: CodeRef) -> Executable:
         """Built, or taken from the cache of builds. Raises BuildError."""
-        if ref.digest in self._code:
-            return self._code[ref.digest].build()
-        return self._uploaded_program(ref)
+        return self._built(ref)
 
     def sandbox(self, ref: CodeRef) -> Sandbox:
         """Where the code is run. Raises BuildError."""
         return self.program(ref).sandbox if ref.digest in self._code else self._stored(ref)[1]
 
-    def forget_uploads(self) -> None:
-        """Let go of their folders, unless a job still uses them. From any thread."""
+    def isolated_sandbox(self, name: str) -> Sandbox:
+        """The only one for code from the database, here called `name`. Raises BuildError."""
+        if self._ready is None:
+            raise BuildError(printable(f"this worker may not run {name}"))
+        return self._ready.sandbox
+
+    def release_folders(self) -> None:
+        """Let go of the code that is kept ready, unless a job still uses it. From any thread."""
         self._uploaded_pack.cache_clear()
-        self._uploaded_program.cache_clear()
+        self._built.cache_clear()
 
     def _installed(self, ref: CodeRef) -> Problem | None:
         if not ref.digest and ref.name in builtin_names():
@@ -86,9 +90,9 @@ class Catalog:
 
     def _stored(self, ref: CodeRef) -> tuple[str, Sandbox]:
         """The code's bundle, and the only sandbox that it may be given to."""
-        if ref.bundle is None or self._ready is None:
+        if ref.bundle is None:
             raise BuildError(printable(f"this worker may not run {ref.name}"))
-        return ref.bundle, self._ready.sandbox
+        return ref.bundle, self.isolated_sandbox(ref.name)
 
     def _fetch_pack(self, ref: CodeRef) -> Problem:
         from casemill_core.problems.packs.pack import Pack
@@ -102,7 +106,9 @@ class Catalog:
         weakref.finalize(pack, lambda: held.release())
         return pack
 
-    def _fetch_program(self, ref: CodeRef) -> Executable:
+    def _build(self, ref: CodeRef) -> Executable:
+        if ref.digest in self._code:
+            return self._code[ref.digest].build()
         bundle, sandbox = self._stored(ref)
         files: dict[str, bytes] = defaultdict(bytes)
         with _of_a_live_job():

@@ -31,6 +31,12 @@ class Countdown(NamedTuple):
     seconds: float | None
 
 
+class Storing(NamedTuple):
+    """The task's work is over. Its job may now end or go, which is no reason to kill the child."""
+
+    pid: int
+
+
 class Ended(NamedTuple):
     pid: int
     stored: Stored
@@ -54,7 +60,7 @@ class Trouble(NamedTuple):
     message: str
 
 
-Event = Claimed | Countdown | Ended | Finished | Crashed | Trouble
+Event = Claimed | Countdown | Storing | Ended | Finished | Crashed | Trouble
 
 
 _MOST_BYTES = 1 << 16

@@ -72,7 +72,7 @@ class KeptJobs:
                 old = [key for key, kept in self._idle.items() if kept.used_at < before]
                 for key in old:
                     self._idle.pop(key).job.close()
-            self._catalog.forget_uploads()
+            self._catalog.release_folders()
             if old:
                 # A folder is held until the last object that names it is gone.
                 gc.collect()

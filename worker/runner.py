@@ -23,7 +23,7 @@ from solvers.errors import SolversError
 from worker import failure_policy
 from worker.batches import unpacked
 from worker.catalog import Catalog
-from worker.events import Claimed, Ended, Events, Finished, Trouble
+from worker.events import Claimed, Ended, Events, Finished, Storing, Trouble
 from worker.kept_jobs import KeptJobs
 from worker.logs import log, place
 from worker.stages import cases, of_kind
@@ -115,6 +115,7 @@ class TaskRunner:
     def _store(
         self, claimed: Claimed, store: Callable[[Database, *Arguments], Stored], *given: *Arguments
     ) -> Stored:
+        self._events.send(Storing(claimed.pid))
         stored = self._with_retries(lambda: store(self._database, *given))
         if stored.lost:
             log.warning("the lease was lost, so this result is dropped", extra=place(claimed))

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from db.tasks import Lease
-from worker.events import Claimed, Countdown, Crashed, Ended, Event, Events, Finished
+from worker.events import Claimed, Countdown, Crashed, Ended, Event, Events, Finished, Storing
 
 _LOOK_SECONDS = 0.05
 # Waking for every event would take the interpreter from Celery twice a task.
@@ -41,6 +41,7 @@ class Slot:
     overrun_at: float | None = None
     release_at: float | None = None
     halted_at: float | None = None
+    is_storing: bool = False
 
 
 class Watchdog:
@@ -96,6 +97,8 @@ class Watchdog:
                 else:
                     slot.since = time.monotonic()
                     slot.overrun_at = slot.since + seconds
+            case Storing(pid) if pid in self._slots:
+                self._slots[pid].is_storing = True
             case Ended() | Finished():
                 self._slots.pop(event.pid, None)
             case Crashed(celery_id, cause):
@@ -105,7 +108,7 @@ class Watchdog:
         self._on_event(event)
 
     def _look_at(self, slot: Slot, now: float) -> None:
-        if slot.release_at is not None and now >= slot.release_at:
+        if slot.release_at is not None and now >= slot.release_at and not slot.is_storing:
             self._kill(slot, "released")
             return
         if now - slot.since < _GRACE_SECONDS:

@@ -38,6 +38,7 @@ class RunWaiter:
         self._runs = runs
         self._waiting: dict[str, _Waiting] = {}
         self._news = asyncio.Event()
+        self._ends_heard = 0
         self._polling: asyncio.Task[None] | None = None
         self._submitting = CapacityLimiter(_SUBMISSIONS_AT_ONCE)
         self._own_thread = CapacityLimiter(1)
@@ -55,19 +56,25 @@ class RunWaiter:
         Raises RunTimeoutError.
         """
         start_by = time.monotonic() + QUEUE_SECONDS
+        heard = self._ends_heard
         submit = partial(self._submit, request, caller, start_by)
         if (job_id := await to_thread.run_sync(submit, limiter=self._submitting)) is None:
             return None
         loop = asyncio.get_running_loop()
         if self._polling is None:
-            self._runs.on_any_end(partial(loop.call_soon_threadsafe, self._news.set))
+            self._runs.on_any_end(partial(loop.call_soon_threadsafe, self._hear))
             self._polling = asyncio.create_task(self._poll())
         waiting = _Waiting(loop.create_future(), start_by, start_by + seconds)
         self._waiting[job_id] = waiting
-        self._news.set()
+        if heard != self._ends_heard:  # Its own end may have been among them.
+            self._news.set()
         if (ending := await waiting.ending) == Ending():
             raise RunTimeoutError("no worker had room for this run in time; send it again")
         return ending
+
+    def _hear(self) -> None:
+        self._ends_heard += 1
+        self._news.set()
 
     def _submit(self, request: Mapping[str, Any], caller: Caller, start_by: float) -> str | None:
         if time.monotonic() >= start_by:
@@ -81,7 +88,7 @@ class RunWaiter:
         outage = Outage("waiting for runs of code")
         while True:
             with suppress(TimeoutError):
-                async with asyncio.timeout(_POLL_SECONDS if self._waiting else None):
+                async with asyncio.timeout(_POLL_SECONDS):
                     await self._news.wait()
             self._news.clear()
             if not (waiting := dict(self._waiting)):

@@ -1,7 +1,9 @@
 """Single runs of a program, each a transient job that its request waits for and takes away."""
 
 import json
+import math
 import re
+import time
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
@@ -17,11 +19,14 @@ from db.uploads import NewJob, Upload
 from worker.queues import SHARED, code_queue
 
 _LANGUAGE = re.compile(r"[\w+#.-]{1,64}", re.ASCII)
+_LOOK_SECONDS = 1
 
 
 class CodeRuns:
     def __init__(self, database: Database) -> None:
         self._database = database
+        #: When a live worker was last seen to have each language.
+        self._served_at: dict[str, float] = {}
 
     @public_errors()
     def submit(self, request: Mapping[str, Any], caller: Caller) -> str | None:
@@ -61,5 +66,9 @@ class CodeRuns:
     def _may_be_served(self, language: str) -> bool:
         if not _LANGUAGE.fullmatch(language):
             return False
+        if time.monotonic() - self._served_at.get(language, -math.inf) < _LOOK_SECONDS:
+            return True
         alive = workers.alive(self._database)
-        return not alive or any(each.sandbox and language in each.languages for each in alive)
+        served = {name for each in alive if each.sandbox for name in each.languages}
+        self._served_at = dict.fromkeys(served, time.monotonic())
+        return not alive or language in served

@@ -20,7 +20,6 @@ from db.stage_results import StageResult
 from db.tasks import Lease
 from solvers.errors import BuildError
 from solvers.limits import Limits
-from worker.spec import CodeRef
 from worker.stages.context import JobContext
 
 #: Of each stream, and of the fetched files.
@@ -49,8 +48,7 @@ def _build_and_run(job: JobContext, request: Mapping[str, Any]) -> dict[str, Any
     started = time.monotonic()
     try:
         code, limits = SourceCode(main, language.name, sources), Limits(request["compile_timeout"])
-        stored = CodeRef(main, "", language.name, bundle=code.digest)
-        program = build_source(code, job.catalog.sandbox(stored), limits)
+        program = build_source(code, job.catalog.isolated_sandbox("this code"), limits)
     except CompileError as error:
         if error.outcome:
             failed = _result(error.outcome, b"", error.messages.encode())
