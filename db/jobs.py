@@ -80,7 +80,7 @@ _BACKLOG = select(
 _VISIBLE = select(*columns(jobs, JobRow._fields[:-1]), NOW).where(~_HIDDEN, ~TRANSIENT)
 _WITH_IDS = _VISIBLE.where(jobs.c.id.in_(bindparam("ids", expanding=True)))
 # A range instead of LIKE: it uses the index, and no character of the prefix is special.
-_IN_RANGE = _VISIBLE.where(jobs.c.id.between(bindparam("first"), bindparam("last")))
+_IN_RANGE = _VISIBLE.where(jobs.c.id >= bindparam("first"), jobs.c.id <= bindparam("last"))
 _IN_RANGE = _IN_RANGE.order_by(jobs.c.id).limit(5)
 
 
