@@ -323,7 +323,7 @@ def test_a_member_sees_only_the_public_tests_of_a_data_set(school):
         assert "was never closed" in said
         assert ("expected 'shown'" in said) == (name == "contests")
         assert job.report()["pass@1"] == 0
-        assert MARK in school.teacher.job(job.id).output()
+        assert MARK in school.teacher.job(job.id).output().lower()
     for loose in ({"time_limit": 6}, {"tolerance": 0.5}, {"checker": ("c.py", "")}):
         with pytest.raises(ForbiddenError, match="the rules of contests are fixed"):
             member.eval("contests", [{"id": "p", "code": ""}], **loose)
