@@ -9,10 +9,11 @@ from pathlib import Path, PurePosixPath
 
 from casemill_core.execution.cache import HeldFolder, cached_folder, key_of
 from casemill_core.execution.executable import Executable, Outcome
+from casemill_core.execution.go_library import build_go
 from casemill_core.execution.java import java_classes
 from casemill_core.execution.languages import PLACEHOLDER, Language, language_named
 from casemill_core.execution.precompiled import Precompiled, precompiled
-from casemill_core.execution.python_scripts import compile_script, may_run_warm
+from casemill_core.execution.python_scripts import compiled, may_run_warm, script
 from casemill_core.execution.sandbox import Sandbox, Warm
 from casemill_core.execution.source_text import FOREIGN_BYTE, decoded, with_clean_comments
 from casemill_core.execution.sources import SourceFiles, is_source
@@ -46,15 +47,20 @@ class CompileError(BuildError):
         return "\n".join([printable(self.summary), *shown, *more])
 
 
-def build_source(code: SourceFiles, sandbox: Sandbox, limits: Limits = _BUILD_LIMITS) -> Executable:
-    """`limits` are the compiler's. Raises BuildError."""
+def build_source(
+    code: SourceFiles, sandbox: Sandbox, limits: Limits = _BUILD_LIMITS, *, checked: bool = True
+) -> Executable:
+    """`limits` are the compiler's. Raises BuildError.
+
+    Unless it is to be `checked`, a Python script may show a fault of syntax only when it is run.
+    """
     language = language_named(code.language)
     name, files, sources = code.name, code.files, code.sources
     if not sources:
         raise CompileError(f"{name} has no {language.title} source file")
     is_warm = may_run_warm(language, sandbox, files.values())
     if is_warm and len(files) == 1:
-        return _build_script(code, language, sandbox, limits)
+        return _build_script(code, language, sandbox, limits if checked else None)
     tools = {tool: find_tool(language, tool, sandbox) for tool in language.tools}
     main_class = ""
     renamed = {source: _buildable_name(source, language) for source in sources}
@@ -141,11 +147,14 @@ def build_copy(
 
 
 def _build_script(
-    code: SourceFiles, language: Language, sandbox: Sandbox, limits: Limits
+    code: SourceFiles, language: Language, sandbox: Sandbox, limits: Limits | None
 ) -> Executable:
     [(file, content)] = code.files.items()
     name, source = _buildable_name(file, language), _plain(code.name, file, content, language)
-    program, check = compile_script(language, sandbox, name, source, limits)
+    program = script(language, sandbox, name, source)
+    if limits is None:
+        return program
+    program, check = compiled(program, limits)
     if check.detail.error:
         summary = f"{code.name} does not compile: {language.run[0]} {check.detail.error}"
         raise CompileError(summary, as_text(check.stderr), check)
@@ -160,8 +169,12 @@ def _compile(
     limits: Limits,
 ) -> None:
     """Raises CompileError, with the words of the first try."""
-    first = build.given(*header.words) if header else build
-    run = first.run_build(limits, {"header": header.files} if header else None)
+    if header:
+        run = build.given(*header.words).run_build(limits, {"header": header.files})
+    elif build.sandbox.isolates and language.build[:2] == ("go", "build"):
+        run = build_go(build, limits)
+    else:
+        run = build.run_build(limits)
     if not run.detail.error:
         return
     said = as_text(run.output[:_KEPT_BYTES])

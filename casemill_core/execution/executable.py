@@ -118,7 +118,6 @@ class Executable:
                 limits=limits,
                 max_output=max_output,
                 max_stderr=max_stderr,
-                warm=self.warm,
                 stop=stop,
             )
         )
@@ -153,17 +152,18 @@ class Executable:
         )
         return run_paced(request, self._respond, self.history)
 
-    def run_build(self, limits: Limits, files: Files | None = None) -> Outcome:
+    def run_build(
+        self, limits: Limits, files: Files | None = None, arguments: Iterable[str] = ()
+    ) -> Outcome:
         """Run a build: what it writes in its folder stays, and `output` has both its streams."""
         build = Run(words=self.words, folder=self.folder, limits=limits, builds=True)
-        return self._run(replace(build, files=files or {}))
+        return self._run(replace(build, files=files or {}, arguments=tuple(arguments)))
 
     def _run(self, request: Run) -> Outcome:
         return Outcome.of(self._respond(request))
 
     def _respond(self, request: Run) -> Response:
-        if self.memory_words:
-            request = replace(request, memory_words=self.memory_words)
+        request = replace(request, memory_words=self.memory_words, warm=self.warm)
         response = self.sandbox.run(request)
         aborted = not response.reply.stop and response.reply.code == -signal.SIGABRT
         if aborted and self.memory_words and response.request.limits.memory_mb:

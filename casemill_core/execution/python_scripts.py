@@ -17,6 +17,7 @@ _COMPILE = """import marshal, sys
 sys.tracebacklimit = 0
 with open(sys.argv[1], "rb") as file: code = compile(file.read(), sys.argv[1], "exec")
 sys.stdout.buffer.write(marshal.dumps(code))"""
+_NO_FOLDER = Path(os.devnull)
 _MESSAGE_BYTES = 64 << 10
 _MOST_BYTECODE_BYTES = 1 << 30
 
@@ -27,16 +28,19 @@ def may_run_warm(language: Language, sandbox: Sandbox, files: Iterable[bytes]) -
     return is_offered and not any(b"collections.abc." in content for content in files)
 
 
-def compile_script(
-    language: Language, sandbox: Sandbox, name: str, source: bytes, limits: Limits
-) -> tuple[Executable, Outcome]:
-    """A program of one file, and the check of its syntax. It lives in memory, with no folder."""
-    python = _interpreter(language, sandbox)
-    script = f"./{name}" if name.startswith("-") else name
-    warm = Warm(sources=((name, source),))
-    check = Executable((python, "-c", _COMPILE, script), Path(os.devnull), sandbox, warm=warm)
+def script(language: Language, sandbox: Sandbox, name: str, source: bytes) -> Executable:
+    """A program of one file. It lives in memory, and has no folder."""
+    words = _interpreter(language, sandbox), f"./{name}" if name.startswith("-") else name
+    return Executable(words, _NO_FOLDER, sandbox, warm=Warm(sources=((name, source),)))
+
+
+def compiled(script: Executable, limits: Limits) -> tuple[Executable, Outcome]:
+    """The script with its bytecode, and the run that checked its syntax."""
+    assert script.warm
+    python, name = script.words
+    check = replace(script, words=(python, "-c", _COMPILE, name))
     run = check.run(limits=limits, max_output=_MOST_BYTECODE_BYTES, max_stderr=_MESSAGE_BYTES)
-    return replace(check, words=(python, script), warm=replace(warm, bytecode=run.output)), run
+    return replace(script, warm=Warm(script.warm.sources, run.output)), run
 
 
 @lru_cache(maxsize=4)

@@ -26,6 +26,8 @@ SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 #: Container images keep their application here, with its settings.
 APPLICATION_FOLDERS = (Path("/usr/src"), Path("/usr/local/src"))
+# It would start a thread for every core, and pass over the library of go_library.py.
+_FOR_GO = {"GOMAXPROCS": "4", "GODEBUG": "installgoroot=all"}
 
 
 class ScratchSandbox(ABC):
@@ -112,8 +114,8 @@ class ScratchSandbox(ABC):
 
     @cached_property
     def _environment(self) -> list[bytes]:
-        """All that code is told, but for its folder. Go would start a thread for every core."""
-        variables = {**self._variables, "USER": "sandbox", "LANG": "C.UTF-8", "GOMAXPROCS": "4"}
+        """All that code is told, but for its folder."""
+        variables = {**self._variables, "USER": "sandbox", "LANG": "C.UTF-8", **_FOR_GO}
         return [os.fsencode(f"{name}={value}") for name, value in variables.items()]
 
     def _keep_build(self, response: Response, work: Path) -> Response:

@@ -144,14 +144,16 @@ def _become_program() -> types.CodeType:
     return code
 
 
-def _run(code: types.CodeType) -> object:
+def _run() -> object:
     """Returns what the program would give to `sys.exit`."""
     try:
-        types.FunctionType(code, vars(_main))()
+        types.FunctionType(_become_program(), vars(_main))()
     except SystemExit as stop:
         return stop.code
     except Exception as error:
-        frames = error.__traceback__ and error.__traceback__.tb_next
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_globals is globals():
+            frames = frames.tb_next
         sys.excepthook(type(error), error.with_traceback(frames), frames)
         return 1
     return 0
@@ -178,7 +180,7 @@ _prepare()
 _rehearse()
 _serve()
 try:
-    _status = _run(_become_program())
+    _status = _run()
     try:
         if _status is None or isinstance(_status, int):
             _end_quickly(_status or 0)

@@ -6,9 +6,10 @@ from contextlib import closing
 import pytest
 
 from casemill_core.execution.bubblewrap import Bubblewrap, Ceilings
-from casemill_core.execution.builds import CompileError
+from casemill_core.execution.builds import CompileError, build_source
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.program import SourceCode
+from solvers.batch import Batch
 from solvers.limits import Limits
 
 READS = [
@@ -113,6 +114,20 @@ def test_one_file_is_checked_for_its_syntax_and_leaves_no_build(either):
     with pytest.raises(CompileError, match=r"(?s)a\.py does not compile.*line 2.*SyntaxError"):
         build(either, "\nprint(")
     assert build(either, "print(1)").holds is None
+
+
+def test_a_script_that_was_not_checked_fails_as_python_says(either):
+    code = SourceCode("a.py", "python", {"a.py": b"print("})
+    run = build_source(code, either, checked=False).run()
+    first, *_, last = run.detail.stderr.splitlines()
+    assert (run.exit_code, last[:11]) == (1, "SyntaxError")
+    assert first.endswith('a.py", line 1')
+
+
+def test_a_script_can_be_paced(bubblewrap):
+    program = build(bubblewrap, "for _ in range(2): print(input(), flush=True)")
+    paced = program.run_paced(b"", Batch.of(1, [(1, b"a\n"), (2, b"b\n")]), b"")
+    assert (paced.run.output, paced.reached) == (b"a\nb\n", 2)
 
 
 def test_limits_and_tracebacks_are_those_of_the_program(either):

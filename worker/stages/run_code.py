@@ -48,7 +48,8 @@ def _build_and_run(job: JobContext, request: Mapping[str, Any]) -> dict[str, Any
     started = time.monotonic()
     try:
         code, limits = SourceCode(main, language.name, sources), Limits(request["compile_timeout"])
-        program = build_source(code, job.catalog.isolated_sandbox("this code"), limits)
+        sandbox = job.catalog.isolated_sandbox("this code")
+        program = build_source(code, sandbox, limits, checked=False)
     except CompileError as error:
         if error.outcome:
             failed = _result(error.outcome, b"", error.messages.encode())
