@@ -22,6 +22,7 @@ CHECKER_STYLES = ("testlib", "kattis", "cms")
 #: What a program under test gets for a case or a test, unless a limit is given.
 PROGRAM_SECONDS = 10.0
 MOST_KEY_LENGTH = 255
+MOST_TIME_MARGIN = 10
 
 _SECONDS = {"gt": 0, "le": 1_000_000}
 _MEGABYTES = {"gt": 0, "le": 2**30}
@@ -147,6 +148,14 @@ class Options:
     )
     stop_early: bool = _option(
         bool, "Skip a program's tests after its first failure.", kinds=("judge",)
+    )
+    time_margin: float | None = _option(
+        float,
+        "Let a run go on for so many times its time limit, to see by how much it is too slow.",
+        "FACTOR",
+        kinds=("judge",),
+        bounds={"ge": 1, "le": MOST_TIME_MARGIN},
+        doors=("http",),
     )
     all_tests: bool = _option(bool, "Run a sample's tests past its first failure.", kinds=("eval",))
     k: tuple[int, ...] | None = _option(

@@ -66,6 +66,9 @@ class Spec:
     #: A Kattis package's tests are judged by its `validators`, or else by the default one.
     package: bool = False
     validators: tuple[CodeRef, ...] | None = None
+    #: How a test is run and scored, as `Procedure.from_data` takes it.
+    procedure: Mapping[str, Any] | None = None
+    group_grader: CodeRef | None = None
     #: Of an eval: the `layout`, and how many `problems` there are and were `attempted`. Its `tests`
     #: are the stored problems, and its `program` stands for all its samples.
     dataset: Mapping[str, Any] | None = None
@@ -77,7 +80,8 @@ class Spec:
         """The limits are the job's columns, which a retry can change."""
         limits = {"time_limit": time_limit, "memory_limit": memory_limit}
         values = {**data, "options": Options.stored({**data["options"], **limits})}
-        values |= {key: CodeRef.from_data(data[key]) for key in ("problem", *ROLES) if key in data}
+        code = ("problem", "group_grader", *ROLES)
+        values |= {key: CodeRef.from_data(data[key]) for key in code if key in data}
         if "validators" in data:
             values["validators"] = tuple(map(CodeRef.from_data, data["validators"]))
         return cls(**values)
@@ -101,7 +105,7 @@ class Spec:
     def programs(self) -> list[CodeRef]:
         """All of its code but the problem."""
         named = filter(None, (self.solver, self.program, self.checker, self.interactor))
-        return [*named, *(self.validators or ())]
+        return [*named, *(self.validators or ()), *filter(None, [self.group_grader])]
 
     @property
     def is_uploaded(self) -> bool:

@@ -41,9 +41,9 @@ def judge(
 ) -> ExitCode:
     """Run each program on each test file, and print their verdicts and times.
 
-    TESTS is a folder or zip of tests, a pack with tests, a Kattis package or a published name. A
-    PROGRAM is a source file or a command. With a package and no program, its submissions are run,
-    and each must get the verdict that its folder promises.
+    TESTS is a folder or zip of tests, a pack with tests, a Kattis or Polygon package, or a
+    published name. A PROGRAM is a source file or a command. A package with no program is checked:
+    its validators, its submissions against their promises, and its time limit.
 
     Each test is run whole, and gets 10 s by default. Outputs are compared by tokens.
     """
@@ -63,7 +63,7 @@ def judge(
         local=local,
         concurrency=concurrency,
     )
-    found, records = run_judging(given)
+    found, records, faults = run_judging(given)
     if form == "json":
         print_json(records)
     elif form == "csv":
@@ -74,4 +74,6 @@ def judge(
     else:
         width = shutil.get_terminal_size((100, 24)).columns
         print(*report_lines(given, found, records, width), sep="\n")
-    return ExitCode.OK if all(map(is_as_wanted, records)) else ExitCode.CASE_FAILED
+    for fault in faults:
+        note(fault)
+    return ExitCode.OK if all(map(is_as_wanted, records)) and not faults else ExitCode.CASE_FAILED

@@ -1,6 +1,6 @@
 """`judge --each`: a record for every entry, also for one that cannot be run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import cast
 
 from casemill_core.execution.program import SourceCode
@@ -12,17 +12,17 @@ from solvers.limits import NO_LIMITS
 
 
 def judge_each(
-    judge: Callable[[list[str]], list[JudgeRecord]],
+    judge: Callable[[Mapping[str, SourceCode]], list[JudgeRecord]],
     hand_ins: Sequence[HandIn],
     missing_tools: Callable[[SourceCode], str | None],
     tests: Sequence[Entry],
 ) -> list[JudgeRecord]:
     """`judge` takes entries by name. `tests` is empty where only a server knows them."""
     faults = {name: missing_tools(code) if code else fault for name, code, fault in hand_ins}
-    names = [name for name, fault in faults.items() if fault is None]
-    records = dict(zip(names, judge(names) if names else [], strict=True))
-    if names:
-        tests = [Entry(test["file"], None) for test in records[names[0]]["tests"]]
+    programs = {name: code for name, code, _ in hand_ins if code and faults[name] is None}
+    records = dict(zip(programs, judge(programs) if programs else [], strict=True))
+    if first := next(iter(records.values()), None):
+        tests = [Entry(test["file"], None) for test in first["tests"]]
     return [records.get(name) or _refused(name, fault, tests) for name, fault in faults.items()]
 
 

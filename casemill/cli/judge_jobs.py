@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 from casemill.cli.backend import Backend
 from casemill.cli.driver import Driver, starts_workers
 from casemill.cli.files import open_tree
 from casemill.cli.judge_each import judge_each
-from casemill.cli.judge_package import example_submissions, judge_all, missing_here
+from casemill.cli.judge_package import MissingTools, missing_here, try_submissions, try_validators
 from casemill.cli.programs import can_travel, users_code
 from casemill.cli.text import note
 from casemill.cli.waiting import with_retries
@@ -27,9 +27,8 @@ from casemill.service.requests import JobRequest
 from casemill.settings import Settings
 from casemill_core.execution.languages import language_named, language_of
 from casemill_core.execution.program import Program, SourceCode
-from casemill_core.options import Options
+from casemill_core.options import PROGRAM_SECONDS, Options
 from casemill_core.problems.hand_ins import read_hand_ins
-from casemill_core.problems.kattis.package import ExampleSubmission
 from casemill_core.problems.packs.pack import Pack
 from casemill_core.problems.registry import get_problem
 from casemill_core.problems.report import JudgeRecord
@@ -51,8 +50,15 @@ class JudgeArguments:
     concurrency: int | None
 
 
-def run_judging(given: JudgeArguments) -> tuple[ProblemTests | None, list[JudgeRecord]]:
-    """The tests, unless they are published on a server, and each program's report."""
+class Judging(NamedTuple):
+    #: None for tests that are published on a server.
+    tests: ProblemTests | None
+    records: list[JudgeRecord]
+    #: What is wrong with a package that was checked, beyond its submissions' records.
+    faults: Sequence[str] = ()
+
+
+def run_judging(given: JudgeArguments) -> Judging:
     settings, options = Settings.from_env(), given.options
     code = {word: _program(word, options.language, given.tests) for word in given.programs}
     code |= {word: users_code(f"--{role}", word) for role, word in given.judges.items()}
@@ -65,11 +71,11 @@ def run_judging(given: JudgeArguments) -> tuple[ProblemTests | None, list[JudgeR
         tests = _tests(driver.store, given.tests, has_checker=bool(judges))
         for remark in (told := tests.suite.remarks if tests else []):
             note(remark)
-        examples = [] if hand_ins else _examples(driver.store, tests, given, code, own=own)
-        programs = {**code, **{each.name: each.code for each in examples}}
-        programs |= {each.name: each.program for each in hand_ins if each.program}
+        if tests:
+            tests.suite.require_options({*judges, *tests.judges, *tests.rules, *options.given()})
+        checks_package = not (given.programs or given.each)
         # The submissions of a published package are stored code, like the rest of it.
-        local = [*judges, *["program"] * (not (examples and tests and tests.upload))]
+        local = [*judges, *["program"] * (not (checks_package and tests and tests.upload))]
         common = JobRequest(
             problem=None if tests else given.tests,
             tests=tests
@@ -79,14 +85,12 @@ def run_judging(given: JudgeArguments) -> tuple[ProblemTests | None, list[JudgeR
             private=own,
         )
 
-        def judge(names: Sequence[str], chosen: Options) -> list[JudgeRecord]:
+        def judge(programs: Mapping[str, Program], chosen: Options) -> list[JudgeRecord]:
             requests = [
                 replace(
-                    common,
-                    options=replace(chosen, name=name),
-                    code={"program": programs[name], **judges},
+                    common, options=replace(chosen, name=name), code={"program": each, **judges}
                 )
-                for name in names
+                for name, each in programs.items()
             ]
             jobs = driver.run(requests, own=own)
             for remark in dict.fromkeys(remark for job in jobs for remark in job["remarks"]):
@@ -94,37 +98,31 @@ def run_judging(given: JudgeArguments) -> tuple[ProblemTests | None, list[JudgeR
                     note(remark)
             return [_as_named_here(cast("JudgeRecord", r), tests) for r in driver.reports(jobs)]
 
+        def missing_tools() -> MissingTools:
+            return missing_here if own else _missing_on_workers(driver.store)
+
+        package = tests.suite.package if tests else None
+        if tests and not options.test_seconds:
+            options = replace(options, time_limit=tests.rules.get("time_limit"))
+        if checks_package:
+            if not (tests and package):
+                raise UsageError(f"give the programs to judge, as in `judge {given.tests} a.cpp`")
+            faults = try_validators(settings, tests, options, given.concurrency)
+            records, unrun = try_submissions(judge, package, options, missing_tools())
+            return Judging(tests, records, [*faults, *unrun])
+        if package and not (options.test_seconds or package.limits.seconds):
+            note(f"{given.tests} states no time limit, so a test gets {PROGRAM_SECONDS:g} s")
         if hand_ins:
-            missing = missing_here if own else _missing_on_workers(driver.store)
             entries = tests.suite.entries if tests else []
-            return tests, judge_each(partial(judge, chosen=options), hand_ins, missing, entries)
-        if tests is None:
-            return None, judge(given.programs, options)
-        names = given.programs or [each.name for each in examples]
-        return tests, judge_all(judge, tests, names, examples, options)
+            judge_some = partial(judge, chosen=options)
+            return Judging(tests, judge_each(judge_some, hand_ins, missing_tools(), entries))
+        for word in given.programs if own else ():
+            if isinstance(each := code[word], SourceCode) and (missing := missing_here(each)):
+                raise UsageError(f"{word}: {missing}; see `casemill languages`")
+        return Judging(tests, judge({word: code[word] for word in given.programs}, options))
 
 
-def _examples(
-    store: Backend,
-    tests: ProblemTests | None,
-    given: JudgeArguments,
-    code: Mapping[str, Program],
-    *,
-    own: bool,
-) -> list[ExampleSubmission]:
-    """A package's submissions, if no programs were given. Those that were must be able to run."""
-    for word in given.programs if own else ():
-        if isinstance(each := code[word], SourceCode) and (missing := missing_here(each)):
-            raise UsageError(f"{word}: {missing}; see `casemill languages`")
-    if given.programs:
-        return []
-    if tests is None:
-        raise UsageError(f"give the programs to judge on {given.tests}, or a package's folder")
-    missing_tools = missing_here if own else _missing_on_workers(store)
-    return example_submissions(tests, given.options.language, missing_tools)
-
-
-def _missing_on_workers(store: Backend) -> Callable[[SourceCode], str | None]:
+def _missing_on_workers(store: Backend) -> MissingTools:
     """With no worker alive nothing is known to be missing, and the jobs say what they wait for."""
     there = {each["name"] for each in with_retries(store.languages)}
     return lambda code: (

@@ -1,52 +1,41 @@
-"""Judging with a Kattis package: its submissions, their promises, and a time limit from them."""
+"""Checking a package: its validators, its submissions' promises, and its time limit."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
+from typing import TYPE_CHECKING, cast
 
 from casemill.cli.text import note
-from casemill.errors import BadProblemError, UsageError
+from casemill.errors import BadProblemError
+from casemill.service.intake import languages_of
 from casemill.service.problem_tests import ProblemTests
+from casemill.settings import Settings
 from casemill_core.execution.languages import language_named
 from casemill_core.execution.program import SourceCode
+from casemill_core.execution.trusted import TRUSTED
 from casemill_core.grading.result import Verdict
-from casemill_core.options import PROGRAM_SECONDS, Options
-from casemill_core.problems.kattis.groups import case_name
-from casemill_core.problems.kattis.metadata import Metadata
-from casemill_core.problems.kattis.package import ExampleSubmission
-from casemill_core.problems.kattis.promises import Promise
+from casemill_core.options import MOST_TIME_MARGIN, Options
+from casemill_core.problems.margins import fastest_to_fail, slowest_to_pass
+from casemill_core.problems.package import Package, TimeRule
+from casemill_core.problems.promises import ALL_TESTS, Promise
 from casemill_core.problems.report import JudgeRecord
-from casemill_core.problems.testsets.pairs import listing
+from casemill_core.problems.validation import validator_faults
+from worker.cores import usable_cores
+
+if TYPE_CHECKING:
+    from casemill_core.execution.sandbox import Sandbox
+    from casemill_core.execution.scratch_sandbox import ScratchSandbox
 
 # What the submissions that have to pass are given while the time limit is worked out.
 _MEASURING_SECONDS = 60
-_SECOND_CHANCE_FACTOR = 5
-_LISTED_SUBMISSIONS = 50
 
 #: Submits a job for each named program, and gives their records once all have ended.
-JudgeRound = Callable[[Sequence[str], Options], list[JudgeRecord]]
-
-
-def example_submissions(
-    tests: ProblemTests, language: str | None, missing_tools: Callable[[SourceCode], str | None]
-) -> list[ExampleSubmission]:
-    """Those for which `missing_tools` gives no reason to skip them. The others get a note."""
-    package = tests.suite.package
-    if package is None:
-        raise UsageError("give the programs to judge, as in `casemill judge tests/ a.cpp b.py`")
-    is_python = language and ".py" in language_named(language).endings
-    found, by_reason = package.submissions(language if is_python else None)
-    skipped = defaultdict(list, by_reason)
-    for each in found:
-        if missing := missing_tools(each.code):
-            skipped[missing].append(each.name)
-    for reason, names in skipped.items():
-        note(f"skipped, since {reason}: {listing(names, _LISTED_SUBMISSIONS)}")
-    if not (usable := [each for each in found if not missing_tools(each.code)]):
-        raise BadProblemError(f"{tests.name} has no submission that can be run; give a program")
-    return usable
+JudgeRound = Callable[[Mapping[str, SourceCode], Options], list[JudgeRecord]]
+#: Says why a program cannot be run, if it cannot.
+MissingTools = Callable[[SourceCode], str | None]
 
 
 def missing_here(code: SourceCode) -> str | None:
@@ -54,72 +43,104 @@ def missing_here(code: SourceCode) -> str | None:
     return None if language.installed else f"{language.title} is not installed"
 
 
-def judge_all(
-    judge: JudgeRound,
-    tests: ProblemTests,
-    submissions: Sequence[str],
-    examples: Sequence[ExampleSubmission],
-    options: Options,
-) -> list[JudgeRecord]:
-    """`examples` are the package's programs that `submissions` names, or else empty."""
-    package, promises = tests.suite.package, {each.name: each.promise for each in examples}
+def try_validators(
+    settings: Settings, tests: ProblemTests, options: Options, slots: int | None
+) -> list[str]:
+    """The faults. The validators run on this machine, wherever the submissions do."""
+    package, slots = tests.suite.package, slots or usable_cores()
+    assert package
+    code = [each.code for each in package.input_validators() if each.code]
+    code += package.validators().values() if package.output_probes() else ()
+    if not code or (options.no_sandbox and tests.upload is None):
+        return validator_faults(package, TRUSTED, slots)
+    from casemill.service.sandboxes import command_sandbox, confined_sandbox
 
-    def held_to_promises(some: Sequence[str], terms: Options) -> list[JudgeRecord]:
-        records = judge(some, terms) if some else []
-        for name, record in zip(some, records, strict=True):
-            if promise := promises.get(name):
-                verdicts = {case_name(test["file"]): test["verdict"] for test in record["tests"]}
-                record["expected_verdict"] = promise.verdict
-                record["broken_promise"] = promise.broken_by(verdicts)
-        return records
+    if tests.upload is None:
+        sandbox: Sandbox = confined_sandbox(settings, [tests.name])
+    else:
+        try:
+            needed = set().union(*map(languages_of, code))
+            sandbox = command_sandbox(settings, tests.name, needed).sandbox
+        except BadProblemError as error:
+            return [f"the validators were not tried: {error}"]
+    with closing(cast("ScratchSandbox", sandbox)):
+        return validator_faults(package, sandbox, slots)
 
-    if package and not (options.test_seconds or package.metadata.limits.seconds):
-        if any(_sets_the_limit(promise, package.metadata) for promise in promises.values()):
-            return _deriving_limit(
-                held_to_promises, package.metadata, submissions, promises, options
-            )
-        note(
-            f"{tests.name} states no time limit, so a test gets {PROGRAM_SECONDS:g} s; "
-            "give --time-limit for another"
+
+def try_submissions(
+    judge: JudgeRound, package: Package, options: Options, missing_tools: MissingTools
+) -> tuple[list[JudgeRecord], list[str]]:
+    """The records of those that can be run, and the faults that belong to no record."""
+    is_python = options.language and ".py" in language_named(options.language).endings
+    programs, promises, faults = {}, {}, []
+    for name, path, code, promise in package.examples():
+        if code and is_python and code.language == "python":
+            code = replace(code, language=str(options.language))
+        if missing := missing_tools(code) if code else "its language is not installed":
+            faults.append(f"{path}: was not run, since {missing}")
+        elif code:
+            programs[name], promises[name] = code, promise
+    if not programs:
+        reason = f"{package.tree.name} has no submission that can be run; give a program"
+        raise BadProblemError("\n".join([reason, *faults]))
+    if all(promise.verdict != Verdict.ACCEPTED for promise in promises.values()):
+        faults.append("no submission that was run promises to be accepted")
+    rule, records = package.time_rule, dict[str, JudgeRecord]()
+    margin = min(rule.upper_margin, MOST_TIME_MARGIN)
+
+    def run(names: Sequence[str], seconds: float) -> None:
+        chosen = replace(options, time_limit=seconds, file_time_limit=None, time_margin=margin)
+        found = judge({name: programs[name] for name in names}, chosen) if names else []
+        records.update(zip(names, found, strict=True))
+
+    def slowest() -> float:
+        runs = (slowest_to_pass(promises[name], each).seconds for name, each in records.items())
+        return max(runs, default=0)
+
+    if limit := (stated := options.test_seconds or package.limits.seconds):
+        run(list(programs), limit)
+    else:
+        first = [name for name, promise in promises.items() if _is_fast_throughout(promise)]
+        run(first, _MEASURING_SECONDS)
+        # One that has to be fast on some tests only can raise the limit for the rest.
+        while (needed := rule.limit_for(slowest())) > (limit or 0):
+            run([name for name in programs if name not in first], limit := needed)
+    assert limit
+    least, most = slowest() * rule.lower_margin, math.inf
+    for name, record in records.items():
+        slow = fastest_to_fail(promises[name], record, margin)
+        most = min(most, slow.seconds / margin)
+        record["expected_verdict"] = promises[name].verdict
+        record["broken_promise"] = promises[name].broken_by(record) or _thin_margin(
+            promises[name], record, rule if stated else replace(rule, lower_margin=1), limit
         )
-    return held_to_promises(submissions, options)
+    has_slow = any(promise.must_be_slow for promise in promises.values())
+    note(f"the time limit is {limit:g} s; {_range_in_words(least, most, limit, has_slow)}")
+    return [records[name] for name in programs], faults
 
 
-def _deriving_limit(
-    judge: JudgeRound,
-    metadata: Metadata,
-    submissions: Sequence[str],
-    promises: dict[str, Promise],
-    options: Options,
-) -> list[JudgeRecord]:
-    """Those that have to be fast enough go first, and the slowest of them sets the limit."""
-    records: dict[str, JudgeRecord] = {}
-
-    def run(some: list[str], seconds: float) -> None:
-        found = judge(some, replace(options, time_limit=seconds))
-        records.update(zip(some, found, strict=True))
-
-    run([e for e in submissions if _sets_the_limit(promises[e], metadata)], _MEASURING_SECONDS)
-    tests = (test for record in records.values() for test in record["tests"])
-    times = (test["seconds"] or 0 for test in tests if test["verdict"] != Verdict.TIME_LIMIT)
-    limit = metadata.time_rule.limit_for(slowest := max(times, default=0))
-    note(f"the time limit is {limit:g} s: the slowest run that has to pass took {slowest:.2f} s")
-    rest = [each for each in submissions if each not in records]
-    run(rest, limit)
-
-    # The limit comes from this machine, so it is no ground for calling the package wrong about
-    # a submission that was only slow to crash or to answer.
-    cut_short = [
-        each
-        for each in rest
-        if promises[each].must_be_fast and records[each]["verdict"] == Verdict.TIME_LIMIT
-    ]
-    if cut_short:
-        names, longer = listing(cut_short), limit * _SECOND_CHANCE_FACTOR
-        note(f"these passed that limit before they could fail, and get {longer:g} s: {names}")
-        run(cut_short, longer)
-    return [records[each] for each in submissions]
+def _is_fast_throughout(promise: Promise) -> bool:
+    return any(each.glob == ALL_TESTS for each in promise.must_be_fast)
 
 
-def _sets_the_limit(promise: Promise, metadata: Metadata) -> bool:
-    return promise.verdict == Verdict.ACCEPTED if metadata.legacy else promise.must_be_fast
+def _thin_margin(promise: Promise, record: JudgeRecord, rule: TimeRule, limit: float) -> str | None:
+    lower, upper = rule.lower_margin, min(rule.upper_margin, MOST_TIME_MARGIN)
+    seconds, test = slowest_to_pass(promise, record)
+    if seconds * lower > limit:
+        return f"took {seconds:.2f} s on {test}, but the time limit must be {lower:g} times that"
+    seconds, test = fastest_to_fail(promise, record, upper)
+    if seconds < limit * upper:
+        return f"took only {seconds:.2f} s on {test}, but must take {upper:g} times the time limit"
+    return None
+
+
+def _range_in_words(least: float, most: float, limit: float, has_slow: bool) -> str:
+    """Runs that were stopped show only that the range reaches `limit`."""
+    low = f"{math.ceil(least * 100) / 100:g} s"
+    if most < least:
+        return f"none would do, since it must be at least {low} and at most {most:.2f} s"
+    if most < math.inf:
+        return f"any from {low} to {math.floor(most * 100) / 100:g} s would do"
+    if has_slow and least <= limit:
+        return f"any from {low} to at least {limit:g} s would do"
+    return f"it must be at least {low}" if has_slow else f"any from {low} up would do"

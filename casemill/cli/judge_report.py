@@ -8,13 +8,13 @@ from pathlib import Path
 
 from casemill.check_words import comparison_flags, limit_flags
 from casemill.cli.judge_jobs import JudgeArguments
-from casemill.cli.matrix import matrix
+from casemill.cli.matrix import group_scores, matrix
 from casemill.service.problem_tests import ProblemTests
 from casemill_core.execution.program import SourceCode
 from casemill_core.grading.differences import stderr_lines
 from casemill_core.grading.result import Verdict
 from casemill_core.problems.kattis.default_validator import DefaultValidator
-from casemill_core.problems.kattis.package import Package
+from casemill_core.problems.package import Package
 from casemill_core.problems.report import JudgeRecord
 from solvers.errors import printable
 from solvers.plurals import counted
@@ -32,6 +32,7 @@ def report_lines(
     given: JudgeArguments, tests: ProblemTests | None, records: list[JudgeRecord], width: int
 ) -> Iterator[str]:
     yield from matrix(records, width)
+    yield from group_scores(records)
     unwanted = [record for record in records if not is_as_wanted(record)]
     for record in unwanted:
         yield ""
@@ -59,6 +60,7 @@ def _failure(
         why = (test["why"] or "").split("\n")
         yield f"{program}: {test['verdict']} on {test['file']}: {why[0]}"
         yield from (f"  {line}" for line in (*why[1:], *stderr_lines(test["stderr"])))
+        yield from (f"  {line}" for line in (test["exchange"] or "").splitlines())
         if failure["holds_many_cases"] and (command := _check_command(given, tests, record)):
             yield f"  To find the case: {command}"
         elif (tests is None or tests.upload) and "secret" not in test:
@@ -75,11 +77,11 @@ def _check_command(
         return None
     entry, tree = tests.suite.entries[failure["test"] - 1], tests.suite.tree
     rules = _flags_as_typed(given, tests.suite.package, entry.flags)
-    if rules is None or entry.answer is None or entry.arguments or tests.upload:
+    if rules is None or entry.answer is None or entry.arguments or entry.files or tests.upload:
         return None
-    program = (
-        record["program"] if given.programs else tree.place(f"submissions/{record['program']}")
-    )
+    program, package = record["program"], tests.suite.package
+    if package and not given.programs:
+        program = tree.place(next(each.path for each in package.examples() if each.name == program))
     file, answer = tree.place(entry.file), tree.place(entry.answer)
     command = ["casemill", "check", *[given.tests] * (tests.format is not None)]
     command += [file, "--program", program, "--expect", answer, *rules]
@@ -98,8 +100,6 @@ def _flags_as_typed(
     given: JudgeArguments, package: Package | None, flags: tuple[str, ...]
 ) -> list[str] | None:
     options = given.options
-    if "interactor" in given.judges:
-        return None
     if checker := given.judges.get("checker"):
         style = ["--checker-style", options.checker_style] if options.checker_style else []
         return ["--checker", checker, *style]
@@ -108,8 +108,8 @@ def _flags_as_typed(
         (path, code), *others = validators.items()
         place = package.tree.place(path)
         usable = isinstance(code, SourceCode) and not (others or flags)
-        return ["--checker", place, "--checker-style", "kattis"] if usable else None
-    if package:
+        return ["--checker", place, "--checker-style", package.procedure.style] if usable else None
+    if package and package.procedure.style == "kattis":
         own = DefaultValidator.from_flags(flags).rules.overridden(tolerance, ignore_case)
         tolerance, ignore_case = own.tolerance, own.ignore_case
     return comparison_flags(tolerance, ignore_case=ignore_case)

@@ -7,7 +7,7 @@ import posixpath
 from collections.abc import Sequence
 
 from casemill_core.grading.result import Verdict
-from casemill_core.problems.report import JudgedFileRecord, JudgeRecord
+from casemill_core.problems.report import GroupRecord, JudgedFileRecord, JudgeRecord
 from casemill_core.problems.testsets.names import stem
 from solvers.errors import printable
 
@@ -42,6 +42,23 @@ def matrix(records: Sequence[JudgeRecord], width: int) -> list[str]:
     return _strips(records, width)
 
 
+def group_scores(records: Sequence[JudgeRecord]) -> list[str]:
+    """Groups by programs after an empty line, with a row for each of the more numerous."""
+    scored = [record for record in records if len(record["groups"] or ()) > 1]
+    table = [["group", *(printable(record["program"]) for record in scored)]]
+    for groups in zip(*(record["groups"] or () for record in scored), strict=True):
+        cells = (f"{_MARKS.get(g['verdict'], _UNKNOWN)[0]} {_score(g)}" for g in groups)
+        table.append([printable(groups[0]["name"]), *cells])
+    if len(scored) > len(table):
+        table = [list(column) for column in zip(*table, strict=True)]
+    return ["", *_lines(table)] if scored else []
+
+
+def _score(of: JudgeRecord | GroupRecord) -> str:
+    score = "-" if of["score"] is None else f"{of['score']:.10g}"
+    return score if of["max_score"] is None else f"{score}/{of['max_score']:.10g}"
+
+
 def spreadsheet(records: Sequence[JudgeRecord]) -> tuple[list[str], list[list[object]]]:
     """The header, and a row for each program with each test's verdict."""
     fields = ["program", "verdict", "accepted", "total", "score"]
@@ -57,6 +74,9 @@ def _summary(records: Sequence[JudgeRecord]) -> Table:
         passed = f"{record['accepted']}/{record['total']}"
         slowest = f"{max(times):.2f} s" if times else "-"
         table.append([printable(record["program"]), verdict, passed, slowest])
+    if any(record["score"] is not None or record["max_score"] for record in records):
+        for row, score in zip(table, ["score", *map(_score, records)], strict=True):
+            row.insert(2, score)
     return table
 
 

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Collection
+from dataclasses import asdict, replace
 
+from casemill.errors import UsageError
 from casemill.service import rules
 from casemill.service.intake import NAME_LENGTH, Intake
 from casemill.service.problem_tests import ProblemTests, of_name
 from casemill.service.requests import JobRequest
-from casemill_core.execution.program import SourceCode
+from casemill_core.execution.program import Program, SourceCode
 from casemill_core.options import PROGRAM_SECONDS, Options
+from casemill_core.problems.package import Procedure
 from db.schema import Stage
 from solvers.errors import printable
 from solvers.limits import NO_LIMITS
@@ -26,6 +29,8 @@ def submit(intake: Intake, request: JobRequest) -> str:
         judges = sorted(request.code.keys() - {"program"})
         if rules.are_kept(problem.name, options_of(tests), options, intake.caller, judges):
             edition = problem.edition
+    tests.suite.require_options({*request.code, *tests.judges, *options.given()})
+    procedure = _procedure(tests, {*request.code, *tests.judges}, options)
     refs = intake.refs(with_problems_code(request, tests))
     files = tests.upload or tests.bundle(intake.settings.max_bytes)
     spec = Spec(
@@ -38,9 +43,11 @@ def submit(intake: Intake, request: JobRequest) -> str:
         program=refs.pop("program"),
         checker=refs.pop("checker", None),
         interactor=refs.pop("interactor", None),
+        procedure=asdict(procedure),
+        group_grader=refs.pop("group grader", None),
         validators=tuple(refs.values()) or None,
     )
-    builds = spec.validators or spec.problem or any(ref.language for ref in spec.code)
+    builds = spec.package or spec.problem or any(ref.language for ref in spec.code)
     return intake.store(
         request,
         spec,
@@ -65,8 +72,12 @@ def with_problems_code(request: JobRequest, tests: ProblemTests) -> JobRequest:
     package, program = tests.suite.package, request.code["program"]
     if package is None:
         return request
-    validators = [] if "checker" in request.code else package.validators().values()
-    added = {f"validator {number}": each for number, each in enumerate(validators)}
+    added: dict[str, Program] = {}
+    if "interactor" not in request.code:
+        validators = [] if "checker" in request.code else package.validators().values()
+        added = {f"validator {number}": each for number, each in enumerate(validators)}
+        added |= {"interactor": interactor} if (interactor := package.interactor()) else {}
+    added |= {"group grader": grader} if (grader := package.group_grader()) else {}
     local = {*request.local, *added}
     if isinstance(program, SourceCode) and (whole := package.with_includes(program)) is not program:
         added["program"] = whole
@@ -74,16 +85,32 @@ def with_problems_code(request: JobRequest, tests: ProblemTests) -> JobRequest:
     return replace(request, code={**request.code, **added}, local=local)
 
 
+def _procedure(tests: ProblemTests, given: Collection[str], options: Options) -> Procedure:
+    """`given` has the roles of the code that replaces the problem's own."""
+    package, style = tests.suite.package, str(options.checker_style)
+    procedure = package.procedure if package else Procedure(style=style)
+    if "interactor" in given:
+        procedure = replace(procedure, style=style)
+    is_interactive = "interactor" in given or bool(package and package.interactor())
+    if is_interactive and procedure.style == "cms":
+        raise UsageError("an interactor's --checker-style is testlib or kattis")
+    if is_interactive and procedure.style == "kattis" and "checker" in given:
+        raise UsageError("an interactor in Kattis's style gives the verdict itself; drop --checker")
+    if procedure.passes > 1 and style != "kattis" and {"checker", "interactor"} & {*given}:
+        raise UsageError(f"{tests.name} has several passes, so it needs --checker-style kattis")
+    return procedure
+
+
 def options_of(tests: ProblemTests, chosen: Options | None = None) -> Options:
     """The problem's own limits and rules, wherever none were chosen."""
     chosen = chosen or Options()
     package = tests.suite.package
-    stated = package.metadata.limits if package else NO_LIMITS
+    stated = package.limits if package else NO_LIMITS
     defaults = {
         "checker_style": "testlib",
         "time_limit": stated.seconds or PROGRAM_SECONDS,
         "memory_limit": stated.memory_mb,
-        "output_limit": package.metadata.output_mb if package else None,
+        "output_limit": package.output_mb if package else None,
         **tests.rules,
         "tokens": True,
     }

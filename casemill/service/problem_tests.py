@@ -106,7 +106,7 @@ def of_job(database: Database, job: JobRow, spec: Spec, *, has_checker: bool) ->
         raise ForbiddenError(f"the tests of job {job.id} are no longer published as {job.problem}")
     if spec.tests is None or (spec.problem and not spec.problem.bundle):
         raise UsageError(f"job {job.id} is no judging whose tests and rules are all stored")
-    if has_checker != (spec.checker is not None):
+    if has_checker != bool(spec.checker or (spec.interactor and not spec.package)):
         raise UsageError(f"job {job.id} had {'no' if has_checker else 'a'} checker; so must this")
     if spec.package:
         tree = publishing.stored_tree(database, spec.tests, job.problem)

@@ -7,7 +7,7 @@ import io
 import json
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -24,10 +24,9 @@ from casemill_core.bundles import Bundle, BundleLimits
 from casemill_core.execution.program import SourceCode
 from casemill_core.file_tree import FileTree, Member
 from casemill_core.options import Options
-from casemill_core.problems.kattis.package import is_package
 from casemill_core.problems.packs.manifest import read_manifest
 from casemill_core.problems.packs.needs import languages_needed
-from casemill_core.problems.suite import PACK_FILE, read_suite, unwrapped
+from casemill_core.problems.suite import PACK_FILE, is_package, read_suite, unwrapped
 from casemill_core.problems.testsets.names import is_litter
 from db import bundles, problems
 from db.database import Database
@@ -55,7 +54,8 @@ def publish(
     """
     if name is not None:
         _require_free(name, settings)
-    with _described(as_bundle(files, label, settings), label, settings, bool(judges)) as found:
+    given = {*judges, *options.given()}
+    with _described(as_bundle(files, label, settings), label, settings, given) as found:
         bundle, details, remarks = found
         details |= _rules(options, judges, details) | {"open_tests": open_tests}
         files_of_judges = {
@@ -76,13 +76,13 @@ def publish(
 
 @contextmanager
 def _described(
-    bundle: Bundle, label: str, settings: Settings, has_checker: bool
+    bundle: Bundle, label: str, settings: Settings, given: Collection[str]
 ) -> Iterator[tuple[Bundle, dict[str, Any], list[str]]]:
     """The files to store, with what `describe` gives. A data set is stored in a form of its own."""
     if len(bundle.files) != 1 or not is_dataset((file := next(iter(bundle.files.values()))).path):
-        yield bundle, *describe(bundle, label, has_checker=has_checker)
+        yield bundle, *describe(bundle, label, given)
         return
-    if has_checker:
+    if "checker" in given or "interactor" in given:
         raise UsageError(
             "a data set takes a `checker` in each problem that needs one, and no other"
         )
@@ -150,22 +150,27 @@ def as_bundle(files: Bundle | BinaryIO, label: str, settings: Settings) -> Bundl
 
 
 def describe(
-    bundle: Bundle, label: str, *, has_checker: bool = False
+    bundle: Bundle, label: str, given: Collection[str] = ()
 ) -> tuple[dict[str, Any], list[str]]:
     """What a server may know of the files without unpacking them again, and remarks.
 
     Every kind has `kind`, `title`, `can_solve`, `has_code`, the number of `tests`, and an
-    `edition`: the digest of those files that decide a verdict.
+    `edition`: the digest of those files that decide a verdict. `given` has the names of the
+    publisher's options.
     """
+    has_checker = "checker" in given or "interactor" in given
     if PACK_FILE in bundle.files:
         return _describe_pack(bundle, label, has_checker)
     suite = read_suite(bundle.tree(label), has_checker=has_checker)
+    suite.require_options(given)
     package = suite.package
     details = {
         "kind": "package" if package else "tests",
-        "title": package.metadata.title if package else "",
+        "title": package.title if package else "",
         "can_solve": False,
-        "has_code": bool(package and package.validators()),
+        "has_code": bool(
+            package and (package.validators() or package.interactor() or package.group_grader())
+        ),
         "tests": len(suite.entries),
         "edition": suite.bundle(BundleLimits(bundle.size)).digest,
     }

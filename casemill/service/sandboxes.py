@@ -44,12 +44,16 @@ def confine(code: Sequence[Program], settings: Settings, named: Iterable[str]) -
     """The user's source code, to be run where it cannot read the paths that were `named`."""
     if all(isinstance(each, Command) for each in code):
         return list(code)
+    sandbox = confined_sandbox(settings, named)
+    return [SandboxedProgram(each, sandbox) for each in code]
+
+
+def confined_sandbox(settings: Settings, named: Iterable[str]) -> Confined:
     if not landlock_abi():
         raise UsageError(f"{NO_LANDLOCK}. To give them your own rights instead, add --no-sandbox")
     database = settings.database_url.partition(":///")[2].partition("?")[0]
     paths = [*named, *(database + end for end in ("", "-wal", "-shm") if database)]
-    sandbox = Confined(Path(path) for path in paths if os.path.exists(path))  # noqa: PTH110
-    return [SandboxedProgram(each, sandbox) for each in code]
+    return Confined(Path(path) for path in paths if os.path.exists(path))  # noqa: PTH110
 
 
 def command_sandbox(settings: Settings, what: str, needed: Collection[str]) -> ReadySandbox:

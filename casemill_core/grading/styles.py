@@ -70,8 +70,9 @@ def _kattis(outcome: Outcome) -> Result:
     if "score.txt" in files and "score_multiplier.txt" in files:
         raise _BrokenError("wrote both score.txt and score_multiplier.txt")
     score, feedback = None, dict[str, object]()
-    if message := as_text(files.get("teammessage.txt", b"")).strip():
-        feedback["team_message"] = message[:_MESSAGE_CHARACTERS]
+    for reader in ("judge", "team"):
+        if message := as_text(files.get(f"{reader}message.txt", b"")).strip():
+            feedback[f"{reader}_message"] = message[:_MESSAGE_CHARACTERS]
     if code == KATTIS_ACCEPTED and "score.txt" in files:
         score = _number(as_text(files["score.txt"]), "score.txt")
     if code == KATTIS_ACCEPTED and "score_multiplier.txt" in files:

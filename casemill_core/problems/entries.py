@@ -19,6 +19,9 @@ class Entry(NamedTuple):
     sample: bool = False
     #: The folder whose files the program finds in its working folder.
     files: str | None = None
+    #: The group that it scores in, and its worth where that is not the group's to say.
+    group: str = ""
+    points: float | None = None
 
     @classmethod
     def of_pair(cls, file: str, answer: str | None) -> Entry:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypedDict
 
-from casemill_core.grading.result import Verdict
+from casemill_core.grading.result import Result, Verdict
+from casemill_core.grading.scores import ROOT, CustomGrader, Grade, Scoring
 from casemill_core.problems.entries import Entry
 from casemill_core.problems.runner import SKIPPED
 from solvers.batch import Detail, Results
@@ -24,6 +25,21 @@ class JudgedFileRecord(TypedDict):
     memory_mb: float | None
     why: str | None
     stderr: str | None
+    score: float | None
+    #: What a Kattis validator wrote for the judges, and for the program's author.
+    judge_message: str | None
+    team_message: str | None
+    #: The start and the end of what was said on an interactive test that failed.
+    exchange: str | None
+
+
+class GroupRecord(TypedDict):
+    """A group that does not count, since another failed, is `skipped`."""
+
+    name: str
+    verdict: str
+    score: float | None
+    max_score: float | None
 
 
 class FirstFailure(TypedDict):
@@ -47,6 +63,9 @@ class JudgeRecord(TypedDict):
     broken_promise: str | None
     total: int
     accepted: int
+    score: float | None
+    max_score: float | None
+    groups: list[GroupRecord] | None
     time_limit: float | None
     memory_limit: float | None
     error: str | None
@@ -93,12 +112,48 @@ def record_of(
         "broken_promise": None,
         "total": len(tests),
         "accepted": sum(test["verdict"] == Verdict.ACCEPTED for test in tests),
+        "score": None,
+        "max_score": None,
+        "groups": None,
         "time_limit": limits.seconds,
         "memory_limit": limits.memory_mb,
         "error": None,
         "first_failure": failure,
         "tests": tests,
     }
+
+
+def add_scores(
+    record: JudgeRecord,
+    entries: Sequence[Entry],
+    scoring: Scoring | None,
+    custom: CustomGrader | None = None,
+) -> None:
+    """Without `scoring`, only if a checker gave points. Raises ScoreError."""
+    tests = record["tests"]
+    if scoring is None and all(test["score"] is None for test in tests):
+        return
+    scoring = scoring or Scoring.of_equal_tests(None)
+    record["max_score"] = scoring.groups[ROOT].max_score
+    for entry, test in zip(entries, tests, strict=True):
+        if test["score"] is None:
+            result = Result(Verdict(test["verdict"]))
+            test["score"] = scoring.score_test(result, entry.group, entry.points).score
+    graded = [
+        (e.group, Grade(t["verdict"], t["score"])) for e, t in zip(entries, tests, strict=True)
+    ]
+    grades = scoring.grade_groups(graded, custom)
+    record["score"] = grades[ROOT].score
+    # Left out are samples that are worth nothing, and a group that only holds all the others.
+    with_tests = {
+        e.group for e in entries if not e.sample or scoring.groups[e.group].max_score != 0
+    }
+    record["groups"] = [
+        GroupRecord(name=name, verdict=verdict, score=score, max_score=group.max_score)
+        for name, group in scoring.groups.items()
+        if name != ROOT and (name in with_tests or group.parent != ROOT)
+        for verdict, score in [grades[name]]
+    ]
 
 
 def not_compiled(count: int) -> Results:
@@ -117,6 +172,7 @@ def _verdict(results: Results, index: int) -> str:
 
 def _test(entry: Entry, results: Results, index: int) -> JudgedFileRecord:
     detail, nanoseconds = results.details.get(index, Detail()), results.nanoseconds[index]
+    said = {key: str(value) for key, value in (detail.feedback or {}).items()}
     return {
         "file": entry.file,
         "verdict": _verdict(results, index),
@@ -124,4 +180,8 @@ def _test(entry: Entry, results: Results, index: int) -> JudgedFileRecord:
         "memory_mb": detail.memory_mb,
         "why": detail.error,
         "stderr": detail.stderr,
+        "score": detail.score,
+        "judge_message": said.get("judge_message"),
+        "team_message": said.get("team_message"),
+        "exchange": said.get("exchange"),
     }

@@ -1,22 +1,25 @@
-"""What `judge` is given: a folder or zip of tests, or a Kattis package."""
+"""What `judge` is given: a folder or zip of tests, or a package."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from casemill_core.bundles import Bundle, BundleLimits
 from casemill_core.file_names import PACK_FILE as PACK_FILE
 from casemill_core.file_tree import FileTree
 from casemill_core.file_tree import unwrapped as unwrapped
+from casemill_core.problems import polygon
 from casemill_core.problems.entries import Entry
-from casemill_core.problems.kattis.default_validator import DefaultValidator
-from casemill_core.problems.kattis.groups import read_tests
-from casemill_core.problems.kattis.metadata import read_metadata
-from casemill_core.problems.kattis.package import Package, is_package
+from casemill_core.problems.kattis import package as kattis
+from casemill_core.problems.other_judges import ForeignSettings, foreign_settings
+from casemill_core.problems.package import Package
 from casemill_core.problems.testsets.pairs import find_pairs, listing
 from solvers.errors import InputError
 
+#: Each has `is_package(tree)` and `read_package(tree)`.
+_READERS = (kattis, polygon)
 _CHECKER_NAME = re.compile(r"(files/)?(check|checker|chk)\.(cpp|cc|py|java)", re.IGNORECASE)
 
 
@@ -28,13 +31,25 @@ class Suite:
     entries: list[Entry]
     remarks: list[str]
     package: Package | None = None
+    foreign: tuple[ForeignSettings, ...] = ()
 
     def bundle(self, limits: BundleLimits) -> Bundle:
         """All that judging needs. `read_suite` finds the same tests and rules in it."""
         paths = [path for entry in self.entries for path in (entry.file, entry.answer) if path]
+        folders = tuple(f"{entry.files}/" for entry in self.entries if entry.files)
+        paths += [path for path in self.tree.members if path.startswith(folders)]
         paths += self.package.judging_files() if self.package else []
         members = {path: self.tree.members[path] for path in paths}
         return Bundle.from_mapping(members, limits, name=self.tree.name)
+
+    def require_options(self, given: Collection[str]) -> None:
+        """Raises InputError if another judge's settings need an option that is not `given`."""
+        for each in self.foreign:
+            each.require_met(given)
+
+
+def is_package(tree: FileTree) -> bool:
+    return any(reader.is_package(tree) for reader in _READERS)
 
 
 def read_suite(tree: FileTree, folder: str = "", *, has_checker: bool = False) -> Suite:
@@ -42,28 +57,21 @@ def read_suite(tree: FileTree, folder: str = "", *, has_checker: bool = False) -
 
     Raises InputError or ProblemError.
     """
-    if not folder and is_package(inner := unwrapped(tree)):
-        package = Package(inner, read_metadata(inner))
-        suite = Suite(inner, *read_tests(inner, package.metadata), package)
-        has_checker = has_checker or bool(package.validators())
-        if not has_checker:
-            _require_known_flags(suite)
+    inner = unwrapped(tree)
+    if not folder and (reader := next((r for r in _READERS if r.is_package(inner)), None)):
+        package: Package = reader.read_package(inner)
+        suite = Suite(inner, package.entries, package.remarks, package)
+        has_checker = has_checker or bool(package.validators() or package.interactor())
     else:
-        pairs = find_pairs(tree.within(f"{folder}/") if folder else tree)
+        within = tree.within(f"{folder}/") if folder else tree
+        pairs, foreign = find_pairs(within), tuple(foreign_settings(within))
         entries = [Entry.of_pair(*pair) for pair in pairs.answers.items()]
-        suite = Suite(tree, entries, pairs.remarks)
+        remarks = pairs.remarks + [each.remark for each in foreign]
+        suite = Suite(tree, entries, remarks, foreign=foreign)
         if not has_checker and (path := next(filter(_CHECKER_NAME.fullmatch, tree.members), None)):
             suite.remarks.append(f"{tree.place(path)}: is not used unless --checker names it")
     _require_answers(suite, has_checker)
     return suite
-
-
-def _require_known_flags(suite: Suite) -> None:
-    for flags, file in {entry.flags: entry.file for entry in suite.entries}.items():
-        try:
-            DefaultValidator.from_flags(flags)
-        except ValueError as error:
-            raise InputError(str(error), file=suite.tree.place(file)) from None
 
 
 def _require_answers(suite: Suite, has_checker: bool) -> None:
@@ -72,6 +80,7 @@ def _require_answers(suite: Suite, has_checker: bool) -> None:
     if unanswered and has_checker:
         suite.remarks.append(f"{name}: the checker gets an empty answer file for: {unanswered}")
     elif unanswered:
+        suite.require_options(())
         raise InputError(
             f"no answer file goes with: {unanswered}",
             file=name,

@@ -7,7 +7,7 @@ from casemill_core.problems.entries import Entry
 from casemill_core.problems.kattis.default_validator import DefaultValidator
 from casemill_core.problems.suite import read_suite
 from casemill_core.zips import zip_tree
-from solvers.errors import InputError, ProblemError
+from solvers.errors import InputError
 from solvers.limits import Limits
 from tests.support.trees import make_folder, make_zip
 
@@ -29,10 +29,11 @@ def pairs(*names):
 
 
 def test_samples_come_first_and_other_data_is_skipped_with_a_remark(suite_of):
-    suite = suite_of(files=pairs("secret/10", "secret/9", "sample/1", "invalid_input/1"))
+    suite = suite_of(files=pairs("secret/10", "secret/9", "sample/1", "invalid_input/1", "old/1"))
+    assert [entry.sample for entry in suite.entries] == [True, False, False, False]
     names = [entry.file.removeprefix("data/") for entry in suite.entries]
     assert names == ["sample/1.in", "secret/1.in", "secret/10.in", "secret/9.in"]
-    assert suite.remarks == ["p: only sample/ and secret/ are judged, not data/invalid_input/"]
+    assert suite.remarks == ["p: only sample/ and secret/ are judged, not data/old/"]
 
 
 def test_legacy_flags_add_those_of_the_nearest_group_to_the_problems(suite_of):
@@ -72,7 +73,7 @@ def test_a_current_test_has_its_own_arguments_or_its_groups_with_constants(suite
     ],
 )
 def test_limits_are_read_wherever_packages_keep_them(suite_of, yaml, files, limits):
-    assert suite_of(yaml, files).package.metadata.limits == limits
+    assert suite_of(yaml, files).package.limits == limits
 
 
 @pytest.mark.parametrize(
@@ -90,22 +91,63 @@ def test_limits_are_read_wherever_packages_keep_them(suite_of, yaml, files, limi
     ],
 )
 def test_a_time_limit_follows_from_the_slowest_run(suite_of, yaml, slowest, limit):
-    assert suite_of(yaml).package.metadata.time_rule.limit_for(slowest) == limit
+    assert suite_of(yaml).package.time_rule.limit_for(slowest) == limit
 
 
 @pytest.mark.parametrize(
-    ("yaml", "kind"),
+    ("yaml", "interactive", "passes", "scored"),
     [
-        ("validation: custom interactive", "interactive"),
-        ("validation: custom score", "scored"),
-        ("type: scoring", "scored"),
-        (f"{CURRENT}type: [pass-fail, interactive]", "interactive"),
-        (f"{CURRENT}type: multi-pass", "multi-pass"),
+        ("validation: custom interactive", True, 1, False),
+        ("type: scoring\nvalidation: custom score", False, 1, True),
+        (f"{CURRENT}type: [pass-fail, multi-pass]", False, 2, False),
+        (
+            f"{CURRENT}type: interactive multi-pass\nlimits: {{validation_passes: 3}}",
+            True,
+            3,
+            False,
+        ),
     ],
 )
-def test_what_cannot_be_judged_is_refused_by_name(suite_of, yaml, kind):
-    with pytest.raises(ProblemError, match=f"p is an? {kind} problem"):
-        suite_of(yaml)
+def test_a_problems_kind_is_read(suite_of, yaml, interactive, passes, scored):
+    package = suite_of(yaml, {"output_validators/v.py": ""}).package
+    assert (bool(package.interactor()), bool(package.validators())) == (
+        interactive,
+        not interactive,
+    )
+    assert (package.procedure.passes, bool(package.procedure.scoring)) == (passes, scored)
+
+
+def test_a_tests_files_are_no_tests_and_travel_with_it(suite_of):
+    suite = suite_of(CURRENT, {"data/secret/1.files/more/map.in": "x"})
+    assert [entry.files for entry in suite.entries] == ["data/secret/1.files"]
+    assert "data/secret/1.files/more/map.in" in suite.bundle(DEFAULT_LIMITS).files
+
+
+def test_flags_for_the_validator_may_stand_in_problem_yaml_under_their_other_name(suite_of):
+    [entry] = suite_of("output_validator_flags: float_tolerance 1e-6").entries
+    assert entry.flags == ("float_tolerance", "1e-6")
+
+
+@pytest.mark.parametrize(
+    ("path", "yaml", "meant"),
+    [
+        ("problem.yaml", "limits: {timelimit: 1}", "`time_limit`"),
+        ("problem.yaml", "time_limit: 1", "`time_limit` under `limits`"),
+        ("problem.yaml", "validator_flag: case_sensitive", "`validator_flags`"),
+        ("problem.yaml", "limits: {time_multipliers: {ac_to_timelimit: 3}}", "`ac_to_time_limit`"),
+        ("data/secret/test_group.yaml", "maxscore: 3", "`max_score`"),
+        ("data/secret/1.yaml", "output_validator_arg: []", "`output_validator_args`"),
+        ("submissions/submissions.yaml", "accepted: {permited: [AC]}", "`permitted`"),
+    ],
+)
+def test_a_mistyped_key_is_refused_with_the_one_that_was_meant(suite_of, path, yaml, meant):
+    with pytest.raises(InputError, match=f"p/{path}: .*did you mean {meant}"):
+        suite_of(CURRENT, {path: yaml, "submissions/accepted/a.py": ""}).package.examples()
+
+
+def test_an_unknown_key_that_decides_nothing_gets_a_remark(suite_of):
+    [remark] = suite_of("difficulty: 3").remarks
+    assert "`difficulty` is not a key" in remark
 
 
 @pytest.mark.parametrize(
@@ -117,6 +159,9 @@ def test_what_cannot_be_judged_is_refused_by_name(suite_of, yaml, kind):
         ("limits: {memory: lots}", "`memory` must be a number"),
         ("limits: 3", "`limits` must hold keys"),
         ("validation: custom", "holds no program"),
+        ("type: interactive", "holds no program"),
+        ("type: interactiv", "may hold only"),
+        ("type: submit-answer", "no program to judge"),
         ("validator_flags: float_tolerance", "needs a number"),
         ("validator_flags: fuzzy", "no flag 'fuzzy'"),
     ],
@@ -148,7 +193,7 @@ def test_a_validator_may_build_itself_with_a_script(suite_of):
     assert validator.build().given(42).run().exit_code == 42
 
 
-def test_submissions_are_files_or_folders_and_the_rest_is_skipped_with_a_reason(suite_of):
+def test_submissions_are_files_or_folders_and_some_have_no_known_language(suite_of):
     files = {
         "accepted/a.py": "",
         "accepted/two/lib.py": "",
@@ -156,51 +201,102 @@ def test_submissions_are_files_or_folders_and_the_rest_is_skipped_with_a_reason(
         "accepted/old.py": "#!/usr/bin/env python2\n",
         "accepted/b.hs": "",
         "accepted/.gitkeep": "",
+        "accepted/README.md": "",
         "wrong_answer/c.cc": "",
         "maybe/d.py": "",
         "submissions.yaml": "accepted/two: {entrypoint: start.py}",
     }
     package = suite_of(files={f"submissions/{name}": text for name, text in files.items()}).package
-    found, skipped = package.submissions(python="pypy")
-    assert [(s.name, s.code.name, s.code.language, s.promise.verdict) for s in found] == [
-        ("accepted/a.py", "a.py", "pypy", "accepted"),
-        ("accepted/two", "start.py", "pypy", "accepted"),
-        ("wrong_answer/c.cc", "c.cc", "cpp", "wrong-answer"),
+    assert [(e.name, e.code and e.code.name, e.promise.verdict) for e in package.examples()] == [
+        ("accepted/a.py", "a.py", "accepted"),
+        ("accepted/b.hs", None, "accepted"),
+        ("accepted/old.py", None, "accepted"),
+        ("accepted/two", "start.py", "accepted"),
+        ("maybe/d.py", "d.py", "accepted or wrong-answer or time-limit or runtime-error"),
+        ("wrong_answer/c.cc", "c.cc", "wrong-answer"),
     ]
-    assert list(skipped.values()) == [["accepted/b.hs", "accepted/old.py"], ["maybe/d.py"]]
 
 
 def test_included_files_join_a_submission_of_their_language(suite_of):
     files = {"submissions/accepted/a.py": "", "include/python3/main.py": "import a"}
     package = suite_of(files=files | {"include/default/other": ""}).package
-    code = package.with_includes(package.submissions()[0][0].code)
+    code = package.with_includes(package.examples()[0].code)
     assert (code.name, sorted(code.files)) == ("main.py", ["a.py", "main.py"])
 
 
 @pytest.mark.parametrize(
-    ("folder", "yaml", "verdicts", "kept"),
+    ("version", "folder", "yaml", "verdicts", "kept"),
     [
-        ("accepted", "", "accepted accepted", True),
-        ("accepted", "", "accepted judge-error", False),
-        ("wrong_answer", "", "accepted missing", True),
-        ("wrong_answer", "", "accepted accepted", False),
-        ("wrong_answer", "", "time-limit wrong-answer", False),
-        ("run_time_error", "", "memory-limit skipped", True),
-        ("rejected", "", "compile-error compile-error", False),
-        ("brute_force", "", "accepted time-limit", True),
-        ("wrong_answer", "wrong_answer: {permitted: [WA, TLE]}", "time-limit missing", True),
-        ("wrong_answer", "wrong_answer: {permitted: [WA, TLE]}", "time-limit time-limit", False),
-        ("rejected", "'*/{a,b}.py': {sample: {permitted: [AC]}}", "accepted missing", True),
-        ("rejected", "'*/{a,b}.py': {sample: {permitted: [AC]}}", "missing missing", False),
-        ("slow", "slow: {required: [TLE]}", "missing time-limit", True),
-        ("slow", "slow: {required: [TLE]}", "missing accepted", False),
+        (CURRENT, "accepted", "", "accepted accepted", True),
+        (CURRENT, "accepted", "", "accepted judge-error", False),
+        (CURRENT, "wrong_answer", "", "accepted missing", True),
+        (CURRENT, "wrong_answer", "", "accepted accepted", False),
+        (CURRENT, "wrong_answer", "", "wrong-answer runtime-error", False),
+        (CURRENT, "time_limit_exceeded", "", "time-limit wrong-answer", False),
+        ("", "time_limit_exceeded", "", "wrong-answer time-limit", True),
+        ("", "time_limit_exceeded", "", "time-limit runtime-error", False),
+        ("", "run_time_error", "", "time-limit runtime-error", True),
+        (CURRENT, "run_time_error", "", "memory-limit skipped", True),
+        (CURRENT, "rejected", "", "compile-error compile-error", False),
+        (CURRENT, "brute_force", "", "accepted time-limit", True),
+        (
+            CURRENT,
+            "wrong_answer",
+            "wrong_answer: {permitted: [WA, TLE]}",
+            "time-limit missing",
+            True,
+        ),
+        (
+            CURRENT,
+            "wrong_answer",
+            "wrong_answer/*: {permitted: [WA, TLE]}",
+            "time-limit missing",
+            False,
+        ),
+        (
+            CURRENT,
+            "rejected",
+            "'*/{a,b}.py': {sample: {permitted: [AC]}}",
+            "accepted missing",
+            True,
+        ),
+        (
+            CURRENT,
+            "rejected",
+            "'*/{a,b}.py': {sample: {permitted: [AC]}}",
+            "missing missing",
+            False,
+        ),
+        (CURRENT, "slow", "slow: {required: [TLE]}", "missing time-limit", True),
+        (CURRENT, "slow", "slow: {required: [TLE]}", "missing accepted", False),
+        (CURRENT, "any", "any: {score: 30}", "accepted missing", True),
+        (CURRENT, "any", "any: {score: [31, 100]}", "accepted missing", False),
+        (CURRENT, "any", "any: {secret/a: {score: 10}}", "accepted missing", True),
+        (CURRENT, "any", "any: {secret/a: {score: 30}}", "accepted missing", False),
+        (CURRENT, "any", "any: {message: too big}", "accepted missing", True),
+        (CURRENT, "any", "any: {message: too small}", "accepted missing", False),
+        ("", "partially_accepted", "", "accepted missing", True),
     ],
 )
-def test_a_promise_is_kept_by_these_verdicts(suite_of, folder, yaml, verdicts, kept):
+def test_a_promise_is_kept_by_these_verdicts(suite_of, version, folder, yaml, verdicts, kept):
     files = {f"submissions/{folder}/a.py": "", "submissions/submissions.yaml": yaml}
-    [submission], _ = suite_of(files=files).package.submissions()
-    by_test = dict(zip(["sample/1", "secret/1"], verdicts.split(), strict=True))
-    assert (submission.promise.broken_by(by_test) is None) == kept
+    [example] = suite_of(version, files | pairs("secret/a/1")).package.examples()
+    by_test = zip(["data/sample/1.in", "data/secret/a/1.in"], verdicts.split(), strict=True)
+    record = {
+        "verdict": verdicts.split()[0],
+        "score": 30,
+        "max_score": 100,
+        "groups": [{"name": "secret/a", "score": 10}],
+        "tests": [{"file": f, "verdict": v, "judge_message": "is too big"} for f, v in by_test],
+    }
+    assert (example.promise.broken_by(record) is None) == kept
+
+
+def test_a_promise_about_tests_that_do_not_exist_is_refused(suite_of):
+    files = {"accepted/a.py": "", "submissions.yaml": "accepted: {secret/big: {permitted: [AC]}}"}
+    package = suite_of(files={f"submissions/{name}": text for name, text in files.items()}).package
+    with pytest.raises(InputError, match="`secret/big` under `accepted` names no test"):
+        package.examples()
 
 
 def test_a_zipped_package_and_its_bundle_judge_alike(tmp_path):

@@ -1,4 +1,5 @@
 import gzip
+import math
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,9 @@ from casemill_core.formats.text_format import TextFormat
 from casemill_core.grading.checkers import make_checker
 from casemill_core.grading.rules import Rules
 from casemill_core.grading.standard import StandardGrader
+from casemill_core.problems.margins import fastest_to_fail
 from casemill_core.problems.pack_checker import PackChecker
+from casemill_core.problems.promises import TLE, Promise, Requirement
 from casemill_core.problems.report import record_of, settled
 from casemill_core.problems.runner import SuiteRunner
 from casemill_core.problems.suite import read_suite
@@ -29,7 +32,7 @@ def shell(script):
 def judge(tmp_path):
     """Each test is a script for the shell, which is the program, and its expected output."""
 
-    def run(tests, checker=None, limits=None, stop_early=False, program=None, **options):
+    def run(tests, checker=None, limits=None, stop_early=False, program=None, margin=1, **options):
         files = {}
         for number, (given, answer) in enumerate(tests, 1):
             files |= {f"{number}.in": given, f"{number}.ans": answer}
@@ -38,7 +41,11 @@ def judge(tmp_path):
         runner = SuiteRunner(
             program=program or shell("sh"),
             folder=tmp_path / "set",
-            grader=StandardGrader(checkers=lambda flags: checkers, limits=limits, **options),
+            grader=lambda own: StandardGrader(
+                checkers=lambda flags: checkers, limits=own, **options
+            ),
+            limits=limits,
+            time_margin=margin,
             failed_before=(lambda number: False) if stop_early else None,
         )
         results = runner.solve_batch(Batch.of(1, [(1, e.to_bytes()) for e in entries]), limits)
@@ -111,3 +118,17 @@ def test_an_input_with_no_answer_is_refused_unless_there_is_a_checker(tmp_path):
     assert len(read_suite(tree, has_checker=True).entries) == 2
     with pytest.raises(InputError, match=r"no answer file goes with: b/2\.in"):
         read_suite(tree)
+
+
+def test_a_run_within_the_margin_is_too_slow_and_shows_by_how_much(judge):
+    record = judge([("sleep 0.2; echo 1", "1")], limits=Limits(0.1), margin=100)
+    promise = Promise((Requirement(required=TLE),))
+    assert verdicts(record) == ["time-limit"]
+    assert 0.1 < fastest_to_fail(promise, record, 100).seconds < 10
+
+
+def test_one_run_that_uses_up_the_margin_is_proof_enough(judge):
+    record = judge([("sleep 9", "")] * 2, limits=Limits(0.05), margin=8)
+    assert "0.4 s" in record["tests"][0]["why"]
+    assert "0.05 s" in record["tests"][1]["why"]
+    assert fastest_to_fail(Promise((Requirement(required=TLE),)), record, 8).seconds == math.inf

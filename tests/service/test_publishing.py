@@ -102,7 +102,7 @@ def test_a_name_that_is_taken_or_malformed_is_refused(service, name):
     [
         ({"notes.txt": b""}, BadInputError, r"mine: holds no \*\.in"),
         ({"problem.toml": b"nome = 1"}, BadProblemError, r"^mine/problem\.toml:1: unknown key"),
-        ({"problem.yaml": b"type: scoring", "data/1.in": b""}, BadProblemError, "scored"),
+        ({"problem.yaml": b"type: submit-answer", "data/1.in": b""}, BadInputError, "no program"),
     ],
 )
 def test_what_cannot_be_used_is_refused_by_the_users_name_for_it(service, files, error, complaint):

@@ -2,22 +2,26 @@
 
 import json
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.program import CompileError
 from casemill_core.grading.checkers import Checker, make_checker
+from casemill_core.grading.grader import Grader
 from casemill_core.grading.result import Verdict
-from casemill_core.grading.standard import StandardGrader
+from casemill_core.grading.scores import ROOT, ScoreError, Scoring
 from casemill_core.problems.entries import Entry
-from casemill_core.problems.kattis.default_validator import DefaultValidator
-from casemill_core.problems.report import JudgeRecord, not_compiled, record_of, settled
+from casemill_core.problems.graders import Checkers, make_grader, package_checkers
+from casemill_core.problems.kattis.custom_grader import grade_with
+from casemill_core.problems.package import Procedure
+from casemill_core.problems.report import JudgeRecord, add_scores, not_compiled, record_of, settled
 from casemill_core.problems.runner import SuiteRunner
 from db import cases
 from db.schema import Stage
 from db.stage_results import StageResult
 from db.tasks import Lease
+from solvers.limits import Limits
 from worker.stages.context import JobContext
 from worker.stages.results import job_error, stage_result_of
 
@@ -29,13 +33,13 @@ def solver(job: JobContext) -> SuiteRunner:
         first = cases.in_order(job.database, job.key, "failed", 0, 1)
         return bool(first) and first[0].number < number
 
-    grader = StandardGrader(
-        checkers=_checkers(job), limits=job.limits, output_mb=job.spec.options.output_limit
-    )
     return SuiteRunner(
         program=_program(job),
         folder=_tests(job),
-        grader=grader,
+        grader=_grader(job),
+        limits=job.limits,
+        time_margin=job.spec.options.time_margin or 1,
+        scoring=_scoring(job),
         failed_before=failed_before if job.spec.options.stop_early else None,
     )
 
@@ -46,7 +50,7 @@ def run_stage(job: JobContext, lease: Lease) -> StageResult:
 
 def _build(job: JobContext) -> StageResult:
     """A program that does not compile gets a verdict. A checker that does not fails the job."""
-    _checkers(job)
+    _grader(job)
     try:
         _program(job)
     except CompileError as error:
@@ -54,6 +58,9 @@ def _build(job: JobContext) -> StageResult:
         results = not_compiled(len(entries))
         record = record_of(job.summary.id, job.summary.name, job.limits, entries, results)
         record["error"] = error.messages
+        if scoring := _scoring(job):
+            record["score"] = None if scoring.lower_is_better else 0
+            record["max_score"] = scoring.groups[ROOT].max_score
         return StageResult(
             error=job_error(Verdict.COMPILE_ERROR, str(error)),
             verdict=Verdict.COMPILE_ERROR,
@@ -70,7 +77,15 @@ def _conclude(job: JobContext, lease: Lease) -> StageResult:
     changed = [i for i, detail in final.details.items() if detail is not stored.details.get(i)]
     record = record_of(job.summary.id, job.summary.name, job.limits, entries, final)
     _look_at_failure(job, record, entries)
+    own, remarks = job.spec.group_grader, []
+    custom = partial(grade_with, job.catalog.program(own)) if own else None
+    try:
+        add_scores(record, entries, _scoring(job), custom)
+    except ScoreError as error:
+        record["verdict"] = Verdict.JUDGE_ERROR
+        remarks.append(f"{job.summary.name} has no score: {error}")
     return StageResult(
+        remarks=remarks,
         revised=(stage_result_of(lease, batch, final), changed) if changed else None,
         verdict=record["verdict"],
         report=json.dumps(record).encode(),
@@ -86,7 +101,7 @@ def _outline(record: JudgeRecord) -> bytes:
 def _look_at_failure(job: JobContext, record: JudgeRecord, entries: Sequence[Entry]) -> None:
     """Note in the record whether the first failed test holds many cases."""
     failure = record["first_failure"]
-    if failure is None or record["verdict"] in _WITHOUT_A_CASE:
+    if failure is None or record["verdict"] in _WITHOUT_A_CASE or not _runs_plainly(job):
         return
     from casemill_core.problems.testsets.inspection import holds_many_cases
 
@@ -105,21 +120,50 @@ def _tests(job: JobContext) -> Path:
     return job.bundle(job.spec.tests)
 
 
-def _checkers(job: JobContext) -> Callable[[tuple[str, ...]], Sequence[Checker]]:
-    """Builds them, and gives those for a test's flags. --checker wins over the problem's own."""
+def _procedure(job: JobContext) -> Procedure:
+    return Procedure.from_data(job.spec.procedure or {})
+
+
+def _runs_plainly(job: JobContext) -> bool:
+    """Whether the program just reads a test and prints, as it would under `check`."""
+    how = _procedure(job)
+    return not (_interactor(job) or how.passes > 1 or how.input_file or how.output_file)
+
+
+def _scoring(job: JobContext) -> Scoring | None:
+    has_checker = job.spec.checker or (job.parts and job.parts.checker)
+    is_cms = has_checker and job.spec.rules.checker_style == "cms"
+    return _procedure(job).scoring or (
+        Scoring.of_equal_tests(job.summary.total) if is_cms else None
+    )
+
+
+def _grader(job: JobContext) -> Callable[[Limits], Grader]:
+    """Builds the problem's programs."""
+    interactor, output_mb = _interactor(job), job.spec.options.output_limit
+    checkers = _checkers(job, is_interactive=interactor is not None)
+    return cache(partial(make_grader, _procedure(job), checkers, interactor, output_mb))
+
+
+def _interactor(job: JobContext) -> Executable | None:
+    return job.catalog.program(job.spec.interactor) if job.spec.interactor else None
+
+
+def _checkers(job: JobContext, *, is_interactive: bool) -> Checkers:
+    """--checker wins over the problem's own. An interactor needs none."""
     spec, rules = job.spec, job.spec.rules
+    found: list[Checker] = []
     if spec.checker:
-        given = [make_checker(rules, job.catalog.program(spec.checker))]
-        return lambda flags: given
-    if spec.validators:
-        programs = list(map(job.catalog.program, spec.validators))
-        kattis = rules.overridden(checker_style="kattis")
-        return cache(lambda flags: [make_checker(kattis, each, flags) for each in programs])
-    if spec.package:
-        return cache(lambda flags: [DefaultValidator.from_flags(flags).overridden(rules)])
-    if job.parts and job.parts.checker:
+        found = [make_checker(rules, job.catalog.program(spec.checker))]
+    elif spec.validators or (spec.package and not is_interactive):
+        programs = list(map(job.catalog.program, spec.validators or ()))
+        return package_checkers(_procedure(job).style, programs, rules)
+    elif job.parts and job.parts.checker:
         from casemill_core.problems.pack_checker import PackChecker
 
-        own = [PackChecker(job.format, rules, job.parts.checker())]
-        return lambda flags: own
-    return lambda flags: [make_checker(rules)]
+        own = job.parts.checker()
+        is_whole = is_interactive or rules.checker_style == "cms"
+        found = [make_checker(rules, own) if is_whole else PackChecker(job.format, rules, own)]
+    elif not is_interactive:
+        found = [make_checker(rules)]
+    return lambda flags: found

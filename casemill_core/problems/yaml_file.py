@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import difflib
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from casemill_core.file_tree import FileTree
-from solvers.errors import InputError
+from solvers.errors import InputError, printable
 
 _MAX_BYTES = 1 << 20
 
@@ -30,7 +31,8 @@ class YamlMap:
             values = yaml.safe_load(read_small(tree, path) if text is None else text)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else None
-            raise InputError(f"is not YAML: {error.problem}", file=place, line=line) from None
+            reason, hint = f"is not YAML: {error.problem}", "Text with a colon needs quotes."
+            raise InputError(reason, file=place, line=line, hint=hint) from None
         except (yaml.YAMLError, ValueError, RecursionError) as error:
             reason = str(error).partition("\n")[0]
             raise InputError(f"is not YAML: {reason}", file=place) from None
@@ -69,8 +71,36 @@ class YamlMap:
             raise self.error(key, "must be a number above 0")
         return number
 
+    def numbers(self, key: str, *counts: int) -> list[float]:
+        """Of any sign, and infinite too. There must be one of `counts`, unless there is none."""
+        try:
+            numbers = [float(word) for word in self.words(key)]
+        except ValueError:
+            numbers = [math.nan]
+        if any(map(math.isnan, numbers)) or len(numbers) not in (0, *counts):
+            wanted = " or ".join(("a number", "two numbers")[count - 1] for count in counts)
+            raise self.error(key, f"must be {wanted}")
+        return numbers
+
+    def choice(self, key: str, *allowed: str) -> str:
+        """The first that is allowed is the default."""
+        if (word := " ".join(self.words(key)) or allowed[0]) not in allowed:
+            raise self.error(key, f"must be {' or '.join(allowed)}")
+        return word
+
+    def require_known(self, keys: Collection[str]) -> None:
+        for key in map(str, self.values):
+            if key not in keys:
+                meant = nearest_key(key, keys)
+                hint = f"did you mean `{meant}`?" if meant else f"the keys are {', '.join(keys)}"
+                raise self.error(key, f"is not a key here; {hint}")
+
     def error(self, key: str, reason: str) -> InputError:
-        return InputError(f"`{key}` {reason}", file=self.place)
+        return InputError(printable(f"`{key}` {reason}"), file=self.place)
+
+
+def nearest_key(key: str, keys: Collection[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(key.lower(), keys, 1, cutoff=0.7)), None)
 
 
 def read_small(tree: FileTree, path: str) -> bytes:

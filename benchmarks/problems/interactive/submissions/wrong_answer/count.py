@@ -1,0 +1,3 @@
+for guess in range(31):
+    print(guess, flush=True)
+    input()

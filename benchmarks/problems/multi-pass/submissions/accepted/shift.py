@@ -1,0 +1,2 @@
+word = input().split()[1]
+print(word.translate(str.maketrans("0123456789abcdefghij", "abcdefghij0123456789")))

@@ -1,0 +1,120 @@
+"""Each kind of problem through the command: on this machine, and published on a server."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.api.serving import TOKEN, Server
+from tests.remote.installation import FEW_LANGUAGES
+from tests.support import needs
+from tests.support.commands import ROOT, Cli
+from tests.support.packages import CURRENT
+from tests.support.trees import make_folder
+
+SET_UPS = ROOT / "tests" / "data" / "verdicts"
+ECHO = "print(input())"
+ASKER = """import sys
+word = open(sys.argv[1]).read().strip()
+print(word, flush=True)
+sys.exit(0 if input() == word else 'not an echo')
+"""
+# Its grader squares the number of accepted tests, and each test reads a file of its own.
+GRADED = {
+    "problem.yaml": "type: scoring",
+    "data/testdata.yaml": "grading: custom\non_reject: continue",
+    "graders/square.py": "import sys\nprint('AC', sys.stdin.read().count('AC') ** 2)",
+    **{f"data/{n}{end}": f"{n}\n" for n in "123" for end in (".in", ".ans")},
+    **{f"data/{n}.files/sub/word": n for n in "12"},
+}
+POLYGON = {
+    "problem.xml": """<problem><judging input-file="in" output-file="out"><testset name="tests">
+<time-limit>9000</time-limit><input-path-pattern>t/%d</input-path-pattern>
+<answer-path-pattern>t/%d.a</answer-path-pattern>
+<tests><test points="4"/><test points="6"/></tests></testset></judging>
+<assets><checker><source path="check.py"/></checker><solutions>
+<solution tag="main"><source path="a.py"/></solution>
+<solution tag="wrong-answer"><source path="b.py"/></solution></solutions></assets></problem>""",
+    "check.py": "import sys\nprint('points', open(sys.argv[2]).read(), file=sys.stderr)\nexit(7)",
+    "a.py": "open('out', 'w').write(open('in').read())",
+    "b.py": "open('out', 'w').write('4')",
+    "t/1": "4",
+    "t/1.a": "4",
+    "t/2": "6",
+    "t/2.a": "6",
+}
+
+
+@pytest.fixture(scope="module")
+def remote(tmp_path_factory):
+    needs.program("bwrap")
+    folder = make_folder(tmp_path_factory.mktemp("kinds"), {"languages.toml": FEW_LANGUAGES})
+    settings = {"CASEMILL_TOKEN": TOKEN, "CASEMILL_LANGUAGES": str(folder / "languages.toml")}
+    with Cli(folder, **settings) as cli, Server(cli, "--allow-code", "--concurrency", 2) as server:
+        yield Cli(folder, **settings, CASEMILL_URL=server.url)
+
+
+def published(remote, folder, *programs, code):
+    remote("publish", folder, "--name", folder.name)
+    return remote.json("judge", folder.name, *programs, code=code)
+
+
+def test_a_published_interactive_problem_gives_the_exchange_of_a_failed_test(remote):
+    folder = SET_UPS / "interactive"
+    programs = ("accepted/halve.py", "wrong_answer/count.py")
+    right, wrong = published(
+        remote, folder, *(folder / "submissions" / p for p in programs), code=1
+    )
+    assert (right["verdict"], right["score"], right["groups"]) == ("accepted", None, None)
+    failed = wrong["tests"][wrong["first_failure"]["test"] - 1]
+    assert (failed["verdict"], failed["exchange"][0]) == ("wrong-answer", ">")
+
+
+def test_a_package_of_two_passes_is_checked_on_a_server(remote):
+    records = remote.json("judge", SET_UPS / "two-passes", "--time-limit", 9)
+    assert [record["verdict"] for record in records] == ["accepted", "wrong-answer"]
+
+
+def test_a_published_problem_scores_by_its_groups(remote):
+    folder = shutil.copytree(SET_UPS / "subtasks", remote.folder / "subtasks")
+    [record] = published(remote, folder, folder / "small.py", code=1)
+    assert (record["score"], record["max_score"]) == (30, 100)
+    assert record["groups"] == [
+        {"name": "secret/1-small", "verdict": "accepted", "score": 30, "max_score": 30},
+        {"name": "secret/2-large", "verdict": "wrong-answer", "score": 0, "max_score": 70},
+    ]
+
+
+def test_a_published_grader_and_a_tests_files_are_used_in_the_sandbox(remote):
+    folder = make_folder(remote.folder / "graded", GRADED | {"a.py": "print(*open('sub/word'))"})
+    [record] = published(remote, folder, folder / "a.py", code=1)
+    assert (record["score"], [test["score"] for test in record["tests"]]) == (4, [1, 1, 0])
+
+
+def test_a_polygon_package_with_files_and_points_is_checked(cli):
+    done = cli("judge", make_folder(cli.folder / "p", POLYGON))
+    rows = [line.split()[:3] for line in done.stdout.splitlines()[1:3]]
+    assert rows == [["a.py", "accepted", "10/10"], ["b.py", "wrong-answer", "8/10"]]
+    assert "up would do" in done.stderr
+
+
+def test_an_interactor_needs_no_package_and_a_failure_shows_what_was_said(cli):
+    make_folder(cli.folder, {"t/1.in": "ping", "i.py": ASKER, "a.py": ECHO, "b.py": "print(2)"})
+    done = cli("judge", "t", "a.py", "b.py", "--interactor", "i.py", code=1)
+    assert done.stdout.splitlines()[1].split()[:2] == ["a.py", "accepted"]
+    assert "not an echo" in done.stdout
+    assert "  > 2\n" in done.stdout
+
+
+def test_a_score_beyond_the_packages_range_is_a_judge_error(cli):
+    files = GRADED | {"data/testdata.yaml": "grading: custom\nrange: 0 8", "a.py": ECHO}
+    done = cli("judge", make_folder(cli.folder, files), "a.py", "--json", code=1)
+    [record] = json.loads(done.stdout)
+    assert (record["verdict"], record["score"]) == ("judge-error", None)
+    assert "9 is outside the range" in done.stderr
+
+
+def test_a_checker_is_refused_where_the_interactor_gives_the_verdict(cli):
+    files = {"problem.yaml": f"{CURRENT}type: interactive", "output_validator/i.py": ASKER}
+    make_folder(cli.folder, files | {"data/secret/1.in": "", "a.py": ECHO})
+    assert "drop --checker" in cli("judge", ".", "a.py", "--checker", "a.py", code=2).stderr
