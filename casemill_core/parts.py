@@ -37,6 +37,7 @@ class Parts(NamedTuple):
     #: The solver, where it is a program.
     program: Callable[[], Executable] | None = None
     checker: Callable[[], Executable] | None = None
+    interactor: Callable[[], Executable] | None = None
     #: What counts as right, as `Rules.from_data` takes it.
     rules: Mapping[str, Any] = MappingProxyType({})
     #: Looks for faults of the problem itself, in some ended cases of a job of so many. Returns

@@ -47,7 +47,9 @@ def submit(intake: Intake, request: JobRequest) -> str:
         group_grader=refs.pop("group grader", None),
         validators=tuple(refs.values()) or None,
     )
-    builds = spec.package or spec.problem or any(ref.language for ref in spec.code)
+    builds = (
+        spec.package or spec.problem or spec.interactor or any(ref.language for ref in spec.code)
+    )
     return intake.store(
         request,
         spec,
@@ -91,11 +93,6 @@ def _procedure(tests: ProblemTests, given: Collection[str], options: Options) ->
     procedure = package.procedure if package else Procedure(style=style)
     if "interactor" in given:
         procedure = replace(procedure, style=style)
-    is_interactive = "interactor" in given or bool(package and package.interactor())
-    if is_interactive and procedure.style == "cms":
-        raise UsageError("an interactor's --checker-style is testlib or kattis")
-    if is_interactive and procedure.style == "kattis" and "checker" in given:
-        raise UsageError("an interactor in Kattis's style gives the verdict itself; drop --checker")
     if procedure.passes > 1 and style != "kattis" and {"checker", "interactor"} & {*given}:
         raise UsageError(f"{tests.name} has several passes, so it needs --checker-style kattis")
     return procedure

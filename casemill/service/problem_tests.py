@@ -37,7 +37,7 @@ class ProblemTests:
     #: A pack's, as data.
     format: Mapping[str, Any] | None = None
     rules: Mapping[str, Any] = field(default_factory=dict)
-    #: The pack, if its checker is to judge.
+    #: The pack, if its checker or its interactor is to judge.
     pack: CodeRef | None = None
     #: The pack on this machine that the tests are of.
     local_pack: Pack | None = None
@@ -67,12 +67,13 @@ def of_pack(pack: Pack, shown: str, *, has_checker: bool) -> ProblemTests:
     manifest = pack.manifest
     folder = manifest.tests or manifest.folder
     tree = FileTree.of_folder(folder, str(Path(shown, folder.relative_to(manifest.folder))))
+    judges = bool(manifest.interactor or (manifest.checker and not has_checker))
     return ProblemTests(
         name=pack.name,
-        suite=read_suite(tree, has_checker=has_checker or manifest.checker is not None),
+        suite=read_suite(tree, has_checker=has_checker or judges),
         format=manifest.format.to_data(),
         rules=manifest.rules,
-        pack=CodeRef(pack.name, pack.version) if manifest.checker and not has_checker else None,
+        pack=CodeRef(pack.name, pack.version) if judges else None,
         local_pack=pack,
     )
 
@@ -135,14 +136,12 @@ def _uploaded(
     if not details["tests"] and isinstance(upload, str):
         raise BadProblemError(f"{tree.name} has no tests; set `tests` in its problem.toml")
     digest = upload if isinstance(upload, str) else upload.digest
-    own_checker = details["has_checker"] and not has_checker
+    judges = details.get("has_interactor") or (details["has_checker"] and not has_checker)
     return ProblemTests(
         name=tree.name,
-        suite=read_suite(
-            tree, details.get("tests_folder", ""), has_checker=has_checker or own_checker
-        ),
+        suite=read_suite(tree, details.get("tests_folder", ""), has_checker=has_checker or judges),
         upload=upload,
         format=details["format"],
         rules=details["rules"],
-        pack=pack_ref(details["name"], digest, details) if own_checker else None,
+        pack=pack_ref(details["name"], digest, details) if judges else None,
     )

@@ -78,6 +78,7 @@ class PublishedPack(ComposedProblem):
             shares=details["share"],
             program=refuse if details["has_program"] else None,
             checker=refuse if details["has_checker"] else None,
+            interactor=refuse if details.get("has_interactor") else None,
             rules=details["rules"],
             audit=refuse if details["has_program"] else None,
         )

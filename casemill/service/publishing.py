@@ -199,14 +199,16 @@ def _describe_pack(
             raise BadProblemError(str(error).replace(str(folder), printable(label))) from error
     has_program = bool(manifest.source or manifest.command)
     can_solve = has_program or bool(manifest.python)
+    own_judge = manifest.checker or manifest.interactor
     details = {
         "kind": "pack",
         "name": manifest.name,
         "title": printable(manifest.title),
         "can_solve": can_solve,
-        "has_code": can_solve or bool(manifest.build or manifest.checker or manifest.generator),
+        "has_code": can_solve or bool(manifest.build or own_judge or manifest.generator),
         "has_program": has_program,
         "has_checker": manifest.checker is not None,
+        "has_interactor": manifest.interactor is not None,
         "languages": languages_needed(manifest),
         "share": manifest.share,
         "format": manifest.format.to_data(),
@@ -217,7 +219,7 @@ def _describe_pack(
     if manifest.tests is None:
         return details, []
     tests = "/".join(manifest.tests.relative_to(folder).parts)
-    has_checker = has_checker or manifest.checker is not None
+    has_checker = has_checker or own_judge is not None
     suite = read_suite(bundle.tree(label), tests, has_checker=has_checker)
     return details | {"tests": len(suite.entries), "tests_folder": tests}, suite.remarks
 

@@ -123,6 +123,8 @@ def _spec(
 
 
 def _refuse_impossible(spec: Spec, parts: Parts | None, file: str) -> None:
+    if parts and parts.interactor:
+        raise UsageError("this problem has an interactor, so only `casemill judge` can run it")
     can_solve = spec.solver or (parts and parts.solver)
     problem = spec.problem.name if spec.problem else None
     if spec.kind == "solve" and not can_solve:

@@ -91,6 +91,14 @@ def test_a_published_grader_and_a_tests_files_are_used_in_the_sandbox(remote):
     assert (record["score"], [test["score"] for test in record["tests"]]) == (4, [1, 1, 0])
 
 
+def test_a_packs_interactor_is_used_by_judge_and_refuses_a_check(remote):
+    files = {"problem.toml": 'name = "echo"\ntests = "t"\ninteractor = "i.py"', "i.py": ASKER}
+    folder = make_folder(remote.folder / "echo", files | {"t/1.in": "ping", "a.py": ECHO})
+    assert published(remote, folder, folder / "a.py", code=0)[0]["verdict"] == "accepted"
+    words = (folder / "t/1.in", "--program", folder / "a.py", "--expect", folder / "t/1.in")
+    assert "only `casemill judge`" in remote("check", "echo", *words, code=2).stderr
+
+
 def test_a_polygon_package_with_files_and_points_is_checked(cli):
     done = cli("judge", make_folder(cli.folder / "p", POLYGON))
     rows = [line.split()[:3] for line in done.stdout.splitlines()[1:3]]
@@ -117,4 +125,4 @@ def test_a_score_beyond_the_packages_range_is_a_judge_error(cli):
 def test_a_checker_is_refused_where_the_interactor_gives_the_verdict(cli):
     files = {"problem.yaml": f"{CURRENT}type: interactive", "output_validator/i.py": ASKER}
     make_folder(cli.folder, files | {"data/secret/1.in": "", "a.py": ECHO})
-    assert "drop --checker" in cli("judge", ".", "a.py", "--checker", "a.py", code=2).stderr
+    assert "drop the checker" in cli("judge", ".", "a.py", "--checker", "a.py", code=2).stderr

@@ -21,6 +21,7 @@ from db import cases
 from db.schema import Stage
 from db.stage_results import StageResult
 from db.tasks import Lease
+from solvers.errors import ProblemError
 from solvers.limits import Limits
 from worker.stages.context import JobContext
 from worker.stages.results import job_error, stage_result_of
@@ -141,12 +142,18 @@ def _scoring(job: JobContext) -> Scoring | None:
 def _grader(job: JobContext) -> Callable[[Limits], Grader]:
     """Builds the problem's programs."""
     interactor, output_mb = _interactor(job), job.spec.options.output_limit
-    checkers = _checkers(job, is_interactive=interactor is not None)
-    return cache(partial(make_grader, _procedure(job), checkers, interactor, output_mb))
+    procedure, checkers = _procedure(job), _checkers(job, is_interactive=interactor is not None)
+    if interactor and procedure.style == "kattis" and checkers(()):
+        raise ProblemError("an interactor in Kattis's style gives the verdict, so drop the checker")
+    grader = cache(partial(make_grader, procedure, checkers, interactor, output_mb))
+    grader(job.limits)  # A style that no interactor has is refused before any test.
+    return grader
 
 
 def _interactor(job: JobContext) -> Executable | None:
-    return job.catalog.program(job.spec.interactor) if job.spec.interactor else None
+    if job.spec.interactor:
+        return job.catalog.program(job.spec.interactor)
+    return job.parts.interactor() if job.parts and job.parts.interactor else None
 
 
 def _checkers(job: JobContext, *, is_interactive: bool) -> Checkers:

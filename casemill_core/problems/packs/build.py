@@ -47,7 +47,8 @@ def fingerprint(folder: Path, words: Iterable[str]) -> list[tuple[str, int, int]
 
 def _state(manifest: Manifest, build: Executable) -> str:
     """More than the version, to notice a deleted binary or a source that `sources` leaves out."""
-    programs = filter(None, (manifest.command, manifest.checker, manifest.generator))
+    helpers = (manifest.checker, manifest.interactor, manifest.generator)
+    programs = filter(None, (manifest.command, *helpers))
     files = fingerprint(manifest.folder, [*build.words, *(each.words[0] for each in programs)])
     return f"{manifest.version} {files!a}\n"
 

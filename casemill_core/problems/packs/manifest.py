@@ -23,7 +23,7 @@ from casemill_core.problems.packs.manifest_file import KeyTypes, ManifestFile
 _TEXT_KEYS = (
     *("name", "title", "cases", "preamble", "layout", "source", "language", "python"),
     *("label", "separator", "header", "footer", "checker_style", "tests"),
-    *("command", "build", "checker", "generator"),
+    *("command", "build", "checker", "interactor", "generator"),
 )
 _TYPES: KeyTypes = {
     **dict.fromkeys(_TEXT_KEYS, ((str,), "text in quotes")),
@@ -52,6 +52,7 @@ class Manifest:
     #: The keys that say what counts as right, as far as they are given.
     rules: Mapping[str, Any]
     checker: Executable | None
+    interactor: Executable | None
     generator: Executable | None
     tests: Path | None
 
@@ -78,6 +79,7 @@ def read_manifest(folder: Path, *, confined: bool = False) -> Manifest:
         build=keys.program("build"),
         rules=keys.rules(),
         checker=keys.program("checker"),
+        interactor=keys.program("interactor"),
         generator=keys.program("generator"),
         tests=keys.tests(),
     )
@@ -122,6 +124,11 @@ class _Keys(ManifestFile):
         if len(given) > 1:
             with self.about(given[0]):
                 raise ValueError(f"and `{given[1]}` both name the solver; keep one")
+        if given and "interactor" in self.values:
+            with self.about(given[0]):
+                raise ValueError(
+                    "names a solver, but a pack with an interactor is for `judge` only"
+                )
 
     def program(self, key: str) -> Executable | None:
         with self.about(key):

@@ -13,7 +13,8 @@ def languages_needed(manifest: Manifest) -> list[str]:
     found = {manifest.source.language} if manifest.source else set()
     if manifest.python:
         found.add("python")
-    for program in filter(None, (manifest.build, manifest.command, manifest.checker)):
+    programs = (manifest.build, manifest.command, manifest.checker, manifest.interactor)
+    for program in filter(None, programs):
         words = set(_WORD.findall(" ".join(program.words)))
         found |= {each.name for each in languages().values() if words.intersection(each.tools)}
         if language := language_of(program.words[0]):

@@ -59,6 +59,7 @@ class Pack(ComposedProblem):
             shares=manifest.share,
             program=self._solver.program if is_program else None,
             checker=partial(helper, manifest.checker) if manifest.checker else None,
+            interactor=partial(helper, manifest.interactor) if manifest.interactor else None,
             rules=manifest.rules,
             audit=self._audit if is_program else None,
             generator=partial(helper, manifest.generator) if manifest.generator else None,
