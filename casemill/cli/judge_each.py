@@ -23,10 +23,14 @@ def judge_each(
     records = dict(zip(programs, judge(programs) if programs else [], strict=True))
     if first := next(iter(records.values()), None):
         tests = [Entry(test["file"], None) for test in first["tests"]]
-    return [records.get(name) or _refused(name, fault, tests) for name, fault in faults.items()]
-
-
-def _refused(name: str, fault: str | None, tests: Sequence[Entry]) -> JudgeRecord:
-    record = record_of("", name, NO_LIMITS, tests, not_compiled(len(tests)))
-    record["verdict"], record["error"] = Verdict.COMPILE_ERROR, fault
-    return cast("JudgeRecord", {**record, "job": None})
+    is_scored = any(record["score"] is not None for record in records.values())
+    refused = {
+        **record_of("", "", NO_LIMITS, tests, not_compiled(len(tests))),
+        "job": None,
+        "verdict": Verdict.COMPILE_ERROR,
+        "score": 0.0 if is_scored else None,
+    }
+    return [
+        records.get(name) or cast("JudgeRecord", refused | {"program": name, "error": fault})
+        for name, fault in faults.items()
+    ]

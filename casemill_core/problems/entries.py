@@ -33,6 +33,8 @@ class Entry(NamedTuple):
     @classmethod
     def from_bytes(cls, data: bytes) -> Entry:
         file, answer, flags, arguments, *rest = json.loads(data)
+        if not rest:  # Schema 0002 did not mark samples.
+            rest = [cls.of_pair(file, answer).sample and not file.startswith("data/secret/")]
         return cls(file, answer, tuple(flags), tuple(arguments), *rest)
 
     def to_bytes(self) -> bytes:

@@ -1,9 +1,12 @@
 """Judgings that were stored before tests could be secret."""
 
+import json
+
 from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, Table, insert, select
 
+from casemill_core.problems.entries import Entry
 from db import schema, upgrade
 from db.database import Database
 
@@ -40,3 +43,9 @@ def test_those_on_a_published_problem_become_secret(database_url):
         found = connection.execute(select(jobs.secret, jobs.edition.is_not(None)).order_by(jobs.id))
         assert found.all() == [marks for *_, marks in JOBS]
     database.close()
+
+
+def test_their_samples_are_told_by_name():
+    files = ("data/sample/1.in", "sample1.in", "data/secret/sample1.in", "1.in")
+    stored = (json.dumps([file, None, [], []]).encode() for file in files)
+    assert [Entry.from_bytes(each).sample for each in stored] == [True, True, False, False]
