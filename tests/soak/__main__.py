@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import re
 import sys
 import tempfile
 import time
@@ -19,6 +20,10 @@ from tests.support.scene import Scene
 from tests.support.servers import PostgresServer, RedisServer
 
 LEASE_SECONDS = 2
+# Not offered, so that a new worker does not spend seconds on trying them.
+UNUSED_LANGUAGES = "".join(
+    f'[{name}]\ntest = ""\n' for name in ("cpp", "pypy", "java", "rust", "go", "javascript")
+)
 # Apart from the job's own counters: the results, and the cases that ended tasks say they stored.
 COUNTS = """
 SELECT (SELECT count(*) FROM cases WHERE job = key) +
@@ -39,22 +44,27 @@ def wait_for(scene, jobs, seconds=60):
 
 
 def audit(scene, job, expected, tally):
-    got = b"".join(scene.service.output(job, partial=True)).decode().splitlines()
-    right = expected.output.splitlines()
+    record = scene.service.job(job)
+    total = record["cases"]["total"] or 0
     with psycopg.connect(scene.service.settings.database_url) as connection:
         counts = connection.execute(COUNTS, [job]).fetchone()
     tally["jobs"] += 1
-    tally["cases"] += len(right)
-    tally["stuck jobs"] += scene.service.job(job)["state"] not in ENDED_STATES
-    tally["lost"] += max(got.count("?"), len(right) - min(counts))
-    tally["doubled"] += max(0, max(counts) - len(right))
-    tally["wrong"] += sum(a not in (b, "?") for a, b in zip_longest(got, right))
+    tally["cases"] += total
+    tally["stuck jobs"] += record["state"] not in ENDED_STATES
+    if record["error"]:
+        tally["failed stages"] += 1
+        print(record["error"]["message"], file=sys.stderr)
+    tally["lost"] += total - min(counts)
+    tally["doubled"] += max(0, max(counts) - total)
+    if expected.output is not None:
+        got = b"".join(scene.service.output(job, partial=True)).decode().splitlines()
+        tally["wrong"] += sum(a != b for a, b in zip_longest(got, expected.output.splitlines()))
     if expected.wrong_cases is not None:
         verdicts = {case["case"]: case["verdict"] for case in scene.service.cases(job, "bad")}
         tally["checks"] += 1
         tally["false verdicts"] += verdicts != dict.fromkeys(expected.wrong_cases, "wrong-answer")
         verdict = "wrong-answer" if expected.wrong_cases else "accepted"
-        tally["false verdicts"] += scene.service.job(job)["verdict"] != verdict
+        tally["false verdicts"] += record["verdict"] != verdict
     scene.service.delete(job)
 
 
@@ -79,6 +89,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.soak", description=__doc__)
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--only", default="", metavar="PATTERN", help="of the faults' names")
     options = parser.parse_args()
     rng = random.Random(options.seed)
     with tempfile.TemporaryDirectory() as folder, PostgresServer() as pg, RedisServer() as redis:
@@ -87,9 +98,13 @@ def main():
             "CASEMILL_BROKER_URL": redis.url,
             "CASEMILL_LEASE_SECONDS": str(LEASE_SECONDS),
             "CASEMILL_ALLOW_CODE": "1",
+            "CASEMILL_LANGUAGES": f"{folder}/languages.toml",
         }
+        Path(settings["CASEMILL_LANGUAGES"]).write_text(UNUSED_LANGUAGES)
         with Cli(Path(folder), **settings) as cli, Scene(cli) as scene:
-            tally, waits = soak(scene, Faults(scene, redis, pg, rng, 2), rng, options.seconds)
+            faults = Faults(scene, redis, pg, rng, 2)
+            faults.all = [each for each in faults.all if re.search(options.only, each.__name__)]
+            tally, waits = soak(scene, faults, rng, options.seconds)
             with psycopg.connect(settings["CASEMILL_DATABASE_URL"], autocommit=True) as connection:
                 left = "SELECT FROM jobs"
                 eventually(lambda: not connection.execute(left).rowcount, "half uploads to go")

@@ -4,6 +4,8 @@ import os
 import signal
 import subprocess
 import time
+from contextlib import suppress
+from pathlib import Path
 
 from tests.support.scene import PROBE, QUICK, children, probe_file
 from tests.support.servers import signal_all
@@ -32,6 +34,25 @@ class Faults:
         os.killpg(group, signal.SIGSTOP)
         self._last()
         os.killpg(group, signal.SIGCONT)
+
+    def strike_stop_a_service(self):
+        """As systemd does: every process gets the signal, sandboxed ones too."""
+        worker = self.rng.choice(self.workers)
+        signal_all(children(worker), signal.SIGTERM)
+        self._replace([worker], signal.SIGTERM)
+
+    def strike_freeze_a_service(self):
+        worker = self.rng.choice(self.workers)
+        every = [worker.pid, *children(worker)]
+        signal_all(every, signal.SIGSTOP)
+        self._last()
+        signal_all(every, signal.SIGCONT)
+
+    def strike_kill_the_launchers(self):
+        for pid in children(self.rng.choice(self.workers)):
+            with suppress(OSError):
+                if b"execution.launcher" in Path(f"/proc/{pid}/cmdline").read_bytes():
+                    os.kill(pid, signal.SIGKILL)
 
     def strike_flush_redis(self):
         self.redis.client.flushall()

@@ -4,7 +4,10 @@ import io
 from typing import NamedTuple
 
 from benchmarks.workloads import WORKLOADS, make
+from casemill.service.requests import JobRequest
+from casemill_core.bundles import Bundle
 from casemill_core.execution.program import SourceCode
+from casemill_core.options import Options
 from solvers.builtin import builtin
 from solvers.source import Source
 from tests.support.requests import request_for
@@ -18,26 +21,46 @@ for case in range(1, int(input()) + 1):
     time.sleep(nap / 1000)
     print(f"Case #{{case}}: {{2 * number + (number % {wrong} == 0)}}")
 """
+ECHO = """\
+#include <stdio.h>
+#include <unistd.h>
+int main(void) {{ int n; scanf("%d", &n); usleep(100000); printf("%d\\n", n); }} /* {} */
+"""
+# Shorter than many freezes, which must not count against it.
+TIME_LIMIT = 2
 
 
 class Right(NamedTuple):
-    """A job's output and, for a check, the cases that it must name."""
+    """A job's output and, for a check, the cases that it must name. A judging has no output."""
 
-    output: str
+    output: str | None
     wrong_cases: list[int] | None = None
 
 
 def submit_some(scene, rng):
-    """{job id: Right}: slow jobs, a built-in one, an uploaded solution and an uploaded check."""
+    """{job id: Right}: slow jobs, a built-in one, and uploaded code to judge, run and check."""
     count = rng.choice([50, 100, 300])
     naps = [f"sleep {rng.uniform(0, 4 / count):.4f}" for _ in range(count)]
     return {
+        **_judged(scene, rng),
         scene.submit(naps): Right(tags(count)),
         **_built_in(scene, rng),
         **_uploaded(scene, rng, checks=False),
         **_uploaded(scene, rng, checks=True),
         scene.submit(["sleep 0.5"] * 3): Right(tags(3)),
     }
+
+
+def _judged(scene, rng):
+    """A new source each time, so that faults also strike a compiler."""
+    files = {f"{n}.{ending}": b"%d\n" % n for n in range(10) for ending in ("in", "ans")}
+    code = SourceCode("echo.c", "c", {"echo.c": ECHO.format(rng.random()).encode()})
+    request = JobRequest(
+        options=Options(time_limit=TIME_LIMIT),
+        code={"program": code},
+        tests=scene.service.tests("echo", Bundle.from_mapping(files)),
+    )
+    return {scene.service.submit(request)["id"]: Right(None, [])}
 
 
 def _built_in(scene, rng):
@@ -67,7 +90,7 @@ def _uploaded(scene, rng, checks):
         code={"program" if checks else "solver": code},
         expect=output(error=0) if checks else None,
         isolate=isolate,
-        time_limit=60,
+        time_limit=TIME_LIMIT if isolate else 60,
     )
     job = scene.service.submit(request)
     named = [case for case, n in enumerate(numbers, 1) if n % wrong == 0] if checks else None
