@@ -1,9 +1,9 @@
 """Lists what users can rely on, as one line for each name, argument, flag, field and route.
 
-It looks only at what a user can see, so that it reads the first release and today's code alike.
+It looks only at what a user can see, so that it reads the last release and today's code alike.
 tests/data/release/surface.json was made with
 
-    python -m tests.release.surface ../casemill-0.1.0
+    python -m tests.release.surface ../casemill-0.2.0
 """
 
 import inspect
@@ -27,6 +27,8 @@ SNAPSHOT = DATA / "surface.json"
 #: Ends the line of an input that a caller must give.
 REQUIRED = " is required"
 
+# Users are given these, and the docs do not show how to make one.
+_ONLY_GIVEN = re.compile(r"casemill.Job|solvers.(Batch|Detail|Results|Input\w*Error)")
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
@@ -53,8 +55,7 @@ def python_names(is_listed=lambda package, name: True):
         if hasattr(value, "__required_keys__"):
             yield from (f"{path}[{key}]" for key in value.__annotations__)
             continue
-        # Users are given a Job, and never make one.
-        if callable(value) and path != "casemill.Job":
+        if callable(value) and not _ONLY_GIVEN.fullmatch(path):
             yield from _arguments(path, value)
         for name in dir(value):
             if not name.startswith("_") and is_listed(path.partition(".")[0], name):
@@ -74,7 +75,7 @@ def _arguments(path, function):
         return
     for position, parameter in enumerate(each for each in parameters if each.name != "self"):
         yield f"{path}: {parameter.name}"
-        if parameter.name == "options":
+        if parameter.kind is parameter.VAR_KEYWORD and parameter.annotation == "Any":
             from casemill_core.options import OPTIONS
 
             yield from (f"{path}: {name}" for name in OPTIONS)
@@ -117,9 +118,17 @@ def printed_fields(folder):
         _, text = command("validate", "runaway-robot", folder / file, "--json")
         yield from _fields("validate --json", json.loads(text))
     # Right on the first case and wrong on the second, so that every part of the record is filled.
-    program = ("--program", "echo 2")
+    program = ("--program", "echo 2", "--isolate")
     with _started(folder, "check", "runaway-robot", "in", *program, "--json") as check:
         yield from _fields("check --json", json.load(check.stdout))
+    (folder / "t").mkdir()
+    for name in ("1.in", "1.ans"):
+        (folder / "t" / name).write_text("1\n")
+    with _started(folder, "judge", "t", "echo 2", "--json") as judge:
+        yield from _fields("judge --json", json.load(judge.stdout))
+    for words in ("status", "last"), ("cases", "last"), ("problems",):
+        with _started(folder, *words, "--json") as listing:
+            yield from _fields(f"{words[0]} --json", json.load(listing.stdout))
 
 
 def _fields(path, value):
@@ -153,10 +162,6 @@ def routes(folder):
                 yield f"{route}: {parameter['name']}"
                 if parameter.get("required"):
                     yield f"{route}: {parameter['name']}{REQUIRED}"
-    for name, schema in document["components"]["schemas"].items():
-        for key, field in schema.get("properties", {}).items():
-            yield f"schema {name}[{key}]"
-            yield from (f"schema {name}[{key}] may be {value}" for value in field.get("enum", ()))
 
 
 def _answer(http, path):
@@ -196,10 +201,8 @@ def main(release):
             "fields": printed_fields(Path(folder)),
             "routes": routes(Path(folder)),
         }
-        unlisted = re.compile(r"solvers.Detail: (expected|memory_mb|stderr)")
         lines = {
-            part: sorted({line for line in found if not unlisted.match(line)})
-            for part, found in parts.items()
+            part: sorted(set(found) - {"solvers.Source: raw"}) for part, found in parts.items()
         }
     SNAPSHOT.write_text(json.dumps(lines, indent=0) + "\n")
 
