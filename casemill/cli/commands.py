@@ -34,7 +34,7 @@ COMMANDS = {
 }
 MODULE_OF = {command: module for module, commands in COMMANDS.items() for command in commands}
 # These start workers or programs, which need fork, /proc and other parts of Linux.
-_NEED_LINUX = {"init", "run", "resume", "check", "judge", "stress", "worker", "serve"}
+_NEED_LINUX = {"init", "run", "resume", "check", "judge", "eval", "stress", "worker", "serve"}
 
 
 class LazyGroup(click.Group):
@@ -64,7 +64,7 @@ def casemill() -> None:
     folder. FILE may be `-`. JOB is an id, a unique prefix of one, or `last`.
     """
     command = click.get_current_context().invoked_subcommand
-    sent_to_server = command in ("run", "resume") and os.environ.get("CASEMILL_URL")
+    sent_to_server = command in ("run", "resume", "eval") and os.environ.get("CASEMILL_URL")
     if command in _NEED_LINUX and not sent_to_server and not sys.platform.startswith("linux"):
         raise UsageError(
             f"`casemill {command}` needs Linux, and this system is {sys.platform}.\n"

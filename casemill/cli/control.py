@@ -73,6 +73,10 @@ def retry(
             return ExitCode.OK
         if not has_ended(job):
             job = driver.finish(job, needs, resume_words(pack, None), None)
+        if job["kind"] == "eval":
+            from casemill.cli.eval import deliver
+
+            return deliver(store, job, None)
         if job["state"] == "done":
             note(summary(job))
         return explain_missing_output(store, job)

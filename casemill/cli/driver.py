@@ -133,7 +133,11 @@ class Driver(ExitStack):
 
         if too_low := low_limits():
             note(too_low)
-        if job.options.no_sandbox:
+        # Others may write in a shared database, so its word does not free the code that it holds.
+        is_own_word = isinstance(job, JobRequest) or self._settings.database_url.startswith(
+            "sqlite"
+        )
+        if job.options.no_sandbox and is_own_word:
             return needs
         named = [*sys.argv[1:], *(word.partition("=")[2] for word in sys.argv[1:])]
         return needs._replace(code=confine(needs.code, self._settings, named))

@@ -64,7 +64,9 @@ def eval(
     if not (files and is_published_name(problems)):
         files["problems"] = single_input(problems)
     code = {"checker": users_code("--checker", checker, tests=[problems])} if checker else {}
-    own = local or options.no_sandbox or starts_workers(settings) or not can_travel(code.values())
+    own = local or starts_workers(settings) or not can_travel(code.values())
+    if options.no_sandbox and not own:
+        raise UsageError("--no-sandbox is for a local job; add --local")
     request = JobRequest(
         options=options,
         problem=None if "problems" in files else problems,

@@ -47,7 +47,7 @@ def needs_of(
 
     assert isinstance(store, Service)
     spec, embedded = store.spec(job["id"]), starts_workers(store.settings)
-    if spec.is_uploaded and not (pack or accept_changed):
+    if spec.is_uploaded and (job["kind"] == "eval" or not (pack or accept_changed)):
         sandbox = _sandbox_for(store, job, spec) if embedded else None
         return sandbox and Needs(all_problems(store.settings.packs_folder), sandbox=sandbox)
     if job["kind"] == "eval":

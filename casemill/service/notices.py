@@ -20,6 +20,8 @@ def notice(job: JobRow, alive: Sequence[Worker]) -> str | None:
     spec = Spec.from_data(job.spec, job.time_limit, job.memory_limit)
     if needs:
         return _no_sandbox(job, spec, needs, [worker for worker in alive if worker.sandbox])
+    if job.kind == "eval":
+        return f"no shared worker takes a local eval; run it with: casemill resume {job.id}"
     if spec.programs:
         return f"only a command that has the source file can finish this job: {_resume(job)}"
     if spec.problem and spec.format:

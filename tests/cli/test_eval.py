@@ -96,9 +96,21 @@ def test_a_judge_error_withholds_pass_at_k_until_a_retry_has_settled_it(cli):
     assert (summary["pass@1"], summary["verdicts"]["judge-error"]) == (None, 1)
     (cli.folder / "mended").touch()
     assert "needs its checker" in cli("retry", "last", code=2).stderr
-    cli("retry", "last", "--pack", checker)
-    assert "pass@1         1.0000" in cli("resume", "last").stdout
+    assert re.search("pass@1 +1.0000", cli("retry", "last", "--pack", checker).stdout)
     assert cli.json("status", "last")["verdicts"] == {"accepted": 2}
+
+
+@pytest.mark.parametrize("flags", [(), ("--no-sandbox",)], ids=["plain", "no sandbox"])
+def test_stored_samples_are_confined_unless_the_users_own_database_says_otherwise(
+    cli, database_url, flags
+):
+    cli.env["CASEMILL_DATABASE_URL"] = database_url
+    mark = cli.folder / "mark"
+    files = written(cli, [ONE], [{"id": "one", "code": f"open({str(mark)!r}, 'w')"}])
+    job = cli("eval", *files, "--no-wait", *flags).stdout.strip()
+    [result] = results(cli("result", job, "--wait").stdout)
+    is_free = bool(flags) and database_url.startswith("sqlite")
+    assert (mark.exists(), "PermissionError" in result["why"]) == (is_free, not is_free)
 
 
 def test_a_killed_command_is_resumed(local_scene):

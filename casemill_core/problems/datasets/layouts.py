@@ -33,7 +33,11 @@ _CONTEST_LANGUAGES = {2: "cpp", 3: "python", 4: "java"}
 
 
 class Reading(NamedTuple):
-    """What a record holds. Tests are decoded as they are taken. Each solution is a sample."""
+    """What a record holds. Each solution is a sample.
+
+    A published layout's tests are decoded only if they are taken, since that may be most of the
+    work, and an odd problem without samples is nothing that its user could mend.
+    """
 
     problem: Problem
     tests: Iterable[Test]
@@ -100,7 +104,7 @@ def _own(record: Record, make: Make) -> Reading:
             raise BrokenRecordError("`returns` is missing")
         return _call(arguments, test.get("returns"))
 
-    tests = map(test_of, given) if given else _code(optional(record, "test", str))
+    tests = list(map(test_of, given)) or _code(optional(record, "test", str))
     return Reading(problem, tests, _solution(record, "solution", "code"))
 
 
@@ -136,11 +140,14 @@ def _apps(record: Record, make: Make) -> Reading:
         is_wrapped = isinstance(output, list) and len(output) == 1
         return _call(arguments, *(output if is_wrapped else ()), output)
 
+    def tests() -> Iterator[Test]:
+        yield from map(test_of, *_paired(given, "inputs", "outputs"))
+
     def solutions() -> Iterator[Record]:
         yield from ({"code": code} for code in embedded(record, "solutions", list))
 
     problem = make(kind="call" if name else "input", entry_point=name, seconds=4)
-    return Reading(problem, map(test_of, *_paired(given, "inputs", "outputs")), solutions())
+    return Reading(problem, tests(), solutions())
 
 
 def _livecodebench(record: Record, make: Make) -> Reading:

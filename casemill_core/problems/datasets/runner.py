@@ -84,6 +84,7 @@ class SampleRunner:
 
         self._read, self._sandbox, self._options, self._checker = read, sandbox, options, checker
         self._problem = lru_cache(_PROBLEMS_KEPT)(lambda offset: Problem.load(read, offset))
+        self._checker_at = lru_cache(_PROBLEMS_KEPT)(lambda at: self._checker_of(self._problem(at)))
         self._host = cache(lambda language: host_code(language).build(sandbox))
 
     def prepare(self) -> None:
@@ -122,7 +123,7 @@ class SampleRunner:
         if problem.kind == "call" and not is_python:
             return _untested(Verdict.COMPILE_ERROR, "the problem's tests call a Python function")
         whole = whole_program(problem, code, sample.language, problem.test_code(self._read))
-        checker = self._checker_of(problem)
+        checker = self._checker_at(sample.problem)
         try:
             program, grader = self._built(problem, whole, sample.language, checker)
         except UnicodeEncodeError:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import hashlib
 import json
 import math
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -171,7 +171,6 @@ def stage(
         problem, tests, _ = reading = read_problem(layout, record, id)
         found.problems += 1
         if not is_wanted(line, layout, reading):
-            deque(tests, maxlen=0)  # A broken one refuses the file all the same.
             return
         offset, count = problem.store(tests, stored)
         file.require_room(offset)

@@ -5,7 +5,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from casemill_core.execution.trusted import TRUSTED
+from casemill_core.execution.confined import Confined
 from casemill_core.options import Options
 from casemill_core.problems.datasets.records import RecordFile
 from casemill_core.problems.datasets.runner import SampleRunner
@@ -13,6 +13,8 @@ from casemill_core.problems.datasets.samples import StoredSample
 from casemill_core.problems.datasets.staging import INDEX_FILE, PROBLEMS_FILE, Samples, stage
 
 DATA = Path(__file__).parents[2] / "data" / "datasets"
+
+SANDBOX = Confined()
 
 
 def json_lines(records):
@@ -39,7 +41,7 @@ def graded(problems, samples=None, **options):
     """Each sample's record and Result."""
     with tempfile.TemporaryDirectory() as folder:
         stored = staged(Path(folder), problems, samples)
-        runner = SampleRunner(Path(folder, PROBLEMS_FILE), TRUSTED, Options(**options))
+        runner = SampleRunner(Path(folder, PROBLEMS_FILE), SANDBOX, Options(**options))
         return [(sample.record(), runner.grade(sample)) for sample in stored]
 
 

@@ -84,7 +84,11 @@ def lcb(private):
         ([SUM, {"id": 2, "tests": [{"input": ""}]}], [SAMPLE], "problems:2: `output` is missing"),
         ([SUM | {"time_limit": "1s"}], [SAMPLE], "problems:1: `time_limit` must be a number"),
         ([{"id": 1, "tests": [{"args": []}]}], [SAMPLE | {"id": 1}], "needs an `entry_point`"),
-        ([{"input_output": '{"inputs": [""]}'}], None, "`inputs` has 1 items, but `outputs` has 0"),
+        (
+            [{"input_output": '{"inputs": [""]}'}],
+            [SAMPLE | {"id": 0}],
+            "`inputs` has 1 items, but `outputs` has 0",
+        ),
         ([lcb(pickle.dumps(print))], [SAMPLE], "problems:1: `private_test_cases` is neither"),
         ([lcb(pickle.dumps({}))], [SAMPLE], "it is no pickle of a string"),
         ([lcb(pickle.dumps("[]")[:-1] + b"cos\nabort\n)R.")], [SAMPLE], "more than a string"),
@@ -116,6 +120,11 @@ def test_only_problems_with_samples_are_stored(tmp_path):
     other = {"id": "other", "tests": [{"input": "unwanted", "output": ""}]}
     staged(tmp_path, [other, SUM], [SAMPLE])
     assert b"unwanted" not in (tmp_path / PROBLEMS_FILE).read_bytes()
+
+
+def test_an_odd_problem_of_a_published_set_matters_only_if_it_has_samples(tmp_path):
+    problems = [{"input_output": '{"inputs": [""]}'}, {"input_output": ""}]
+    assert len(staged(tmp_path, problems, [{"problem_id": 1, "code": ""}])) == 1
 
 
 def test_a_sample_repeats_only_the_same_code_for_the_same_problem(tmp_path):
