@@ -27,12 +27,13 @@ from casemill.service.requests import JobRequest
 from casemill.settings import Settings
 from casemill_core.execution.languages import language_named, language_of
 from casemill_core.execution.program import Program, SourceCode
+from casemill_core.file_names import PACK_FILE
+from casemill_core.file_tree import unwrapped
 from casemill_core.options import PROGRAM_SECONDS, Options
 from casemill_core.problems.hand_ins import read_hand_ins
 from casemill_core.problems.packs.pack import Pack
 from casemill_core.problems.registry import get_problem
 from casemill_core.problems.report import JudgeRecord
-from casemill_core.problems.suite import PACK_FILE, unwrapped
 from solvers.errors import ProblemError
 
 

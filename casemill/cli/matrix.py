@@ -6,9 +6,9 @@ import math
 import posixpath
 from collections.abc import Sequence
 
+from casemill_core.file_names import stem
 from casemill_core.grading.result import Verdict
 from casemill_core.problems.report import GroupRecord, JudgedFileRecord, JudgeRecord
-from casemill_core.problems.testsets.names import stem
 from solvers.errors import printable
 
 # For each verdict: what a cell says, and its letter in a strip.

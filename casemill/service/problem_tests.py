@@ -13,10 +13,11 @@ from casemill.service import publishing
 from casemill.service.published_packs import pack_ref
 from casemill_core.bundles import Bundle, BundleLimits
 from casemill_core.execution.program import Program
+from casemill_core.file_names import PACK_FILE
 from casemill_core.file_tree import MAX_DEPTH, MAX_ENTRIES, FileTree
 from casemill_core.problems.entries import Entry
 from casemill_core.problems.packs.pack import Pack
-from casemill_core.problems.suite import PACK_FILE, Suite, read_suite
+from casemill_core.problems.suite import Suite, read_suite
 from db.database import Database
 from db.jobs import JobRow
 from db.problems import Publication

@@ -22,12 +22,12 @@ from casemill.service.problems import problem_records, published_record
 from casemill.settings import Settings
 from casemill_core.bundles import Bundle, BundleLimits
 from casemill_core.execution.program import SourceCode
-from casemill_core.file_tree import FileTree, Member
+from casemill_core.file_names import PACK_FILE, is_litter
+from casemill_core.file_tree import FileTree, Member, unwrapped
 from casemill_core.options import Options
 from casemill_core.problems.packs.manifest import read_manifest
 from casemill_core.problems.packs.needs import languages_needed
-from casemill_core.problems.suite import PACK_FILE, is_package, read_suite, unwrapped
-from casemill_core.problems.testsets.names import is_litter
+from casemill_core.problems.suite import is_package, read_suite
 from db import bundles, problems
 from db.database import Database
 from solvers.errors import ProblemError, printable

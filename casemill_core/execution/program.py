@@ -17,19 +17,11 @@ from casemill_core.execution.builds import CompileError, build_source
 from casemill_core.execution.executable import Executable, StartError
 from casemill_core.execution.languages import language_of
 from casemill_core.execution.sandbox import Sandbox
-from casemill_core.execution.sources import MAX_SOURCE_BYTES, MAX_SOURCE_FILES, SourceFiles
+from casemill_core.execution.sources import SourceFiles
 from casemill_core.execution.trusted import TRUSTED
 from solvers.errors import BuildError, printable
 
-__all__ = [
-    "MAX_SOURCE_BYTES",
-    "MAX_SOURCE_FILES",
-    "Command",
-    "CompileError",
-    "Program",
-    "SourceCode",
-    "program_from",
-]
+__all__ = ["Command", "CompileError", "Program", "SourceCode", "program_from"]
 
 
 class Program(Protocol):

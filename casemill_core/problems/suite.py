@@ -7,9 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from casemill_core.bundles import Bundle, BundleLimits
-from casemill_core.file_names import PACK_FILE as PACK_FILE
-from casemill_core.file_tree import FileTree
-from casemill_core.file_tree import unwrapped as unwrapped
+from casemill_core.file_tree import FileTree, unwrapped
 from casemill_core.problems import polygon
 from casemill_core.problems.entries import Entry
 from casemill_core.problems.kattis import package as kattis

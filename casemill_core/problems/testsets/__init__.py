@@ -1,1 +1,1 @@
-"""Test sets: which files are tests, and what Kattis packages say about judging them."""
+"""Test sets: which files are tests, and how they are read."""
