@@ -136,7 +136,7 @@ class Broker:
             folder, _, name = self._text(address).rpartition(b"/")
         except OSError:
             return None
-        return self._scratch + name if folder in _SHARED_FOLDERS else None
+        return self._scratch + name if folder in _SHARED_FOLDERS and name != b".." else None
 
     def _inside(self, folder: int, path: bytes, follow: bool = True) -> str:
         """A name that stays with the file which the program means. Refuses any outside."""

@@ -57,7 +57,9 @@ class Confined(ScratchSandbox):
     local = True
 
     def __init__(self, hidden: Iterable[Path] = (), abi: int | None = None) -> None:
-        self._hidden = {path.resolve() for path in (*hidden, *APPLICATION_FOLDERS, home())}
+        real = (path.resolve() for path in (*hidden, *APPLICATION_FOLDERS, home()))
+        # A command that is judged beside source files may be a toolchain's own.
+        self._hidden = {path for path in real if not (path.parent.name == "bin" and path.is_file())}
         self._abi = abi
 
     @property
@@ -71,12 +73,16 @@ class Confined(ScratchSandbox):
         wanted += [path for tool in self._tools for path in needed_by(tool)]
         wanted += Path(self._variables["PYTHONUSERBASE"]).glob("lib/python3*")
         parent = _scratch_parent().resolve()
-        readable = without(outermost(path.resolve() for path in wanted), {*self._hidden, parent})
+        roots = outermost(path.resolve() for path in wanted)
+        readable = list(without(roots, {*self._hidden, parent}))
+        # Python finds a module by listing a folder, and a data set may lie among its packages.
+        listable = [path for path in roots if path not in readable and path not in self._hidden]
         return SandboxConfig(
             scratch=os.fsencode(parent),
             processes=_MOST_THREADS,
             disk_bytes=_LARGEST_FILE_BYTES,
             landlock_abi=abi,
+            listable=[os.fsencode(path) for path in listable],
             readable=[os.fsencode(path) for path in readable],
         )
 

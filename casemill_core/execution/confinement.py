@@ -1,6 +1,7 @@
 """The launcher's side of the confined sandbox: what Landlock lets each run touch."""
 
 import os
+import resource
 import stat
 
 from casemill_core.execution.messages import SandboxConfig
@@ -23,20 +24,34 @@ class Confinement:
     def __init__(self, config: SandboxConfig) -> None:
         self.scopes_signals = config.landlock_abi >= _SCOPED_ABI
         self._handled = (1 << 12 + min(config.landlock_abi, 3)) - 1
+        # Each rule keeps a file open, and a folder that holds tests gives way to many.
+        most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
         self._rules = [
             *_rules([*config.readable], _READ),
+            *_rules([*config.listable], _READ_DIR),
             *_rules(_DEVICES, _READ_FILE | _WRITE_FILE),
             *_rules([config.scratch], self._handled & ~_MAKE_DEVICES),
         ]
+        paths = (*config.readable, *_DEVICES, config.scratch)
+        tops = {path if path[:6] == b"/proc/" else b"/" + path.split(b"/")[1] for path in paths}
+        self._rules_of_forks = _rules(sorted(tops), self._handled)
         os.umask(0o022)
         drop_capabilities()
         guard_calls()
 
     def ruleset(self, readable: list[bytes]) -> int:
         """An open rule set that also allows reading these paths."""
+        return self._ruleset(self._rules, readable)
+
+    def ruleset_of_fork(self, pid: int) -> int:
+        """It is under its parent's rules already. These take away the rest of /proc."""
+        return self._ruleset(self._rules_of_forks, [b"/proc/%d" % pid])
+
+    def _ruleset(self, rules: list[tuple[int, int]], readable: list[bytes]) -> int:
         ruleset = new_ruleset(self._handled, _SCOPES if self.scopes_signals else 0)
         added = _rules(readable, _READ)
-        for fd, rights in (*self._rules, *added):
+        for fd, rights in (*rules, *added):
             add_rule(ruleset, fd, rights)
         for fd, _ in added:
             os.close(fd)

@@ -146,6 +146,8 @@ static inline int report_calls(int signals) {
       OPENING(SYS_openat, 2), LEGACY(OPENING(SYS_open, 1))
       FILE_CALLS(REPORTED) SIGNAL_CALLS(REPORTED_SIGNAL)
       ONLY_STREAMS(SYS_socket), ONLY_STREAMS(SYS_socketpair),
+      /* A listener of its own would be asked first, once the launcher's is gone. */
+      BY_BITS(SYS_seccomp, 1, SECCOMP_FILTER_FLAG_NEW_LISTENER, 0, ALLOW, REFUSE),
       /* All its processes stay in one group, so that one signal ends them. */
       IGNORE(SYS_setsid), IGNORE(SYS_setpgid),
       IGNORE(SYS_fchown), IGNORE(SYS_fchownat), LEGACY(IGNORE(SYS_chown), IGNORE(SYS_lchown))

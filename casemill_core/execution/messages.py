@@ -130,6 +130,8 @@ class SandboxConfig:
     landlock_abi: int = 0
     #: The machine's paths that code may read; under bubblewrap, those beside the system's.
     readable: Sequence[bytes] = ()
+    #: Folders in which it may see the names.
+    listable: Sequence[bytes] = ()
 
 
 def send(socket: _socket.socket, fields: dict[str, Any], files: Sequence[int] = ()) -> None:

@@ -17,7 +17,8 @@ Streams = tuple[int, int, int]
 
 # Half of what a fork reads at once; see warm_python.py.
 _MOST_BYTECODE = _MOST_WORDS = 30 << 10
-_WARM_UP_SECONDS = 60
+_PATIENCE_SECONDS = 60
+_MOST_FAILED_STARTS = 2
 
 with open(__file__.replace("starter.py", "warm_python.py"), "rb") as _file:  # noqa: PTH123
     _WARM_PYTHON = _file.read()
@@ -45,7 +46,8 @@ class Starter:
         #: The ids of the warm interpreters that have not been reaped.
         self.servers: set[int] = set()
         self._confinement = confinement
-        self._interpreters: dict[bytes, _Interpreter | None] = {}
+        self._interpreters: dict[bytes, _Interpreter] = {}
+        self._failed_starts: list[bytes] = []
         self._last_broker: Broker | None = None
 
     def start(self, order: Launch, streams: Streams, names: list[bytes], pacing: int) -> Child:
@@ -113,7 +115,7 @@ class Starter:
             self._retire(interpreter)
             return None
         os.setpgid(pid, pid)
-        rulesets = [self._confinement.ruleset([b"/proc/%d" % pid])] if self._confinement else []
+        rulesets = [self._confinement.ruleset_of_fork(pid)] if self._confinement else []
         bytecode = order.bytecode if len(order.bytecode) <= _MOST_BYTECODE else b""
         words = [word.decode(errors="surrogateescape") for word in order.words]
         run = marshal.dumps((pid, words, os.fsdecode(order.folder), bytecode), 2)
@@ -125,11 +127,12 @@ class Starter:
 
     def _interpreter(self, order: Launch) -> "_Interpreter | None":
         python = order.words[0]
-        if python in self._interpreters:
-            if (old := self._interpreters[python]) is None or old.child.pid in self.servers:
+        if old := self._interpreters.get(python):
+            if old.child.pid in self.servers:
                 return old
-            old.close()
-            del self._interpreters[python]
+            self._interpreters.pop(python).close()
+        if self._failed_starts.count(python) == _MOST_FAILED_STARTS:
+            return None  # It is too old, or cannot be forked.
         channel = _socket.socketpair(_socket.AF_UNIX, _socket.SOCK_SEQPACKET)
         trigger = _socket.socketpair()
         stdin = os.open(os.devnull, os.O_RDONLY)
@@ -144,17 +147,14 @@ class Starter:
         self._interpreters[python] = new = _Interpreter(child, channel[0], trigger[0])
         if new.loaded:
             return new
-        if self._retire(new) > 0:
-            new.close()
-            self._interpreters[python] = None  # It is too old, or cannot be forked.
+        self._retire(new)
+        self._failed_starts.append(python)
         return None
 
-    def _retire(self, interpreter: "_Interpreter") -> int:
-        """Returns its exit code."""
-        pid = interpreter.child.pid
-        kill(pid)
-        self.servers.discard(pid)
-        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    def _retire(self, interpreter: "_Interpreter") -> None:
+        kill(interpreter.child.pid)
+        os.waitpid(interpreter.child.pid, 0)
+        self.servers.discard(interpreter.child.pid)
 
 
 class _Interpreter:
@@ -162,14 +162,14 @@ class _Interpreter:
 
     def __init__(self, child: Child, channel: _socket.socket, trigger: _socket.socket) -> None:
         self.child, self.channel, self._trigger = child, channel, trigger
-        calls = [child.broker.listener] if child.broker else []
-        said = b""
-        while ready := select.select([channel.fileno(), *calls], [], [], _WARM_UP_SECONDS)[0]:
-            if channel.fileno() in ready:
-                said = self._hear()
+        channel.settimeout(_PATIENCE_SECONDS)
+        poll = select.poll()
+        for fd in (channel.fileno(), *([child.broker.listener] if child.broker else [])):
+            poll.register(fd, select.POLLIN)
+        while (ready := dict(poll.poll(1000 * _PATIENCE_SECONDS))) and child.broker:
+            if channel.fileno() in ready or not child.broker.serve():
                 break
-            if child.broker and not child.broker.serve():
-                calls = []
+        said = self._hear()
         self.loaded = set(said.split()) if said.startswith(b"loaded ") else set()
 
     def fork(self) -> int | None:

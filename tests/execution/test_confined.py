@@ -27,14 +27,14 @@ def test_an_environment_in_the_projects_folder_opens_nothing_else_there(tmp_path
     [packages] = tmp_path.glob("lib/*/site-packages")
     (packages / "library.py").write_text("print('imported')")
     (packages / "editable.pth").write_text(str(tmp_path))
-    (tests := tmp_path / "include" / "tests").mkdir(parents=True)
+    (tests := packages / "tests").mkdir()
     secrets = [tmp_path / ".env", tests / "1.ans", tmp_path / "include" / "home" / "casemill.db"]
     for path in (*secrets, tmp_path / "include" / "open.h"):
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(path.name)
     monkeypatch.setenv("CASEMILL_HOME", str(tmp_path / "include" / "home"))
     monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.defpath}")
-    with closing(Confined([tests])) as sandbox:
+    with closing(Confined([tests, tmp_path / "bin" / "python3"])) as sandbox:
         program = SourceCode("a.py", "python", {"a.py": READER}).build(sandbox)
         run = program.given(*secrets, tmp_path / "include" / "open.h").run()
     assert run.output == b"imported\nopen.h\n", run.failure()
