@@ -1,6 +1,7 @@
 """What it costs to start, pace and sandbox a program, with no job around it."""
 
 import sys
+from array import array
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +10,6 @@ from benchmarks.report import Row
 from casemill_core.execution.bubblewrap import Bubblewrap, Ceilings
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.program import SourceCode
-from solvers.batch import Batch
 
 PROGRAMS, TESTS, STARTS, CASES = 50, 20, 1000, 10_000
 _PYTHON = "print(sum(map(int, input().split())))  # {}\n"
@@ -64,11 +64,10 @@ def _contend(mode: str) -> None:
             list(pool.map(judge, range(PROGRAMS)))
         return
     program = SourceCode("a.cpp", "cpp", {"a.cpp": _CPP}).build()
-    cases = Batch.of(1, enumerate([b"1 2\n"] * CASES))
     for _ in range(STARTS + 1 if mode == "starts" else 1):
         _add(program)
     if mode == "paced":
-        paced = program.run_paced(b"", cases, b"")
+        paced = program.run_paced([b"1 2\n" * CASES], array("q", range(0, 4 * CASES + 1, 4)))
         if paced.run.output != b"3\n" * CASES or paced.nanoseconds is None:
             sys.exit("the run was wrong, or not paced")
 

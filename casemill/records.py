@@ -22,13 +22,17 @@ class CaseCounts(TypedDict):
 
 
 class Timings(TypedDict):
-    """Seconds. Percentiles are of done cases and within a tenth of the truth; `max` is exact."""
+    """Seconds. Percentiles are of done cases and within a tenth of the truth; `max` is exact.
+
+    All are null unless each done case has a time of its own. `note` says what they leave out.
+    """
 
     p50: float | None
     p90: float | None
     p99: float | None
     max: float | None
     slowest_case: int | None
+    note: str | None
 
 
 class JobError(TypedDict):

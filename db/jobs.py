@@ -53,6 +53,11 @@ class JobRow(NamedTuple):
     now: float
 
     @property
+    def is_timed(self) -> bool:
+        """False if a done case has only a bound in place of a time of its own."""
+        return sum(self.timings.values()) >= self.done
+
+    @property
     def is_split(self) -> bool:
         """False while `total` is not known yet."""
         return bool(self.total or self.state == JobState.DONE)

@@ -32,6 +32,8 @@ class Problem(ABC):
     can_solve: bool = True
     #: True if `solve_batch` itself stops a case that passes a limit.
     keeps_own_limits: bool = False
+    #: What each call of `solve_batch` costs before its first case. Tasks are sized by it.
+    start_up_seconds: float = 0
 
     @abstractmethod
     def read(self, source: Source) -> Iterator[Batch]:

@@ -49,6 +49,8 @@ def cases(ref: str, slowest: int | None, failed: bool, form: str) -> None:
     with backend(ref=ref) as store:
         job = store.job(ref)
         records = store.cases(job["id"], "bad" if failed else None, slowest)
+        if slowest and (why := job["timings"].get("note")) and not job["timings"]["slowest_case"]:
+            note(f"The slowest case is not known: {why}.")
         if form == "json":
             print_json_array(records)
         elif form == "csv":
@@ -114,6 +116,8 @@ def _status_lines(job: JobRecord) -> list[tuple[str, str]]:
         lines.append(("per case", ", ".join(f"{p} {duration(s)}" for p, s in shares.items())))
     if times["slowest_case"]:
         lines.append(("slowest", f"case {times['slowest_case']}, {duration(times['max'])}"))
+    if times.get("note"):
+        lines.append(("times", str(times["note"])))
     lines.append(("created", job["created_at"]))
     if job["finished_at"]:
         lines.append(("finished", job["finished_at"]))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 from casemill.cli.text import note
 from casemill.errors import JobFailedError
-from casemill_core.parts import parts_of
+from casemill_core.problems.packs.base import as_pack, format_of, solver_of
 from solvers.batch import Batch, Results
 
 if TYPE_CHECKING:
@@ -62,23 +62,22 @@ def problem_output(
     problem: Problem, batches: Iterable[Batch], name: str, done: int, *, isolate: bool
 ) -> Iterator[bytes]:
     """The output of the batches that follow `done` cases. Raises JobFailedError."""
-    parts = parts_of(problem)
-    solver = (isolate and parts.isolated_solver) or parts.solver
-    assert solver is not None
-    output, preamble = CaseOutput(parts.format, name, done), b""
+    solver, pack = solver_of(problem, isolate), as_pack(problem)
+    audit = pack.audit if pack and pack.has_program else None
+    output, preamble = CaseOutput(format_of(problem), name, done), b""
     first: list[_Ended] = []
     last: deque[_Ended] = deque(maxlen=_AUDITED_AT_EACH_END)
     for batch in batches:
         results, preamble = solver.solve_batch(batch), batch.preamble
         yield output.add(batch, results)
-        for index in range(len(batch)) if parts.audit else ():
+        for index in range(len(batch)) if audit else ():
             kept = first if len(first) < _AUDITED_AT_EACH_END else last
             kept.append((batch, results, index))
     ending = output.end()
-    if parts.audit and (sample := [*first, *last]):
+    if audit and (sample := [*first, *last]):
         cases = Batch.of(1, ((each.lines[at], each.case(at)) for each, _, at in sample), preamble)
         ended = Results()
         for _, results, at in sample:
             ended.add(results.answers[at], results.nanoseconds[at])
-        output.say(parts.audit(cases, ended, output.total))
+        output.say(audit(cases, ended, output.total))
     yield ending

@@ -18,18 +18,22 @@ from casemill.cli.text import note
 from casemill.errors import BadProblemError, CasemillError, ExitCode, UsageError
 from casemill.settings import Settings
 from casemill_core.diagnosis.answers import silence
+from casemill_core.diagnosis.program_solver import ProgramSolver
 from casemill_core.diagnosis.reference import DEFAULT_SECONDS
 from casemill_core.diagnosis.stress.search import Counterexample
-from casemill_core.diagnosis.stress.session import Stress, StressTerms, parts_of_program
+from casemill_core.diagnosis.stress.session import Stress, StressSettings
 from casemill_core.diagnosis.stress.shrinking import Shrinker
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.program import CompileError
+from casemill_core.formats.format import Format
+from casemill_core.formats.text_format import ONE_CASE
 from casemill_core.grading.differences import difference, stderr_lines
 from casemill_core.grading.result import Verdict
 from casemill_core.grading.rules import Rules
 from casemill_core.grading.text import legible, text_of
 from casemill_core.options import PROGRAM_SECONDS, Options
-from casemill_core.parts import Parts, parts_of
+from casemill_core.problems.packs.base import as_pack, format_of, solver_of
+from casemill_core.solver import Solver
 from solvers.errors import printable
 from solvers.limits import Limits
 from solvers.plurals import counted
@@ -78,40 +82,41 @@ def stress(
     of_program, of_solver, of_generator, of_checker = languages_for(
         options.language, program, problem, generator, checker
     )
-    chosen, parts = _reference(problem, of_solver, has_generator=generator is not None)
+    chosen, format, solver = _reference(problem, of_solver, has_generator=generator is not None)
     try:
         tested = _built("--program", program, of_program)
     except CompileError as error:
         click.echo(f"{Verdict.COMPILE_ERROR}: {error}", err=True)
         return ExitCode.CASE_FAILED
-    own_checker = parts.checker() if parts.checker and checker is None else None
-    terms = StressTerms(
+    pack = as_pack(chosen)
+    own_checker = pack.helper("checker") if pack and checker is None else None
+    settings = StressSettings(
         program=tested,
         generator=None if generator is None else _built("--generator", generator, of_generator),
         checker=own_checker if checker is None else _built("--checker", checker, of_checker),
-        rules=Rules.from_data(options.with_defaults(parts.rules).given()),
+        rules=Rules.from_data(options.with_defaults(pack.rules if pack else {}).given()),
         limits=Limits(options.time_limit or PROGRAM_SECONDS, options.memory_limit),
         solver_seconds=options.solver_time_limit or DEFAULT_SECONDS,
         seed=random.randrange(10**6) if seed is None else seed,
         size=size,
     )
-    session = Stress(chosen, parts, terms)
+    session = Stress(chosen, format, solver, settings)
     console = Console(stderr=True, quiet=not sys.stderr.isatty())
     deadline = time.monotonic() + (seconds or (math.inf if cases else _DEFAULT_SECONDS))
     try:
         found = _search(session, deadline, cases or math.inf, console)
     except KeyboardInterrupt:
-        note(f"interrupted; no fault in {_tried(session)} (seed {terms.seed})")
+        note(f"interrupted; no fault in {_tried(session)} (seed {settings.seed})")
         raise
     if found is None:
         if doubt := session.search.doubt():
             raise BadProblemError(f"nothing was tested: {doubt}")
-        note(f"no fault in {_tried(session)} (seed {terms.seed})")
+        note(f"no fault in {_tried(session)} (seed {settings.seed})")
         return ExitCode.OK
     if found.result.verdict is Verdict.JUDGE_ERROR:
         remark = next(iter(found.result.findings.bad.values())).reason
-        raise CasemillError(f"{Verdict.JUDGE_ERROR}: {remark} (seed {terms.seed})")
-    ending = f"found after {_tried(session)}, with seed {terms.seed}"
+        raise CasemillError(f"{Verdict.JUDGE_ERROR}: {remark} (seed {settings.seed})")
+    ending = f"found after {_tried(session)}, with seed {settings.seed}"
     code = _shrink_and_report(session, found, output, console)
     note(ending)
     return code
@@ -119,16 +124,17 @@ def stress(
 
 def _reference(
     word: str, language: str | None, has_generator: bool
-) -> tuple[Problem | None, Parts]:
+) -> tuple[Problem | None, Format, Solver]:
+    """With no pack, the reference and the program get whole files, whatever those hold."""
     settings = Settings.from_env()
     if (code := solver_code(word, settings, language)) is not None:
         if not has_generator:
             raise UsageError("give --generator: a program that prints an input, given a seed")
-        return None, parts_of_program(code.build())
+        return None, ONE_CASE, ProgramSolver(code.build(), ONE_CASE)
     problem = choose_problem(word, settings)
     if not problem.can_solve:
         raise BadProblemError(f"{problem.name} has no solver to compare with")
-    return problem, parts_of(problem)
+    return problem, format_of(problem), solver_of(problem, isolate=True)
 
 
 def _built(flag: str, word: str, language: str | None) -> Executable:

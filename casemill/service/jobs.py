@@ -216,6 +216,8 @@ class Service:
         """
         job = self._find(ref)
         positions: list[tuple[int, ...]]
+        if slowest and not job.is_timed:
+            return page([], [], limit)
         if slowest:
             time, number = numbers_in(cursor, 2) if cursor else (0, 0)
             after = (time, number) if cursor else None

@@ -9,8 +9,8 @@ from casemill.records import ENDED_STATES
 from casemill.service import secrecy
 from casemill.service.serializers import job_record, spec_of
 from casemill_core.formats.format import Format
-from casemill_core.parts import parts_of
 from casemill_core.problems.entries import Entry
+from casemill_core.problems.packs.base import format_of
 from casemill_core.problems.registry import get_problem
 from db import attachments, bundles
 from db.attachments import Attachment
@@ -123,4 +123,4 @@ def _test_input(database: Database, job: JobRow, found: Iterator[Batch]) -> Iter
 
 
 def _format_of(job: JobRow) -> Format:
-    return spec_of(job).text_format() or parts_of(get_problem(job.problem)).format
+    return spec_of(job).text_format() or format_of(get_problem(job.problem))

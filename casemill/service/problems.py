@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from casemill.records import ProblemRecord
 from casemill.settings import Settings
-from casemill_core.parts import ComposedProblem
+from casemill_core.problems.packs.base import BasePack
 from casemill_core.problems.registry import OnError, all_problems
 from solvers.problem import Problem
 
@@ -22,7 +22,7 @@ def problem_records(settings: Settings, on_error: OnError | None = None) -> list
 
 def _record(problem: Problem) -> ProblemRecord:
     kind = "plug-in" if problem.version else "built-in"
-    kind = "pack" if isinstance(problem, ComposedProblem) else kind
+    kind = "pack" if isinstance(problem, BasePack) else kind
     return {
         "name": problem.name,
         "title": problem.title,

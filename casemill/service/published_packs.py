@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NoReturn
+from collections.abc import Mapping
+from typing import Any
 
 from casemill.errors import BadProblemError
 from casemill.settings import Settings
-from casemill_core.parts import ComposedProblem, Parts
+from casemill_core.problems.packs.base import BasePack
 from casemill_core.problems.registry import get_problem
 from db.database import Database
 from db.problems import Publication
-from solvers.batch import Batch
 from solvers.errors import ProblemError
-from solvers.limits import NO_LIMITS, Limits
 from solvers.problem import Problem
-from solvers.source import Source
 from worker.catalog import Catalog
 from worker.spec import CodeRef
 
@@ -50,15 +46,11 @@ def pack_ref(name: str, bundle: str, details: Mapping[str, Any]) -> CodeRef:
     return CodeRef(name, bundle, bundle=bundle, needs=tuple(details["languages"]))
 
 
-class PublishedPack(ComposedProblem):
-    """It reads files and says which parts it has. Only a worker's sandbox can run those parts."""
-
-    start_up_seconds = 0.0
-
+class PublishedPack(BasePack):
     def __init__(self, publication: Publication) -> None:
         from casemill_core.formats.text_format import TextFormat
 
-        self._details = details = publication.details
+        details = publication.details
         if details["kind"] != "pack":
             raise BadProblemError(
                 f"{publication.name} holds only tests, with no format or solver for a file; "
@@ -67,35 +59,6 @@ class PublishedPack(ComposedProblem):
         self.name, self.title = publication.name, details["title"]
         self.version, self.can_solve = publication.bundle, details["can_solve"]
         self.ref = pack_ref(publication.name, publication.bundle, details)
-        self._format = TextFormat.from_data(details["format"])
-
-    @property
-    def parts(self) -> Parts:
-        details, refuse = self._details, self._refuse
-        return Parts(
-            format=self._format,
-            solver=self if self.can_solve else None,
-            shares=details["share"],
-            program=refuse if details["has_program"] else None,
-            checker=refuse if details["has_checker"] else None,
-            interactor=refuse if details.get("has_interactor") else None,
-            rules=details["rules"],
-            audit=refuse if details["has_program"] else None,
-        )
-
-    def read(self, source: Source) -> Iterator[Batch]:
-        return self._format.read(source)
-
-    def write(self, cases: Iterable[bytes], count: int) -> Iterator[bytes]:
-        return self._format.write(cases, count)
-
-    def solve(self, case: bytes) -> NoReturn:
-        self._refuse()
-
-    def solve_batch(
-        self, batch: Batch, limits: Limits = NO_LIMITS, budget: float = math.inf
-    ) -> NoReturn:
-        self._refuse()
-
-    def _refuse(self, *_: object) -> NoReturn:
-        raise BadProblemError(f"{self.name} is published code, which runs only in a sandbox")
+        self.format, self.share = TextFormat.from_data(details["format"]), details["share"]
+        self.has_program, self.rules = details["has_program"], details["rules"]
+        self.is_interactive = details.get("has_interactor", False)

@@ -183,6 +183,12 @@ def _rate(job: JobRow) -> float | None:
 
 def _timings(job: JobRow) -> Timings:
     slowest = None if job.slowest_nanoseconds is None else job.slowest_nanoseconds / 1e9
+    note = None
+    if not job.is_timed:
+        slowest = None
+        note = "the program does not take its cases one at a time; --isolate gives each a time"
+    elif job.failed and job.done:
+        note = f"the percentiles leave out the {job.failed:,} that failed"
 
     def percentile(share: float) -> float | None:
         seconds = histogram.percentile(job.timings, share)
@@ -193,7 +199,8 @@ def _timings(job: JobRow) -> Timings:
         "p90": percentile(0.9),
         "p99": percentile(0.99),
         "max": slowest,
-        "slowest_case": job.slowest_case,
+        "slowest_case": None if slowest is None else job.slowest_case,
+        "note": note,
     }
 
 

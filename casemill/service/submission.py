@@ -13,8 +13,7 @@ from casemill.service.intake import NAME_LENGTH, Intake, code_ref
 from casemill.service.published_packs import PublishedPack
 from casemill.service.requests import JobRequest
 from casemill_core.options import PROGRAM_SECONDS
-from casemill_core.parts import ComposedProblem, Parts
-from casemill_core.parts import parts_of as problem_parts
+from casemill_core.problems.packs.base import BasePack, as_pack
 from db.attachments import Attachment, Part, parts_of
 from db.schema import Stage
 from solvers.builtin import recognise
@@ -57,7 +56,7 @@ def _named_problem(intake: Intake, request: JobRequest) -> Problem | None:
     if not isinstance(name, str):
         return name
     problem = None if name == "auto" else intake.find_problem(name)
-    if problem and "solver" in request.code and not isinstance(problem, ComposedProblem):
+    if problem and "solver" in request.code and not isinstance(problem, BasePack):
         # Such a format is code that only the problem's own solver understands.
         intake.note(
             f"note: `solver` gives the answers in place of {name}, so the format is inferred"
@@ -69,12 +68,12 @@ def _named_problem(intake: Intake, request: JobRequest) -> Problem | None:
 def _store(
     intake: Intake, request: JobRequest, problem: Problem | None, sources: Mapping[str, Source]
 ) -> str:
-    file, parts = sources["file"], problem_parts(problem) if problem else None
-    spec = _spec(request, problem, parts, intake.refs(request))
-    _refuse_impossible(spec, parts, file.name)
+    file, pack = sources["file"], as_pack(problem)
+    spec = _spec(request, problem, intake.refs(request))
+    _refuse_impossible(spec, problem, file.name)
     named = spec.problem or spec.solver or spec.program
     # A check's cases get no tasks, so they are stored in large batches too.
-    shared = spec.kind == "check" or bool(parts and parts.shares and not spec.options.isolate)
+    shared = spec.kind == "check" or bool(pack and pack.share and not spec.options.isolate)
     # A built-in problem's batches are worth a task each, as long as its own kernel solves them.
     by_kernel = spec.problem is not None and not spec.problem.digest and not spec.program
     batches = problem.read(file) if problem else iter(())
@@ -87,7 +86,7 @@ def _store(
         grouped=shared,
         problem=named.name if named else "inferred",
         version=named.digest if named else "",
-        stages=_stages(spec, parts),
+        stages=_stages(spec, pack),
         case_seconds=0 if by_kernel else None,
         start_up_seconds=_LIKELY_START_UP_SECONDS * shared,
     )
@@ -96,24 +95,22 @@ def _store(
 def with_solver(spec: Spec, solver: Problem | Program) -> Spec:
     """The spec under another version of its problem or source file."""
     if isinstance(solver, Problem):
-        return replace(spec, problem=_problem_ref(solver), format=_format(problem_parts(solver)))
+        return replace(spec, problem=_problem_ref(solver), format=_format(solver))
     return replace(spec, solver=code_ref(solver))
 
 
-def _spec(
-    request: JobRequest, problem: Problem | None, parts: Parts | None, code: Mapping[str, CodeRef]
-) -> Spec:
+def _spec(request: JobRequest, problem: Problem | None, code: Mapping[str, CodeRef]) -> Spec:
     options = request.options
     if request.kind == "check":
         seconds = options.file_time_limit or PROGRAM_SECONDS if "program" in code else None
-        own = parts.rules if parts else {}
+        own = problem.rules if isinstance(problem, BasePack) else {}
         options = options.with_defaults({"checker_style": "testlib", "time_limit": seconds, **own})
     names = {field: _file_name(file.name) for field, file in request.files.items()}
     return Spec(
         kind=request.kind,
         options=options,
         problem=_problem_ref(problem) if problem else None,
-        format=parts and _format(parts),
+        format=_format(problem),
         solver=code.get("solver"),
         program=code.get("program"),
         checker=code.get("checker"),
@@ -122,10 +119,10 @@ def _spec(
     )
 
 
-def _refuse_impossible(spec: Spec, parts: Parts | None, file: str) -> None:
-    if parts and parts.interactor:
+def _refuse_impossible(spec: Spec, chosen: Problem | None, file: str) -> None:
+    can_solve, pack = spec.solver or (chosen and chosen.can_solve), as_pack(chosen)
+    if pack and pack.is_interactive:
         raise UsageError("this problem has an interactor, so only `casemill judge` can run it")
-    can_solve = spec.solver or (parts and parts.solver)
     problem = spec.problem.name if spec.problem else None
     if spec.kind == "solve" and not can_solve:
         raise NoSolverError(
@@ -136,17 +133,17 @@ def _refuse_impossible(spec: Spec, parts: Parts | None, file: str) -> None:
         raise BadProblemError(
             f"{lacking}, so {file} needs expected answers; give them with --expect"
         )
-    if spec.options.verify and not (spec.solver or (parts and parts.program)):
+    if spec.options.verify and not (spec.solver or (pack and pack.has_program)):
         raise UsageError(f"--verify runs a program on the whole file, and {problem} has none")
 
 
-def _stages(spec: Spec, parts: Parts | None) -> list[Stage]:
+def _stages(spec: Spec, pack: BasePack | None) -> list[Stage]:
     if spec.kind == "check":
         return [Stage.BUILD] * any(ref.language or ref.bundle for ref in spec.code) + [Stage.WHOLE]
-    if parts is None and not spec.options.splits:
+    if spec.problem is None and not spec.options.splits:
         return [Stage.WHOLE]
-    is_reviewed = spec.options.verify or bool(parts and parts.audit)
-    return [Stage.SPLIT] * (parts is None) + [Stage.CASES] + [Stage.WHOLE] * is_reviewed
+    is_reviewed = spec.options.verify or bool(pack and pack.has_program)
+    return [Stage.SPLIT] * (spec.problem is None) + [Stage.CASES] + [Stage.WHOLE] * is_reviewed
 
 
 def _attachments(sources: Mapping[str, Source], *, has_input: bool) -> Iterator[Part]:
@@ -162,10 +159,9 @@ def _problem_ref(problem: Problem) -> CodeRef:
     return CodeRef(problem.name, problem.version)
 
 
-def _format(parts: Parts) -> dict[str, object] | None:
-    """Only a text format is plain data."""
-    to_data = getattr(parts.format, "to_data", None)
-    return to_data() if to_data else None
+def _format(problem: Problem | None) -> dict[str, object] | None:
+    """Only a pack's is plain data."""
+    return problem.format.to_data() if isinstance(problem, BasePack) else None
 
 
 def _file_name(path: str) -> str:

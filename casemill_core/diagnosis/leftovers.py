@@ -25,9 +25,12 @@ class Showing(NamedTuple):
 
 
 def suspects(found: Findings) -> list[int]:
-    kinds = (Verdict.WRONG_ANSWER, Verdict.MISSING)
-    wrong = {index for index, result in found.bad.items() if result.verdict in kinds}
-    return sorted(wrong - found.unended)
+    """Of missing answers in a row only the first is one, since the program may have ended there."""
+    wrong, missing = (
+        {index for index, result in found.bad.items() if result.verdict is verdict}
+        for verdict in (Verdict.WRONG_ANSWER, Verdict.MISSING)
+    )
+    return sorted((wrong - found.unended) | {at for at in missing if at - 1 not in missing})
 
 
 def runs_alone(

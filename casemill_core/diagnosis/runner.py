@@ -12,7 +12,6 @@ from casemill_core.execution.executable import Executable
 from casemill_core.execution.outcome import Outcome, PacedOutcome
 from casemill_core.formats.case_file import CaseFile
 from casemill_core.grading.result import Verdict
-from solvers.batch import Batch
 from solvers.limits import Limits
 
 Item = TypeVar("Item")
@@ -105,9 +104,7 @@ class Runner:
         file, bounds = self.file.on_disk(span)
         if bounds is None:
             return PacedOutcome.unpaced(self.run(span), len(span))
-        cases = Batch(1, file[bounds[0] : bounds[-1]], bounds, bounds[1:])
-        parts = file[: bounds[0]], cases, file[bounds[-1] :]
-        return self.program.run_paced(*parts, self.limits, total_seconds, self.room)
+        return self.program.run_paced(file.path, bounds, self.limits, total_seconds, self.room)
 
     def is_sound(self, paced: PacedOutcome) -> bool:
         """Whether it ended well, and each of its cases is known to have kept to the time limit."""

@@ -10,7 +10,7 @@ import shutil
 import signal
 import threading
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -21,7 +21,6 @@ from casemill_core.execution.paced_runs import PacingHistory, run_paced
 from casemill_core.execution.sandbox import Files, Folder, Pace, Response, Run, Sandbox, Warm
 from casemill_core.execution.text import MAX_ANSWER_BYTES
 from casemill_core.execution.trusted import TRUSTED
-from solvers.batch import Batch
 from solvers.errors import BuildError, printable
 from solvers.limits import NO_LIMITS, Limits
 
@@ -124,31 +123,25 @@ class Executable:
 
     def run_paced(
         self,
-        head: bytes,
-        cases: Batch,
-        tail: bytes,
+        stdin: Sequence[bytes] | Path,
+        bounds: array[int],
         limits: Limits = NO_LIMITS,
         total_seconds: float | None = None,
         max_output: int = MAX_ANSWER_BYTES,
-        *,
-        stop: threading.Event | None = None,
     ) -> PacedOutcome:
-        """Run on `head + cases.data + tail`, and time each case.
+        """Time each case. `bounds` has the offset of each in the input, and then of the tail.
 
         `limits` are for each case, and `total_seconds` for the whole run. Without it, a program
         that cannot be paced gets one case's time for all of them. A case that passes its limit by
         only a few milliseconds may end before it is stopped, so judge the times as well.
         """
-        shift = len(head) - cases.offsets[0]
-        bounds = array("q", (offset + shift for offset in cases.offsets))
         request = Run(
             words=self.words,
             folder=self.folder,
-            stdin=(head, cases.data, tail),
+            stdin=stdin,
             limits=replace(limits, seconds=total_seconds),
             max_output=max_output,
             pace=Pace(bounds, limits.seconds, total_seconds or limits.seconds),
-            stop=stop,
         )
         return run_paced(request, self._respond, self.history)
 

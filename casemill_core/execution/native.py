@@ -179,6 +179,11 @@ class Feeder:
         return int(self._pacer.reached)
 
     @property
+    def reader(self) -> int:
+        """The thread that read last."""
+        return int(self._pacer.reader)
+
+    @property
     def position(self) -> int:
         return int(self._pacer.position)
 

@@ -9,16 +9,51 @@ import select
 
 from casemill_core.execution.messages import Launch, Reply, Stop
 from casemill_core.execution.native import Feeder
-from casemill_core.execution.processes import Family
+from casemill_core.execution.processes import Family, read_proc
 from casemill_core.execution.stopwatch import Stopwatch
 
 _WAKINGS_TO_GIVE_UP = 3
 # After this many cases gathered in one buffer, starting again on a file is the faster way.
 _HOARDED_CASES = 1000
-# Time between the last output and the exit, up to which it is the runtime's and no case's.
-_EXIT_NS = 100_000_000
+# What other threads may take unnoticed: while the reader waits, and while it works. A runtime's
+# compiler and collector do both.
+_WAITED_NS, _HELPED_NS = 100_000_000, 1_000_000_000
+# How the names of a Java runtime's own threads start.
+_RUNTIME_THREADS = tuple(b"C1 C|C2 C|VM |GC Th|G1 |Monitor D|Service Th|Finalizer|java".split(b"|"))
 _NEGLIGIBLE_NS = 2_000_000
 _BLOCK_BYTES = 4096
+
+
+class _Threads:
+    """Who has worked since the first case began: the thread that reads, or other threads too."""
+
+    def __init__(self, limit: float) -> None:
+        self._limit = limit
+        self._seen: dict[int, int] | None = None
+        self._readers: set[int] = set()
+        self._began = self._elapsed = self._by_reader = self._by_others = 0
+
+    def look(self, family: Family, reader: int, now: int) -> None:
+        ran = {thread: times.ran for thread, times in family.threads.items()}
+        if self._seen is None:
+            self._seen, self._began = ran, now
+        gains = {thread: max(0, ran[thread] - self._seen.get(thread, 0)) for thread in ran}
+        self._by_reader += gains.pop(reader, 0)
+        others = ((read_proc(f"{thread}/comm"), gain) for thread, gain in gains.items() if gain)
+        self._by_others += sum(
+            gain for name, gain in others if not name.startswith(_RUNTIME_THREADS)
+        )
+        self._seen, self._elapsed = ran, now - self._began
+        self._readers.add(reader)
+
+    def may_overlap(self) -> bool:
+        """Whether other threads or processes may have had cases of their own."""
+        floor, take_turns = min(_WAITED_NS, self._limit / 4), len(self._readers) > 1
+        waited = self._elapsed - self._by_reader
+        if (self._by_others or take_turns) and waited > max(self._elapsed / 4, floor):
+            return True
+        floor = floor if take_turns else min(_HELPED_NS, self._limit)
+        return self._by_others > max(self._by_reader / 2, floor)
 
 
 class Pacing:
@@ -41,6 +76,7 @@ class Pacing:
         # The case that was running at the last look, and the stopwatch on either side of its start.
         self._case = self._before_case = self._within_case = self._last_look = 0
         self._at_most: dict[int, int] = {}
+        self._threads = _Threads(order.case_seconds * 1e9)
 
     def start(self, pid: int, started: int) -> None:
         extras = self._ours.recvmsg(1, _socket.CMSG_SPACE(4), _socket.MSG_CMSG_CLOEXEC)[1]
@@ -66,6 +102,8 @@ class Pacing:
         if tiny_reads or hoards or (stalled and self._waits_for_input(pid)):
             return Stop.UNPACEABLE
         self._follow_case(stopwatch)
+        if feeder.reached:
+            self._threads.look(family, feeder.reader, stopwatch.at_least)
         over = stopwatch.at_least - self._within_case > self._order.case_seconds * 1e9
         if over and self._believed:
             feeder.measure(printed)
@@ -77,12 +115,12 @@ class Pacing:
         return Stop.NONE
 
     def end(self, stopwatch: Stopwatch, printed: int) -> None:
-        """Take the last case's time. The program must not be reaped yet."""
+        """Take the last case's time, up to its last output. The program must not be reaped yet."""
         last = self.feeder.reached
         at_last_output = self._times[last], self._cpu_times[last]
         all_printed = last == self._cases and self._printed[last] == printed
         self.feeder.measure(printed)
-        if all_printed and at_last_output[0] and self._times[last] - at_last_output[0] < _EXIT_NS:
+        if all_printed and at_last_output[0]:
             self._times[last], self._cpu_times[last] = at_last_output
         self._at_most[self._case] = stopwatch.at_most - self._before_case
         for case, bound in self._at_most.items():
@@ -154,7 +192,7 @@ class Pacing:
         feeder = self.feeder
         if feeder.appended > max(1, feeder.reached // 4) and not feeder.printed_while_appending:
             return False
-        return not self._works_by_the_block()
+        return not (self._threads.may_overlap() or self._works_by_the_block())
 
     def _works_by_the_block(self) -> bool:
         """Whether most of the time falls on the few cases in which a block of input fills up."""

@@ -31,10 +31,10 @@ class Habits:
     #: Earlier tokens that were always this one's length, and those that it never exceeded.
     lengths: set[Token] | None = None
     caps: set[Token] | None = None
-    #: Earlier tokens that it came near to. Without that, a cap is a coincidence.
+    #: Earlier tokens that it came near to in a generated case. Other caps are a coincidence.
     approached: set[Token] = field(default_factory=set)
 
-    def add(self, cell: Cell) -> None:
+    def add(self, cell: Cell, is_generated: bool) -> None:
         self.shortest = min(len(cell.text), self.shortest or len(cell.text))
         if len(self.words) <= _MOST_KEYWORDS:
             self.words.add(cell.text)
@@ -47,7 +47,8 @@ class Habits:
         names = cell.scope if self.caps is None else self.caps
         limits = {name: cell.scope[name].value for name in names}
         self.caps = {name for name, limit in limits.items() if limit is not None and value <= limit}
-        self.approached.update(name for name in self.caps if 2 * value > (limits[name] or 0))
+        if is_generated:
+            self.approached.update(name for name in self.caps if 2 * value > (limits[name] or 0))
 
     @property
     def length_names(self) -> set[Token]:
@@ -61,7 +62,11 @@ class Habits:
 
     @property
     def cap_names(self) -> set[Token]:
-        return (self.caps or set()) & self.approached if self.is_number else set()
+        return (
+            (self.caps or set()) & self.approached
+            if self.is_number and (self.low or 0) >= 0
+            else set()
+        )
 
     @property
     def is_free_text(self) -> bool:
@@ -90,7 +95,7 @@ class Bounds:
         bounds, cells = cls(format), 0
         for case, preamble in ((case, batch.preamble) for batch in samples for case in batch):
             if anatomy := bounds.dissect(case, preamble):
-                bounds.learn(anatomy)
+                bounds.learn(anatomy, is_generated=True)
                 if (cells := cells + len(anatomy.cells) + 1) > _MOST_CELLS:
                     break
         return bounds
@@ -101,11 +106,11 @@ class Bounds:
             return dissect(self._grammar, case, preamble)
         return None
 
-    def learn(self, anatomy: Anatomy) -> None:
+    def learn(self, anatomy: Anatomy, is_generated: bool = False) -> None:
         for cell in anatomy.cells:
-            self._habits[cell.item].add(cell)
+            self._habits[cell.item].add(cell, is_generated)
             if cell.column:
-                self._habits[cell.item, cell.column].add(cell)
+                self._habits[cell.item, cell.column].add(cell, is_generated)
         for series in anatomy.series:
             if series.count is None and not series.is_repeat:
                 known = self._widths.get(series.item)

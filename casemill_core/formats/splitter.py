@@ -166,13 +166,15 @@ class Splitter:
         self._done += 1
         if scanner.finish_line():
             return self._run_of(line, scanner.cut(self._end_of_case(begin)))
+        if self._raw:
+            raise scanner.error("the case ends in the middle of a line", scanner.at)
         last_line = scanner.line_of(scanner.at)
         if last_line > line and not self._suspicion:
             self._suspicion = (
                 f"case {self._done} ends in the middle of line {last_line}, so it may have a token "
                 "too many or too few, or the layout may not fit"
             )
-        return self._run_of(line, scanner.cut(scanner.at) + (b"" if self._raw else b"\n"))
+        return self._run_of(line, scanner.cut(scanner.at) + b"\n")
 
     def _run_of(self, line: int, case: bytes) -> Batch:
         return Batch.of(max(self._done, 1), [(line, case)], self.preamble)

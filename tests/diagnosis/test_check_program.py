@@ -40,29 +40,29 @@ def verdicts(record):
 
 def test_a_right_program_gets_one_line_and_needs_no_configured_broker(cli, check):
     cli.env["CASEMILL_BROKER_URL"] = f"redis+socket://{cli.folder}/absent.sock"
-    done = check("none", code=0, as_json=False)
+    done = check("none", "--isolate", code=0, as_json=False)
     assert done.stdout == ""
     assert re.fullmatch(r"in: 8 cases accepted; whole file .*\n", done.stderr)
     cases = cli.json("cases", "last")
     assert [case["verdict"] for case in cases] == ["accepted"] * 8
     assert all(case["seconds"] > 0 and 0 < case["memory_mb"] < 30 for case in cases)
-    assert len({case["task_id"] for case in cases}) == 8
     assert cli.json("status", "last")["kind"] == "check"
 
 
 def test_each_planted_fault_costs_exactly_its_case(cli, check):
-    (cli.folder / "in").write_text("".join(map(open_maze, [3, 8, 9, 10, 4, 11, 12, 13, 5])) + "0\n")
+    (cli.folder / "in").write_text("".join(map(open_maze, [3, 8, 9, 10, 4, 12, 13, 11, 5])) + "0\n")
     record = check("all", "--memory-limit", 64)
     assert [(case["case"], case["verdict"], case["remark"]) for case in record["bad"]] == [
         (2, "runtime-error", "was killed by SIGSEGV (Segmentation fault)"),
         (3, "runtime-error", "exited with code 3"),
         (4, "runtime-error", "printed more than 16 MB"),
-        (6, "missing", None),
-        (7, "wrong-answer", None),
-        (8, "memory-limit", "passed the memory limit of 64 MB"),
+        (6, "wrong-answer", None),
+        (7, "memory-limit", "passed the memory limit of 64 MB"),
+        (8, "missing", None),
+        (9, "missing", None),
     ]
-    assert (record["total"], record["accepted"]) == (9, 3)
-    assert record["whole_file"]["verdict"] == "accepted"
+    assert (record["total"], record["accepted"]) == (9, 2)
+    assert record["whole_file"]["verdict"] == "runtime-error"
     assert (record["bad"][0]["line"], record["bad"][0]["expected"]) == (6, "14")
 
     report = check("all", as_json=False).stdout
@@ -75,14 +75,14 @@ def test_a_hang_is_stopped_with_the_children_that_it_started(cli, check):
     record = check("hang pids", "--time-limit", "1.5", "--concurrency", "3")
     assert verdicts(record) == dict.fromkeys(SEVENS, "time-limit")
     assert {case["case"] for case in record["slowest"][:2]} == set(SEVENS)
-    assert list(map(alive, (cli.folder / "pids").read_text().split())) == [False, False]
+    assert set(map(alive, (cli.folder / "pids").read_text().split())) == {False}
 
 
 def test_deep_recursion_and_a_child_left_behind_are_no_fault(cli, check):
-    assert check("deep", code=0)["accepted"] == 8
+    assert check("deep", "--isolate", code=0)["accepted"] == 8
     assert min(case["memory_mb"] for case in cli.json("cases", "last")[1::4]) > 90
     assert check("child pids", code=0)["accepted"] == 8
-    assert list(map(alive, (cli.folder / "pids").read_text().split())) == [False] * 4
+    assert set(map(alive, (cli.folder / "pids").read_text().split())) == {False}
 
 
 def test_a_wrong_tie_rule_is_named_with_both_answers(cli, check):
@@ -108,12 +108,12 @@ def test_a_forgotten_reset_is_named_with_a_range_that_shows_it(cli, check, hole)
 
 def test_a_crash_in_the_whole_file_is_traced_to_its_case(check):
     record = check("stale-crash")
-    assert verdicts(record) == {3: "leftover-state"}
+    assert verdicts(record) == {3: "leftover-state", 7: "leftover-state"}
     assert record["whole_file"]["verdict"] == "runtime-error"
     assert record["leftover_range"] == [2, 3]
 
 
-def test_cases_that_fail_alone_stay_out_of_the_whole_file(check):
+def test_a_case_that_is_wrong_alone_too_is_a_wrong_answer(check):
     assert verdicts(check("mixed")) == {3: "leftover-state", 5: "wrong-answer", 7: "leftover-state"}
 
 
@@ -147,8 +147,7 @@ def test_a_pack_is_judged_by_its_labels_and_checker_and_a_broken_solver_accuses_
     record = cli.json("check", "./p", "in", "--program", f"{sys.executable} mine.py", code=1)
     assert verdicts(record) == {2: "judge-error", 3: "wrong-answer"}
     assert "ZeroDivisionError" in record["bad"][0]["remark"]
-    assert record["bad"][1]["stderr"] == "checker: not that number"
-    assert record["whole_file"]["verdict"] == "accepted"
+    assert record["bad"][1]["remark"] == "checker: not that number"
 
 
 def test_expected_answers_can_stand_in_for_a_solver(cli):

@@ -1,9 +1,10 @@
 import sys
+from array import array
+from itertools import accumulate
 
 import pytest
 
 from casemill_core.execution.executable import Executable
-from solvers.batch import Batch
 from solvers.limits import Limits
 
 # A case is a number of milliseconds to work for, and its answer is that number again.
@@ -103,7 +104,11 @@ SOURCES = {"c": C, "cpp": CPP, "py": PYTHON, "java": JAVA}
 def planted(count, slow):
     """The arguments of `run_paced`, and the right output."""
     lines = [b"%d\n" % slow.get(index, 0) for index in range(count)]
-    return (b"%d\n" % count, Batch.of(1, enumerate(lines)), b""), b"".join(lines)
+    return framed(b"%d\n" % count, lines, b""), b"".join(lines)
+
+
+def framed(head, cases, tail):
+    return [head, *cases, tail], array("q", accumulate(map(len, cases), initial=len(head)))
 
 
 def slowest(paced, count):
@@ -168,6 +173,46 @@ def test_a_later_stage_of_a_pipeline_is_not_timed_by_the_first(build):
     assert (paced.run.output, paced.nanoseconds) == (output, None)
 
 
+OVERLAPPING = """
+import os, sys, threading, time
+from concurrent.futures import ThreadPoolExecutor
+def solve(n):
+    end = time.thread_time() + n / 1000
+    while sys.argv[2] == "spin" and time.thread_time() < end: pass
+    time.sleep(n / 1000 * (sys.argv[2] == "sleep"))
+count, free, reading = int(input()), threading.Semaphore(2), threading.Lock()
+def take(_):
+    with reading: n = int(input())
+    solve(n)
+with ThreadPoolExecutor(2) as pool:
+    for case in range(count):
+        if sys.argv[1] == "turns":
+            pool.submit(take, case)
+        elif sys.argv[1] == "pool":
+            free.acquire()
+            pool.submit(solve, int(input())).add_done_callback(lambda _: free.release())
+        else:
+            case > 1 and os.wait()
+            n = int(input())
+            os.fork() or (solve(n), os._exit(0))
+        print(case, flush=True)
+"""
+
+
+@pytest.mark.parametrize("work", ["sleep", "spin"])
+@pytest.mark.parametrize("way", ["turns", "pool", "children"])
+def test_cases_that_are_worked_on_side_by_side_get_no_times(tmp_path, way, work):
+    file, _ = planted(12, dict.fromkeys(range(12), 50) | {3: 200})
+    paced = Executable((sys.executable, "-Sc", OVERLAPPING, way, work), tmp_path).run_paced(*file)
+    assert (paced.run.detail.error, paced.nanoseconds, paced.doubted) == (None, None, None)
+
+
+def test_the_last_case_is_not_charged_for_the_exit(tmp_path):
+    code = "import time\nfor _ in range(int(input())): print(input(), flush=True)\ntime.sleep(1)"
+    paced = Executable((sys.executable, "-Sc", code), tmp_path).run_paced(*planted(5, {})[0])
+    assert paced.nanoseconds[-1] < 0.5e9 < paced.run.nanoseconds
+
+
 def test_a_case_that_passes_its_limit_stops_the_run(build, sandbox):
     file, _ = planted(1000, {400: 600_000})
     paced = build("a.py", PYTHON, sandbox).given("input").run_paced(*file, Limits(seconds=1))
@@ -202,10 +247,11 @@ def test_a_crash_names_the_case_that_was_reached(build):
 @pytest.mark.parametrize("tail", [b"", b"0 0\n"])
 def test_every_byte_arrives_whatever_the_shape_of_the_cases(tmp_path, head, tail):
     cases = [b"", b"x", b"\n\n", b" " * 2000 + b"y\n", b"", b"z" * 300_000 + b"\n", b"\xff\0", b""]
-    batch = Batch.of(1, enumerate(cases))
     copy = "import os\nwhile piece := os.read(0, 5000): os.write(1, piece)"
-    paced = Executable((sys.executable, "-Sc", copy), tmp_path).run_paced(head, batch, tail)
-    assert paced.run.output == head + batch.data + tail
+    paced = Executable((sys.executable, "-Sc", copy), tmp_path).run_paced(
+        *framed(head, cases, tail)
+    )
+    assert paced.run.output == head + b"".join(cases) + tail
     assert len(paced.nanoseconds) == len(cases)
 
 

@@ -9,11 +9,11 @@ from casemill_core.diagnosis.outline import outline_of
 from casemill_core.diagnosis.program_solver import ProgramSolver
 from casemill_core.diagnosis.reference import DEFAULT_SECONDS, Reference
 from casemill_core.diagnosis.report import CheckRecord, compile_error_report
-from casemill_core.execution.executable import Executable
 from casemill_core.execution.program import CompileError
 from casemill_core.formats.case_file import CaseFile
 from casemill_core.formats.text_format import ONE_CASE
 from casemill_core.grading.result import Verdict
+from casemill_core.problems.packs.base import solver_of
 from casemill_core.solver import Solver
 from db.attachments import Attachment
 from db.schema import Stage
@@ -35,7 +35,7 @@ def run_stage(job: JobContext, lease: Lease) -> StageResult:
     if lease.stage == Stage.BUILD:
         return _build(job)
     check = _check(job)
-    if job.parts:
+    if job.problem:
         sheet = check.judge(CaseFile(job.format, job.cases()))
         added = [stage_result_of(lease, sheet.file.cases, sheet.results)] * bool(len(sheet.file))
         result = StageResult(remarks=sheet.results.remarks, added=added)
@@ -49,7 +49,7 @@ def _build(job: JobContext) -> StageResult:
     """A program that does not compile gets a verdict. The judge's side fails the job instead."""
     if job.spec.solver:
         job.reference_program()
-    _checker(job)
+    job.helper("checker")
     try:
         if job.spec.program:
             job.catalog.program(job.spec.program)
@@ -69,7 +69,7 @@ def _check(job: JobContext) -> Check:
     spec, named = job.spec, job.spec.problem
     return Check(
         rules=spec.rules,
-        checker=_checker(job),
+        checker=job.helper("checker"),
         reference=_reference(job),
         program=job.catalog.program(spec.program) if spec.program else None,
         output=job.file(Attachment.OUTPUT) if spec.output else None,
@@ -86,17 +86,17 @@ def _check(job: JobContext) -> Check:
 
 def _reference(job: JobContext) -> Reference | None:
     """With an output to check, the job's own limits are the reference's."""
-    spec, parts = job.spec, job.parts
+    spec, problem, pack = job.spec, job.problem, job.pack
     limits, option = Limits() if spec.program else job.limits, "--time-limit"
     if spec.options.solver_time_limit or not limits.seconds:
         limits = replace(limits, seconds=spec.options.solver_time_limit or DEFAULT_SECONDS)
         option = "--solver-time-limit"
-    has_program = spec.solver or (parts and parts.program and not spec.expected)
+    has_program = spec.solver or (pack and pack.has_program and not spec.expected)
     program = job.reference_program() if has_program else None
     if spec.solver and program:
         solver: Solver = ProgramSolver(program, spec.text_format() or ONE_CASE)
-    elif parts and parts.solver:
-        solver = parts.solver
+    elif problem and problem.can_solve:
+        solver = solver_of(problem)
         if not spec.expected:
             solver.prepare()
     else:
@@ -104,9 +104,3 @@ def _reference(job: JobContext) -> Reference | None:
     return Reference(
         solver=solver, program=program, limits=limits, option=option, countdown=job.countdown
     )
-
-
-def _checker(job: JobContext) -> Executable | None:
-    if job.spec.checker:
-        return job.catalog.program(job.spec.checker)
-    return job.parts.checker() if job.parts and job.parts.checker else None

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Literal, cast
 
 from casemill_core.formats.file_bytes import FileBytes
-from casemill_core.parts import Parts, parts_of
+from casemill_core.problems.packs.base import BasePack, as_pack, format_of
 from db import attachments, cases
 from db.attachments import Attachment
 from db.case_blocks import CaseBlock
@@ -20,6 +20,7 @@ from db.schema import TIMINGS
 from db.tasks import JobSummary
 from solvers.batch import Batch, Detail, Results, Timing
 from solvers.limits import Limits
+from solvers.problem import Problem
 from worker import output
 from worker.catalog import Catalog
 from worker.spec import Spec
@@ -57,20 +58,29 @@ class JobContext:
         return Limits(self.summary.time_limit, self.summary.memory_limit)
 
     @cached_property
-    def parts(self) -> Parts | None:
-        """Of the job's problem, if it has one."""
-        return parts_of(self.catalog.problem(self.spec.problem)) if self.spec.problem else None
+    def problem(self) -> Problem | None:
+        return self.catalog.problem(self.spec.problem) if self.spec.problem else None
+
+    @property
+    def pack(self) -> BasePack | None:
+        return as_pack(self.problem)
 
     @property
     def shares_process(self) -> bool:
-        can_share = self.parts.shares if self.parts else bool(self.spec.solver)
+        can_share = self.pack.share if self.pack else bool(self.spec.solver)
         return can_share and not self.spec.options.isolate
 
     @cached_property
     def format(self) -> Format:
-        format = self.parts.format if self.parts else self.spec.text_format()
+        format = format_of(self.problem) if self.problem else self.spec.text_format()
         assert format, "the split stage comes first"
         return format
+
+    def helper(self, role: Literal["checker", "interactor"]) -> Executable | None:
+        """The job's own, or else its pack's. Raises BuildError."""
+        if ref := getattr(self.spec, role):
+            return self.catalog.program(ref)
+        return self.pack.helper(role) if self.pack else None
 
     @cached_property
     def preamble(self) -> bytes:
@@ -80,8 +90,8 @@ class JobContext:
         """The job's solver, where that is a program. Raises BuildError."""
         if self.spec.solver:
             return self.catalog.program(self.spec.solver)
-        assert self.parts and self.parts.program
-        return self.parts.program()
+        assert self.pack
+        return self.pack.program()
 
     def has_failed_cases(self) -> bool:
         return bool(cases.in_order(self.database, self.key, "failed", 0, 1))
@@ -104,7 +114,7 @@ class JobContext:
 
     def whole_input(self) -> FileBytes:
         """The file as it was given or, where only its cases are stored, as they write it."""
-        if self.parts and Attachment.INPUT not in self._files:
+        if self.problem and Attachment.INPUT not in self._files:
             pieces = self.format.write(self.cases(), self.summary.total, self.preamble)
             self._files[Attachment.INPUT] = FileBytes.of(pieces)
         return self.file(Attachment.INPUT)

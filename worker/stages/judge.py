@@ -128,12 +128,11 @@ def _procedure(job: JobContext) -> Procedure:
 def _runs_plainly(job: JobContext) -> bool:
     """Whether the program just reads a test and prints, as it would under `check`."""
     how = _procedure(job)
-    return not (_interactor(job) or how.passes > 1 or how.input_file or how.output_file)
+    return not (job.helper("interactor") or how.passes > 1 or how.input_file or how.output_file)
 
 
 def _scoring(job: JobContext) -> Scoring | None:
-    has_checker = job.spec.checker or (job.parts and job.parts.checker)
-    is_cms = has_checker and job.spec.rules.checker_style == "cms"
+    is_cms = job.spec.rules.checker_style == "cms" and job.helper("checker")
     return _procedure(job).scoring or (
         Scoring.of_equal_tests(job.summary.total) if is_cms else None
     )
@@ -141,19 +140,13 @@ def _scoring(job: JobContext) -> Scoring | None:
 
 def _grader(job: JobContext) -> Callable[[Limits], Grader]:
     """Builds the problem's programs."""
-    interactor, output_mb = _interactor(job), job.spec.options.output_limit
+    interactor, output_mb = job.helper("interactor"), job.spec.options.output_limit
     procedure, checkers = _procedure(job), _checkers(job, is_interactive=interactor is not None)
     if interactor and procedure.style == "kattis" and checkers(()):
         raise ProblemError("an interactor in Kattis's style gives the verdict, so drop the checker")
     grader = cache(partial(make_grader, procedure, checkers, interactor, output_mb))
     grader(job.limits)  # A style that no interactor has is refused before any test.
     return grader
-
-
-def _interactor(job: JobContext) -> Executable | None:
-    if job.spec.interactor:
-        return job.catalog.program(job.spec.interactor)
-    return job.parts.interactor() if job.parts and job.parts.interactor else None
 
 
 def _checkers(job: JobContext, *, is_interactive: bool) -> Checkers:
@@ -165,10 +158,9 @@ def _checkers(job: JobContext, *, is_interactive: bool) -> Checkers:
     elif spec.validators or (spec.package and not is_interactive):
         programs = list(map(job.catalog.program, spec.validators or ()))
         return package_checkers(_procedure(job).style, programs, rules)
-    elif job.parts and job.parts.checker:
+    elif own := job.helper("checker"):
         from casemill_core.problems.pack_checker import PackChecker
 
-        own = job.parts.checker()
         is_whole = is_interactive or rules.checker_style == "cms"
         found = [make_checker(rules, own) if is_whole else PackChecker(job.format, rules, own)]
     elif not is_interactive:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from casemill_core.problems.packs.base import solver_of
 from casemill_core.solver import Solver
 from db.attachments import Attachment
 from db.schema import Stage
@@ -16,14 +17,11 @@ _AUDITED_AT_EACH_END = 8
 
 
 def solver(job: JobContext) -> Solver:
-    parts, spec = job.parts, job.spec
-    if parts:
-        chosen = (parts.isolated_solver if spec.options.isolate else None) or parts.solver
-        assert chosen
-        return chosen
+    if job.problem:
+        return solver_of(job.problem, job.spec.options.isolate)
     from casemill_core.diagnosis.program_solver import ProgramSolver
 
-    format = spec.text_format()
+    format = job.spec.text_format()
     assert format
     return ProgramSolver(job.reference_program(), format, share=job.shares_process)
 
@@ -62,7 +60,7 @@ def _find_cases(job: JobContext, lease: Lease) -> StageResult:
 
 
 def _audit(job: JobContext) -> list[str]:
-    if job.parts is None or job.parts.audit is None:
+    if not (job.pack and job.pack.has_program):
         return []
     total, some = job.summary.total, _AUDITED_AT_EACH_END
     sample, results = [], Results()
@@ -73,7 +71,7 @@ def _audit(job: JobContext) -> list[str]:
             if answer is not None:
                 sample.append((batch.lines[index], batch.case(index)))
                 results.add(answer, found.nanoseconds[index], found.details.get(index))
-    return job.parts.audit(Batch.of(1, sample, job.preamble), results, total) if sample else []
+    return job.pack.audit(Batch.of(1, sample, job.preamble), results, total) if sample else []
 
 
 def _verify(job: JobContext) -> str | None:

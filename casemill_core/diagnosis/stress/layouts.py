@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import io
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 
 from casemill_core.diagnosis.stress.shrinking import Smaller, fewer
@@ -36,7 +36,7 @@ class FileLayout:
     @classmethod
     def infer(cls, files: Sequence[bytes]) -> FileLayout | None:
         """The best format that fits all these files."""
-        for format in chain(_layouts_in_common(files), _formats_of_each(files)):
+        for format in sorted([*_layouts_in_common(files), *_formats_of_each(files)], key=_rigidity):
             samples = [batch for file in files if (batch := _read(format, file))]
             if len(samples) == len(files):
                 return cls(format, samples)
@@ -85,6 +85,13 @@ def _formats_of_each(files: Sequence[bytes]) -> Iterator[TextFormat]:
         for format in _inferred(file).candidates:
             if format.framing.kind != "eof" or format.layout not in _ANY_LINE:
                 yield format
+
+
+def _rigidity(format: TextFormat) -> tuple[int, bool]:
+    """Only what is counted can shrink. A size that never varies also fits a constant."""
+    lengths = re.findall(r"(?:\[|repeat )([^]:]+)", format.layout)
+    has_count = format.framing.kind == "count" or any(length != "*" for length in lengths)
+    return sum(map(str.isdigit, lengths)), not has_count
 
 
 def _inferred(file: bytes) -> Inference:

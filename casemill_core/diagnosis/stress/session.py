@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from casemill_core.diagnosis.program_solver import ProgramSolver
 from casemill_core.diagnosis.reference import Reference
 from casemill_core.diagnosis.stress.layouts import FileLayout, cases_apart, smaller_cases
 from casemill_core.diagnosis.stress.search import Counterexample, Search
@@ -14,11 +13,12 @@ from casemill_core.diagnosis.stress.shrinking import Smaller
 from casemill_core.diagnosis.stress.supply import SeededSupply, SizedSupply, Supply
 from casemill_core.diagnosis.stress.trial import Trial, solve_case
 from casemill_core.execution.executable import Executable
+from casemill_core.formats.format import Format
 from casemill_core.formats.style_inference import fitting_styles
-from casemill_core.formats.text_format import ONE_CASE, TextFormat
+from casemill_core.formats.text_format import TextFormat
 from casemill_core.grading.checkers import ProgramChecker
 from casemill_core.grading.rules import Rules
-from casemill_core.parts import Parts
+from casemill_core.solver import Solver
 from solvers.batch import Detail
 from solvers.builtin import builtin, builtin_names
 from solvers.errors import ProblemError
@@ -34,7 +34,7 @@ _SAMPLES = 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class StressTerms:
+class StressSettings:
     program: Executable
     generator: Executable | None
     checker: Executable | None
@@ -45,32 +45,25 @@ class StressTerms:
     size: int | None
 
 
-def parts_of_program(reference: Executable) -> Parts:
-    """With no pack, the reference and the program get whole files, whatever those hold."""
-    return Parts(ONE_CASE, ProgramSolver(reference, ONE_CASE))
-
-
 class Stress:
     """`problem` is None where the reference is a program with no pack. Raises ProblemError."""
 
-    def __init__(self, problem: Problem | None, parts: Parts, terms: StressTerms) -> None:
-        solver = parts.isolated_solver or parts.solver
-        assert solver is not None
+    def __init__(
+        self, problem: Problem | None, format: Format, solver: Solver, settings: StressSettings
+    ) -> None:
         solver.prepare()
         is_builtin = problem is not None and not problem.version and problem.name in builtin_names()
         self._grid = builtin(problem.name) if problem and is_builtin else None
-        self._text = parts.format if isinstance(parts.format, TextFormat) else None
+        self._text = format if isinstance(format, TextFormat) else None
         self._single = self._text is not None and self._text.framing.kind == "one"
         self.has_pack = problem is not None
         #: With no pack, the format that `smaller` found.
         self.layout: FileLayout | None = None
-        checker = ProgramChecker(terms.rules, terms.checker) if terms.checker else None
-        trial = Trial(terms.program, parts.format, terms.rules, checker, terms.limits)
-        reference, supply = (
-            Reference(solver=solver, limits=Limits(terms.solver_seconds)),
-            self._supply(problem, parts, terms),
-        )
-        self.search = Search(trial, reference, supply, terms.seed, self._single)
+        checker = ProgramChecker(settings.rules, settings.checker) if settings.checker else None
+        trial = Trial(settings.program, format, settings.rules, checker, settings.limits)
+        reference = Reference(solver=solver, limits=Limits(settings.solver_seconds))
+        supply = self._supply(problem, format, settings)
+        self.search = Search(trial, reference, supply, settings.seed, self._single)
 
     @property
     def shrinks_by_layout(self) -> bool:
@@ -109,18 +102,22 @@ class Stress:
         together = found.trial.output_of(found.cases)
         return len(files) if fitting_styles(answers, together) else 0
 
-    def _supply(self, problem: Problem | None, parts: Parts, terms: StressTerms) -> Supply:
-        if terms.generator is not None:
-            return SeededSupply(terms.generator, parts.format, terms.seed, terms.size, not problem)
+    def _supply(self, problem: Problem | None, format: Format, settings: StressSettings) -> Supply:
+        if settings.generator is not None:
+            return SeededSupply(
+                settings.generator, format, settings.seed, settings.size, not problem
+            )
         assert problem is not None
         if self._grid is None:
-            sizes = range(1, (terms.size or _LARGEST_SIZE) + 1)
+            sizes = range(1, (settings.size or _LARGEST_SIZE) + 1)
             cases = 1 if self._single else _CASES_IN_A_FILE
-            return SizedSupply(problem, terms.seed, sizes, None, cases)
-        largest = terms.size or self._grid.layout.statement_sides[-1]
-        problem.generate(0, largest, terms.seed)  # Refuses a bad size now, not minutes later.
+            return SizedSupply(problem, settings.seed, sizes, None, cases)
+        largest = settings.size or self._grid.layout.statement_sides[-1]
+        problem.generate(0, largest, settings.seed)  # Refuses a bad size now, not minutes later.
         sizes = range(2, largest + 1)
-        return SizedSupply(problem, terms.seed, sizes, _GRID_CELLS_IN_A_FILE, _GRID_CASES_IN_A_FILE)
+        return SizedSupply(
+            problem, settings.seed, sizes, _GRID_CELLS_IN_A_FILE, _GRID_CASES_IN_A_FILE
+        )
 
 
 def _nothing_smaller(case: bytes) -> Iterator[bytes]:

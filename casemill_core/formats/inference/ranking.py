@@ -68,6 +68,12 @@ def infer(file: Path, answers: Path | None = None) -> Inference:
             return Inference([], False, "the file is not plain text: it holds NUL bytes")
         if sample.whole and not sample.text.strip():
             return Inference([], False, "the file is empty")
+        if (
+            not sample.whole
+            and len(sample.text) < most_bytes // 100
+            and most_bytes == _SAMPLES[-1][0]
+        ):
+            return Inference([], False, f"it has a line of more than {most_bytes >> 20} MB")
         ranking = _ranking(sample, most_lines, counts)
         if ranking and (ranking[0].survey.whole or _has_seen_enough(ranking)):
             break

@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
+from casemill_core.execution.executable import Executable
 from casemill_core.execution.sandbox import Sandbox
 from casemill_core.execution.trusted import TRUSTED
-from casemill_core.parts import ComposedProblem, Parts
 from casemill_core.problems.packs.audit import audit_pack
+from casemill_core.problems.packs.base import BasePack
 from casemill_core.problems.packs.function import Function
 from casemill_core.problems.packs.generator import generated_file
 from casemill_core.problems.packs.manifest import read_manifest
 from casemill_core.problems.packs.programs import PackPrograms
 from casemill_core.problems.packs.solver import PackSolver
+from casemill_core.solver import Solver
 from solvers.batch import Batch, Results
 from solvers.errors import ProblemError, SolversError
 from solvers.limits import NO_LIMITS, Limits
-from solvers.source import Source
-
-_SHARED_BATCH = 5000
 
 
-class Pack(ComposedProblem):
+class Pack(BasePack):
     """Raises ProblemError for a bad problem.toml. Nothing is built or run until it is needed.
 
     An uploaded pack is given a `sandbox` that isolates, and `digest` may then be its bundle's.
@@ -43,38 +43,28 @@ class Pack(ComposedProblem):
         self.title = manifest.title
         self.version = manifest.version
         self.can_solve = bool(manifest.source or manifest.command or manifest.python)
+        self.format, self.share, self.rules = manifest.format, manifest.share, manifest.rules
+        self.has_program = bool(manifest.source or manifest.command)
+        self.is_interactive = manifest.interactor is not None
         self._programs = PackPrograms(manifest, sandbox, digest, answers)
         solver = partial(PackSolver, manifest, self._programs, uploaded=sandbox.isolates)
         self._solver = solver(share=manifest.share)
         self._isolated = solver(share=False) if manifest.share else self._solver
         self.keeps_own_limits = self.can_solve and self._solver.keeps_own_limits
 
-    @property
-    def parts(self) -> Parts:
-        manifest, helper = self.manifest, self._programs.helper
-        is_program = bool(manifest.source or manifest.command)
-        return Parts(
-            format=manifest.format,
-            solver=self._solver if self.can_solve else None,
-            shares=manifest.share,
-            program=self._solver.program if is_program else None,
-            checker=partial(helper, manifest.checker) if manifest.checker else None,
-            interactor=partial(helper, manifest.interactor) if manifest.interactor else None,
-            rules=manifest.rules,
-            audit=self._audit if is_program else None,
-            generator=partial(helper, manifest.generator) if manifest.generator else None,
-            isolated_solver=self._isolated if self.can_solve else None,
-        )
+    def solver(self, isolate: bool = False) -> Solver:
+        self._require_solver()
+        return self._isolated if isolate else self._solver
 
-    def read(self, source: Source) -> Iterator[Batch]:
-        format = self.manifest.format
-        return format.read(source, _SHARED_BATCH) if self.manifest.share else format.read(source)
+    def program(self) -> Executable:
+        return self._solver.program()
 
-    def write(self, cases: Iterable[bytes], count: int) -> Iterator[bytes]:
-        return self.manifest.format.write(cases, count)
+    def helper(self, key: Literal["checker", "interactor", "generator"]) -> Executable | None:
+        command = getattr(self.manifest, key)
+        return self._programs.helper(command) if command else None
 
-    def join(self, answers: Sequence[str], first: int = 1) -> str:
-        return self.manifest.format.join(answers, first)
+    def audit(self, cases: Batch, results: Results, total: int) -> list[str]:
+        return audit_pack(self.manifest, self.program(), cases, results, total)
 
     def prepare(self) -> None:
         if self.can_solve:
@@ -94,8 +84,7 @@ class Pack(ComposedProblem):
     def solve_batch(
         self, batch: Batch, limits: Limits = NO_LIMITS, budget: float = math.inf
     ) -> Results:
-        self._require_solver()
-        return self._solver.solve_batch(batch, limits, budget)
+        return self.solver().solve_batch(batch, limits, budget)
 
     def generate(
         self, cases: int, size: int, seed: int, family: str | None = None
@@ -105,12 +94,9 @@ class Pack(ComposedProblem):
             raise ProblemError(f"{self.name} has no families; leave out --family")
         if format.framing.kind == "one" and cases != 1:
             raise ProblemError(f"a file of {self.name} holds exactly one case; give --cases 1")
-        if (generator := self.parts.generator) is None:
+        if (generator := self.helper("generator")) is None:
             raise ProblemError(f"{self.name} has no generator; set `generator` in problem.toml")
-        return generated_file(self.name, generator(), format, cases, size, seed)
-
-    def _audit(self, cases: Batch, results: Results, total: int) -> list[str]:
-        return audit_pack(self.manifest, self._solver.program(), cases, results, total)
+        return generated_file(self.name, generator, format, cases, size, seed)
 
     def _require_solver(self) -> None:
         if not self.can_solve:

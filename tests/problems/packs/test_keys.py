@@ -56,7 +56,7 @@ def test_a_pack_of_tests_needs_no_format(tmp_path):
     keys = {"tests": "data", "tokens": True, "checker_style": "kattis"}
     pack = make_pack(tmp_path, cases=None, layout=None, **keys)
     assert pack.manifest.tests == tmp_path / "data"
-    assert pack.parts.rules == {"tokens": True, "checker_style": "kattis"}
+    assert pack.rules == {"tokens": True, "checker_style": "kattis"}
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_a_pack_of_tests_needs_no_format(tmp_path):
         ({"source": "k.h"}, ":4: `source` cannot be used: cannot tell the language"),
         ({"source": "sol.c", "command": "x"}, ":4: `source` and `command` both name the solver"),
         ({"share": "yes"}, ":4: `share` must be true or false"),
-        ({"checker_style": "domjudge"}, ':4: `checker_style` must be "testlib" or'),
+        ({"checker_style": "domjudge"}, ":4: `checker_style` must be one of testlib"),
         ({"tests": "gone"}, ":4: `tests` names gone, but"),
         ({"preamble": "a[k]"}, ":4: in `preamble`: `k` is not read"),
         ({"label": "{case:x}"}, ":4: `label` must hold"),

@@ -6,7 +6,9 @@ import pytest
 
 from casemill.service.jobs import Service
 from casemill.settings import Settings
+from casemill_core.diagnosis.answers import answer_alone
 from casemill_core.formats.style import Style
+from casemill_core.formats.text_format import TextFormat
 from casemill_core.problems.packs.pack import Pack
 from casemill_core.problems.registry import all_problems, get_problem
 from solvers.errors import BuildError, ProblemError
@@ -50,7 +52,7 @@ def solve(pack, text, *args):
 )
 def test_what_a_solver_printed_alone_is_set_out_for_its_place(label, separator, printed, second):
     style = Style(label, separator)
-    answer = style.answer(printed)
+    answer = answer_alone(TextFormat.parse("one", style=style), printed.encode())
     assert style.join([answer], 2) == second
     assert style.join([answer] * 2) == style.join([answer]) + second
 
