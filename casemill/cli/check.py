@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import cast
 
 import click
 
@@ -18,8 +17,8 @@ from casemill.cli.text import note, print_json
 from casemill.errors import ExitCode, UsageError
 from casemill.service.requests import JobRequest
 from casemill.settings import Settings
-from casemill_core.diagnosis.report import CheckRecord, all_is_well
 from casemill_core.execution.program import Program
+from casemill_core.grading.report import is_as_wanted
 from casemill_core.options import Options
 
 
@@ -81,13 +80,13 @@ def check(
     )
     requests = [replace(common, files=each.files) for each in pairings]
     with Driver(settings, local=not remote, concurrency=concurrency) as driver:
-        records = cast("list[CheckRecord]", driver.reports(driver.run(requests, own=not remote)))
+        records = driver.reports(driver.run(requests, own=not remote))
     is_test_set = pairings[0].file.relative is not None
     if as_json:
         print_json(records if is_test_set else records[0])
     else:
         print_reports(records, is_test_set=is_test_set)
-    return ExitCode.OK if all(map(all_is_well, records)) else ExitCode.CASE_FAILED
+    return ExitCode.OK if all(map(is_as_wanted, records)) else ExitCode.CASE_FAILED
 
 
 def _code(

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 from casemill.cli import last
 from casemill.cli.backend import Backend, backend
@@ -32,6 +32,7 @@ from casemill.settings import Settings
 if TYPE_CHECKING:
     from casemill.cli.local import LocalBackend
     from casemill.cli.own_workers import Needs
+    from casemill_core.grading.report import Report
     from worker.spec import Spec
 
 
@@ -111,7 +112,7 @@ class Driver(ExitStack):
                 self._local.serve(job["id"])
             return wait(self.store, [job["id"]], timeout)[0]
 
-    def reports(self, jobs: Sequence[JobRecord]) -> list[dict[str, Any]]:
+    def reports(self, jobs: Sequence[JobRecord]) -> list[Report]:
         """Of jobs that have ended. Raises the error of the first that came to no verdict."""
         if job := next((job for job in jobs if job["verdict"] is None), None):
             error = stage_error(job) or JobFailedError(f"job {job['id']} was cancelled")
@@ -119,7 +120,7 @@ class Driver(ExitStack):
                 # Refused input leaves no job, whether this command or a worker found the fault.
                 _undo(self.store.delete, [each["id"] for each in jobs])
             raise error
-        return [with_retries(partial(self.store.report, job["id"])) for job in jobs]
+        return [cast("Report", with_retries(partial(self.store.report, job["id"]))) for job in jobs]
 
     @property
     def _local(self) -> LocalBackend:

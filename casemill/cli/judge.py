@@ -48,8 +48,9 @@ def judge(
     Each test is run whole, and gets 10 s by default. Outputs are compared by tokens.
     """
     from casemill.cli.judge_jobs import JudgeArguments, run_judging
-    from casemill.cli.judge_report import is_as_wanted, report_lines
+    from casemill.cli.judge_report import report_lines
     from casemill.cli.matrix import spreadsheet
+    from casemill_core.grading.report import is_as_wanted
 
     if each and programs:
         raise UsageError("--each takes one folder or zip in place of any PROGRAM")

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from casemill.cli.backend import Backend
 from casemill.cli.driver import Driver, starts_workers
@@ -29,11 +29,11 @@ from casemill_core.execution.languages import language_named, language_of
 from casemill_core.execution.program import Program, SourceCode
 from casemill_core.file_names import PACK_FILE
 from casemill_core.file_tree import unwrapped
+from casemill_core.grading.report import Report
 from casemill_core.options import PROGRAM_SECONDS, Options
 from casemill_core.problems.hand_ins import read_hand_ins
 from casemill_core.problems.packs.pack import Pack
 from casemill_core.problems.registry import get_problem
-from casemill_core.problems.report import JudgeRecord
 from solvers.errors import ProblemError
 
 
@@ -54,7 +54,7 @@ class JudgeArguments:
 class Judging(NamedTuple):
     #: None for tests that are published on a server.
     tests: ProblemTests | None
-    records: list[JudgeRecord]
+    records: list[Report]
     #: What is wrong with a package that was checked, beyond its submissions' records.
     faults: Sequence[str] = ()
 
@@ -86,7 +86,7 @@ def run_judging(given: JudgeArguments) -> Judging:
             private=own,
         )
 
-        def judge(programs: Mapping[str, Program], chosen: Options) -> list[JudgeRecord]:
+        def judge(programs: Mapping[str, Program], chosen: Options) -> list[Report]:
             requests = [
                 replace(
                     common, options=replace(chosen, name=name), code={"program": each, **judges}
@@ -97,7 +97,7 @@ def run_judging(given: JudgeArguments) -> Judging:
             for remark in dict.fromkeys(remark for job in jobs for remark in job["remarks"]):
                 if remark not in told:
                     note(remark)
-            return [_as_named_here(cast("JudgeRecord", r), tests) for r in driver.reports(jobs)]
+            return [_as_named_here(r, tests) for r in driver.reports(jobs)]
 
         def missing_tools() -> MissingTools:
             return missing_here if own else _missing_on_workers(driver.store)
@@ -142,7 +142,7 @@ def _as_sent(tests: ProblemTests, settings: Settings, *, has_checker: bool) -> P
     return problem_tests.of_upload(files, tests.name, has_checker=has_checker)
 
 
-def _as_named_here(record: JudgeRecord, tests: ProblemTests | None) -> JudgeRecord:
+def _as_named_here(record: Report, tests: ProblemTests | None) -> Report:
     """In a pack that was sent, a test's path starts at the pack's folder, not at its tests."""
     for test, entry in zip(record["tests"], tests.suite.entries if tests else [], strict=False):
         if test["file"].endswith(f"/{entry.file}"):

@@ -16,12 +16,12 @@ from casemill.settings import Settings
 from casemill_core.execution.languages import language_named
 from casemill_core.execution.program import SourceCode
 from casemill_core.execution.trusted import TRUSTED
+from casemill_core.grading.report import Report
 from casemill_core.grading.result import Verdict
 from casemill_core.options import MOST_TIME_MARGIN, Options
 from casemill_core.problems.margins import fastest_to_fail, slowest_to_pass
 from casemill_core.problems.package import Package, TimeRule
 from casemill_core.problems.promises import ALL_TESTS, Promise
-from casemill_core.problems.report import JudgeRecord
 from casemill_core.problems.validation import validator_faults
 from worker.cores import usable_cores
 
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _MEASURING_SECONDS = 60
 
 #: Submits a job for each named program, and gives their records once all have ended.
-JudgeRound = Callable[[Mapping[str, SourceCode], Options], list[JudgeRecord]]
+JudgeRound = Callable[[Mapping[str, SourceCode], Options], list[Report]]
 #: Says why a program cannot be run, if it cannot.
 MissingTools = Callable[[SourceCode], str | None]
 
@@ -69,7 +69,7 @@ def try_validators(
 
 def try_submissions(
     judge: JudgeRound, package: Package, options: Options, missing_tools: MissingTools
-) -> tuple[list[JudgeRecord], list[str]]:
+) -> tuple[list[Report], list[str]]:
     """The records of those that can be run, and the faults that belong to no record."""
     is_python = options.language and ".py" in language_named(options.language).endings
     programs, promises, faults = {}, {}, []
@@ -85,7 +85,7 @@ def try_submissions(
         raise BadProblemError("\n".join([reason, *faults]))
     if all(promise.verdict != Verdict.ACCEPTED for promise in promises.values()):
         faults.append("no submission that was run promises to be accepted")
-    rule, records = package.time_rule, dict[str, JudgeRecord]()
+    rule, records = package.time_rule, dict[str, Report]()
     margin = min(rule.upper_margin, MOST_TIME_MARGIN)
 
     def run(names: Sequence[str], seconds: float) -> None:
@@ -123,7 +123,7 @@ def _is_fast_throughout(promise: Promise) -> bool:
     return any(each.glob == ALL_TESTS for each in promise.must_be_fast)
 
 
-def _thin_margin(promise: Promise, record: JudgeRecord, rule: TimeRule, limit: float) -> str | None:
+def _thin_margin(promise: Promise, record: Report, rule: TimeRule, limit: float) -> str | None:
     lower, upper = rule.lower_margin, min(rule.upper_margin, MOST_TIME_MARGIN)
     seconds, test = slowest_to_pass(promise, record)
     if seconds * lower > limit:

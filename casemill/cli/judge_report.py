@@ -12,24 +12,17 @@ from casemill.cli.matrix import group_scores, matrix
 from casemill.service.problem_tests import ProblemTests
 from casemill_core.execution.program import SourceCode
 from casemill_core.grading.differences import stderr_lines
-from casemill_core.grading.result import Verdict
+from casemill_core.grading.report import Report, is_as_wanted
 from casemill_core.problems.kattis.default_validator import DefaultValidator
 from casemill_core.problems.package import Package
-from casemill_core.problems.report import JudgeRecord
 from solvers.errors import printable
 from solvers.plurals import counted
 
 _COMPILER_LINES = 12
 
 
-def is_as_wanted(record: JudgeRecord) -> bool:
-    if record["expected_verdict"] is None:
-        return record["verdict"] == Verdict.ACCEPTED
-    return record["broken_promise"] is None
-
-
 def report_lines(
-    given: JudgeArguments, tests: ProblemTests | None, records: list[JudgeRecord], width: int
+    given: JudgeArguments, tests: ProblemTests | None, records: list[Report], width: int
 ) -> Iterator[str]:
     yield from matrix(records, width)
     yield from group_scores(records)
@@ -42,9 +35,7 @@ def report_lines(
         yield from ("", f"{kept:,} of {all} got the promised verdict")
 
 
-def _failure(
-    given: JudgeArguments, tests: ProblemTests | None, record: JudgeRecord
-) -> Iterator[str]:
+def _failure(given: JudgeArguments, tests: ProblemTests | None, record: Report) -> Iterator[str]:
     program, failure = record["program"], record["first_failure"]
     if record["broken_promise"]:
         yield f"{program}: {record['broken_promise']}"
@@ -67,9 +58,7 @@ def _failure(
             yield f"  To get the input: casemill case {record['job']} {failure['test']}"
 
 
-def _check_command(
-    given: JudgeArguments, tests: ProblemTests | None, record: JudgeRecord
-) -> str | None:
+def _check_command(given: JudgeArguments, tests: ProblemTests | None, record: Report) -> str | None:
     """None where `check` could not be given the same files or rules."""
     failure = record["first_failure"]
     assert failure

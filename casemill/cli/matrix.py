@@ -7,8 +7,8 @@ import posixpath
 from collections.abc import Sequence
 
 from casemill_core.file_names import stem
+from casemill_core.grading.report import JudgedGroup, JudgedTest, Report
 from casemill_core.grading.result import Verdict
-from casemill_core.problems.report import GroupRecord, JudgedFileRecord, JudgeRecord
 from solvers.errors import printable
 
 # For each verdict: what a cell says, and its letter in a strip.
@@ -32,7 +32,7 @@ _GAP = "  "
 Table = list[list[str]]
 
 
-def matrix(records: Sequence[JudgeRecord], width: int) -> list[str]:
+def matrix(records: Sequence[Report], width: int) -> list[str]:
     """With a time for each test if there is room, and otherwise a letter."""
     if _width(across := _tests_across(records)) <= width:
         return _lines(across)
@@ -42,7 +42,7 @@ def matrix(records: Sequence[JudgeRecord], width: int) -> list[str]:
     return _strips(records, width)
 
 
-def group_scores(records: Sequence[JudgeRecord]) -> list[str]:
+def group_scores(records: Sequence[Report]) -> list[str]:
     """Groups by programs after an empty line, with a row for each of the more numerous."""
     scored = [record for record in records if len(record["groups"] or ()) > 1]
     table = [["group", *(printable(record["program"]) for record in scored)]]
@@ -54,19 +54,19 @@ def group_scores(records: Sequence[JudgeRecord]) -> list[str]:
     return ["", *_lines(table)] if scored else []
 
 
-def _score(of: JudgeRecord | GroupRecord) -> str:
+def _score(of: Report | JudgedGroup) -> str:
     score = "-" if of["score"] is None else f"{of['score']:.10g}"
     return score if of["max_score"] is None else f"{score}/{of['max_score']:.10g}"
 
 
-def spreadsheet(records: Sequence[JudgeRecord]) -> tuple[list[str], list[list[object]]]:
+def spreadsheet(records: Sequence[Report]) -> tuple[list[str], list[list[object]]]:
     """The header, and a row for each program with each test's verdict."""
     fields = ["program", "verdict", "accepted", "total", "score"]
     rows = [[*map(r.get, fields), *(test["verdict"] for test in r["tests"])] for r in records]
     return [*fields, *(test["file"] for test in records[0]["tests"])], rows
 
 
-def _summary(records: Sequence[JudgeRecord]) -> Table:
+def _summary(records: Sequence[Report]) -> Table:
     table = [["program", "verdict", "passed", "slowest"]]
     for record in records:
         times = [test["seconds"] for test in record["tests"] if test["seconds"] is not None]
@@ -80,28 +80,28 @@ def _summary(records: Sequence[JudgeRecord]) -> Table:
     return table
 
 
-def _cells(records: Sequence[JudgeRecord]) -> Table:
+def _cells(records: Sequence[Report]) -> Table:
     files = [test["file"] for test in records[0]["tests"]]
     shared = posixpath.commonpath([posixpath.dirname(file) for file in files] or [""])
     names = [printable(stem(file).removeprefix(shared).lstrip("/")) for file in files]
     return [names, *([_cell(test) for test in record["tests"]] for record in records)]
 
 
-def _cell(test: JudgedFileRecord) -> str:
+def _cell(test: JudgedTest) -> str:
     mark = _MARKS.get(test["verdict"], _UNKNOWN)[0]
     return mark if test["seconds"] is None else f"{mark} {test['seconds']:.2f}"
 
 
-def _tests_across(records: Sequence[JudgeRecord]) -> Table:
+def _tests_across(records: Sequence[Report]) -> Table:
     return [left + right for left, right in zip(_summary(records), _cells(records), strict=True)]
 
 
-def _tests_down(records: Sequence[JudgeRecord]) -> Table:
+def _tests_down(records: Sequence[Report]) -> Table:
     names, *totals = map(list, zip(*_summary(records), strict=True))
     return [["test", *names[1:]], *map(list, zip(*_cells(records), strict=True)), *totals]
 
 
-def _strips(records: Sequence[JudgeRecord], width: int) -> list[str]:
+def _strips(records: Sequence[Report], width: int) -> list[str]:
     table, total = _summary(records), records[0]["total"]
     excess = _width(table) + len(_GAP) + max(min(total, _LEAST_STRIP), len("tests")) - width
     name_width = max(max(len(row[0]) for row in table) - max(excess, 0), _LEAST_NAME)
@@ -117,7 +117,7 @@ def _strips(records: Sequence[JudgeRecord], width: int) -> list[str]:
     return [*_lines(table), "", *_wrapped(used, width)]
 
 
-def _strip(tests: Sequence[JudgedFileRecord], each: int) -> str:
+def _strip(tests: Sequence[JudgedTest], each: int) -> str:
     """A group of tests shows as its first one that is not accepted."""
     letters = "".join(_MARKS.get(test["verdict"], _UNKNOWN)[1] for test in tests)
     return "".join(

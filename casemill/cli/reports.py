@@ -7,18 +7,16 @@ from collections.abc import Iterator, Sequence
 from casemill.cli.text import note, print_table
 from casemill.units import duration
 from casemill_core.diagnosis.outline import CheckOutline, outline_of, summary, tally
-from casemill_core.diagnosis.report import CheckRecord, SlowCase, all_is_well
+from casemill_core.grading.report import Report, SlowCase, is_as_wanted
 from casemill_core.grading.result import Verdict
 from solvers.errors import printable
 
 
-def print_reports(records: Sequence[CheckRecord], *, is_test_set: bool) -> None:
+def print_reports(records: Sequence[Report], *, is_test_set: bool) -> None:
     for record in records:
         for remark in record["notes"]:
-            # Those of the split stage name the file themselves.
-            named = remark.startswith(f"{record['file']}: ")
-            note(printable(remark if named else f"{record['file']}: note: {remark}"))
-        if not all_is_well(record):
+            note(f"{record['file']}: {remark}" if is_test_set else remark)
+        if not is_as_wanted(record):
             print(*map(printable, faults(record)), sep="\n", end="\n" * (1 + is_test_set))
         elif not is_test_set:
             note(_success(record))
@@ -26,7 +24,7 @@ def print_reports(records: Sequence[CheckRecord], *, is_test_set: bool) -> None:
         print_overview(records)
 
 
-def _success(record: CheckRecord) -> str:
+def _success(record: Report) -> str:
     line, whole = f"{record['file']}: {summary(record)}", record["whole_file"]
     if whole and whole["seconds"] is not None:
         line += f"; whole file {duration(whole['seconds'])}"
@@ -35,7 +33,7 @@ def _success(record: CheckRecord) -> str:
     return line
 
 
-def faults(record: CheckRecord) -> Iterator[str]:
+def faults(record: Report) -> Iterator[str]:
     """Lines that still need escaping for a terminal."""
     whole, outline = record["whole_file"], outline_of(record)
     yield f"{record['file']}: {outline['summary']}"
@@ -56,7 +54,7 @@ def faults(record: CheckRecord) -> Iterator[str]:
         yield from _next_steps(record["job"], outline)
 
 
-def _next_steps(job: str, outline: CheckOutline) -> Iterator[str]:
+def _next_steps(job: str | None, outline: CheckOutline) -> Iterator[str]:
     if number := outline["start_with"]:
         yield f"  To get case {number} as an input file: casemill case {job} {number}"
     if outline["leftover_range"]:
@@ -66,12 +64,12 @@ def _next_steps(job: str, outline: CheckOutline) -> Iterator[str]:
             yield f"      Mend case {number} first: it is among them, and fails alone."
 
 
-def print_overview(records: Sequence[CheckRecord]) -> None:
+def print_overview(records: Sequence[Report]) -> None:
     header = ("file", "cases", "accepted", "slowest", "verdict")
     print_table(header, map(_row, records))
 
 
-def _row(record: CheckRecord) -> tuple[object, ...]:
+def _row(record: Report) -> tuple[object, ...]:
     slowest = duration(record["slowest"][0]["seconds"]) if record["slowest"] else None
     whole = record["whole_file"]["verdict"] if record["whole_file"] else Verdict.ACCEPTED.value
     return record["file"], record["total"], record["accepted"], slowest, tally(record) or whole

@@ -59,7 +59,7 @@ def standings(
                 "verdict": job.verdict,
                 "accepted": job.done,
                 "total": job.total,
-                "score": outline.get("score") if outline else None,
+                "score": outline["score"] if outline else None,
                 "outdated": job.edition != current,
             }
 

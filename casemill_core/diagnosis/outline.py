@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import TypedDict
 
-from casemill_core.diagnosis.report import BadCase, CheckRecord, SlowCase, WholeFile
 from casemill_core.grading.differences import stderr_lines
+from casemill_core.grading.report import BadCase, Report, SlowCase, WholeFile
 from casemill_core.grading.result import Verdict
 from solvers.errors import printable
 from solvers.plurals import counted
@@ -50,7 +50,7 @@ class CheckOutline(TypedDict):
     remarks: dict[str, str]
 
 
-def outline_of(record: CheckRecord) -> CheckOutline:
+def outline_of(record: Report) -> CheckOutline:
     bad, groups = record["bad"], _listed(_grouped(record["bad"]))
     not_alone = (Verdict.LEFTOVER_STATE, Verdict.UNKNOWN)
     own_faults = [case for case in bad if case["verdict"] not in not_alone]
@@ -75,7 +75,7 @@ def outline_of(record: CheckRecord) -> CheckOutline:
     }
 
 
-def summary(record: CheckRecord) -> str:
+def summary(record: Report) -> str:
     cases, verdict = counted(record["total"], "case"), record["verdict"]
     if record["bad"]:
         return f"{record['accepted']:,} of {cases} accepted; {tally(record)}"
@@ -88,7 +88,7 @@ def summary(record: CheckRecord) -> str:
     return f"{cases} accepted"
 
 
-def tally(record: CheckRecord) -> str:
+def tally(record: Report) -> str:
     counts = Counter(case["verdict"] for case in record["bad"])
     return ", ".join(f"{count:,} {verdict}" for verdict, count in counts.most_common())
 

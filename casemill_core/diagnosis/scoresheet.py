@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 from casemill_core.diagnosis.blame import MOST_IN_FULL, Findings
 from casemill_core.diagnosis.leftovers import Showing
-from casemill_core.diagnosis.report import BadCase, CheckRecord, SlowCase, WholeFile
 from casemill_core.execution.outcome import Outcome
 from casemill_core.formats.case_file import CaseFile
 from casemill_core.grading.differences import difference, quoted
+from casemill_core.grading.report import BadCase, Report, SlowCase, WholeFile, new_report
 from casemill_core.grading.result import Result, Verdict
 from casemill_core.grading.rules import Rules
 from casemill_core.grading.text import legible, to_stored
@@ -99,23 +99,20 @@ class Scoresheet:
             own.add(self.results.timing)
         return Timing.AT_MOST not in own
 
-    def report(self) -> CheckRecord:
-        """Its `job` and `file` are left for the caller to fill in."""
+    def report(self) -> Report:
         span = self.showing.span if self.showing else None
         ends = [span[0] + 1, span[-1] + 1] if span else None
-        return {
-            "job": "",
-            "file": "",
-            "verdict": self.verdict.value,
-            "total": len(self.file),
-            "accepted": len(self.file) - len(self.bad),
-            "whole_file": self.whole,
-            "bad": [self._bad_case(*pair) for pair in enumerate(sorted(self.bad))],
-            "slowest": self._slowest() if self.has_run and self.is_timed else [],
-            "leftover_range": ends,
-            "leftover_cases": ends if self.showing and self.showing.is_pair else None,
-            "notes": self.results.remarks,
-        }
+        return new_report(
+            self.verdict.value,
+            len(self.file),
+            len(self.file) - len(self.bad),
+            whole_file=self.whole,
+            bad=[self._bad_case(*pair) for pair in enumerate(sorted(self.bad))],
+            slowest=self._slowest() if self.has_run and self.is_timed else [],
+            leftover_range=ends,
+            leftover_cases=ends if self.showing and self.showing.is_pair else None,
+            notes=self.results.remarks,
+        )
 
     def _detail(self, index: int) -> Detail:
         return self.results.details.get(index) or Detail()

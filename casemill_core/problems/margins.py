@@ -7,9 +7,9 @@ import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from casemill_core.grading.report import JudgedTest, Report
 from casemill_core.grading.result import Verdict
 from casemill_core.problems.promises import Promise, case_name
-from casemill_core.problems.report import JudgedFileRecord, JudgeRecord
 
 
 class Bound(NamedTuple):
@@ -19,21 +19,21 @@ class Bound(NamedTuple):
     test: str
 
 
-def slowest_to_pass(promise: Promise, record: JudgeRecord) -> Bound:
+def slowest_to_pass(promise: Promise, record: Report) -> Bound:
     tests = (test for each in promise.must_be_fast for test in each.tests_of(record))
     ended = (_bound(test) for test in tests if test["verdict"] != Verdict.TIME_LIMIT)
     return max(ended, default=Bound(0, ""))
 
 
-def fastest_to_fail(promise: Promise, record: JudgeRecord, margin: float) -> Bound:
+def fastest_to_fail(promise: Promise, record: Report, margin: float) -> Bound:
     """Of a judging with `margin` for overtime. It is infinite for a run that had to be stopped."""
     return min(_slow_runs(promise, record, margin), default=Bound(math.inf, ""))
 
 
-def _slow_runs(promise: Promise, record: JudgeRecord, margin: float) -> Iterator[Bound]:
+def _slow_runs(promise: Promise, record: Report, margin: float) -> Iterator[Bound]:
     limit = record["time_limit"] or math.inf
 
-    def ended_late(test: JudgedFileRecord) -> bool:
+    def ended_late(test: JudgedTest) -> bool:
         """One that was stopped took all of its overtime, or waited without using its time."""
         return limit < (test["seconds"] or 0) < limit * margin
 
@@ -48,5 +48,5 @@ def _slow_runs(promise: Promise, record: JudgeRecord, margin: float) -> Iterator
             yield max(map(_bound, tests))
 
 
-def _bound(test: JudgedFileRecord) -> Bound:
+def _bound(test: JudgedTest) -> Bound:
     return Bound(test["seconds"] or 0, case_name(test["file"]))

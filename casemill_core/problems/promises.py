@@ -11,7 +11,7 @@ from casemill_core.file_names import stem
 from casemill_core.grading.result import Verdict
 
 if TYPE_CHECKING:
-    from casemill_core.problems.report import JudgedFileRecord, JudgeRecord
+    from casemill_core.grading.report import JudgedTest, Report
 
 Verdicts = frozenset[Verdict]
 
@@ -44,11 +44,11 @@ class Requirement:
     message: str = ""
     bounds_time_limit: bool = True
 
-    def tests_of(self, record: JudgeRecord) -> list[JudgedFileRecord]:
+    def tests_of(self, record: Report) -> list[JudgedTest]:
         pattern = glob_pattern(self.glob)
         return [test for test in record["tests"] if pattern.match(case_name(test["file"]))]
 
-    def breaches(self, record: JudgeRecord) -> Iterator[str]:
+    def breaches(self, record: Report) -> Iterator[str]:
         """Tests that were skipped leave open what they could have decided."""
         tests = self.tests_of(record)
         ran = [test for test in tests if test["verdict"] != Verdict.SKIPPED]
@@ -69,7 +69,7 @@ class Requirement:
         if self.score:
             yield from self._score_breaches(record, *self.score)
 
-    def _score_breaches(self, record: JudgeRecord, low: float, high: float) -> Iterator[str]:
+    def _score_breaches(self, record: Report, low: float, high: float) -> Iterator[str]:
         scores = {group["name"]: group["score"] for group in record["groups"] or ()}
         if self.glob in (ALL_TESTS, "secret"):
             found: Mapping[str, float | None] = {"": record["score"]}
@@ -104,7 +104,7 @@ class Promise:
         """Those whose slowest test bounds the time limit from above."""
         return [r for r in self.requirements if r.bounds_time_limit and r.required == TLE]
 
-    def broken_by(self, record: JudgeRecord) -> str | None:
+    def broken_by(self, record: Report) -> str | None:
         """None if it is kept."""
         if not any(record["verdict"] in ANY | each.permitted for each in self.requirements):
             return f"promised {self.verdict}, but got {record['verdict']}"

@@ -1,76 +1,18 @@
-"""The record of one program's judging, from which a command or a page draws its row."""
+"""From the results of a program's tests to its report."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypedDict
 
+from casemill_core.grading.report import FirstFailure, JudgedGroup, JudgedTest, Report, new_report
 from casemill_core.grading.result import Result, Verdict
 from casemill_core.grading.scores import ROOT, CustomGrader, Grade, Scoring
 from casemill_core.problems.entries import Entry
 from casemill_core.problems.runner import SKIPPED
 from solvers.batch import Detail, Results
-from solvers.limits import Limits
 
 _JUDGED = (Verdict.WRONG_ANSWER, Verdict.MISSING)
-
-
-class JudgedFileRecord(TypedDict):
-    """`why` and `stderr` are for a test that is not accepted. One that did not run has no time."""
-
-    file: str
-    verdict: str
-    seconds: float | None
-    memory_mb: float | None
-    why: str | None
-    stderr: str | None
-    score: float | None
-    #: What a Kattis validator wrote for the judges, and for the program's author.
-    judge_message: str | None
-    team_message: str | None
-    #: The start and the end of what was said on an interactive test that failed.
-    exchange: str | None
-
-
-class GroupRecord(TypedDict):
-    """A group that does not count, since another failed, is `skipped`."""
-
-    name: str
-    verdict: str
-    score: float | None
-    max_score: float | None
-
-
-class FirstFailure(TypedDict):
-    """`test` counts from 1. `holds_many_cases` says that `check` could find the case at fault."""
-
-    test: int
-    answer: str | None
-    holds_many_cases: bool
-
-
-class JudgeRecord(TypedDict):
-    """`verdict` is that of the first test that is not accepted, and `error` the compiler's words.
-
-    The command fills in `expected_verdict` and `broken_promise` for a package's submissions.
-    """
-
-    job: str
-    program: str
-    verdict: str
-    expected_verdict: str | None
-    broken_promise: str | None
-    total: int
-    accepted: int
-    score: float | None
-    max_score: float | None
-    groups: list[GroupRecord] | None
-    time_limit: float | None
-    memory_limit: float | None
-    error: str | None
-    first_failure: FirstFailure | None
-    tests: list[JudgedFileRecord]
 
 
 def settled(results: Results, *, stop_early: bool) -> Results:
@@ -96,35 +38,23 @@ def settled(results: Results, *, stop_early: bool) -> Results:
     return final
 
 
-def record_of(
-    job: str, program: str, limits: Limits, entries: Sequence[Entry], results: Results
-) -> JudgeRecord:
+def report_on(entries: Sequence[Entry], results: Results) -> Report:
     tests = [_test(entry, results, index) for index, entry in enumerate(entries)]
     first = next((i for i, test in enumerate(tests) if test["verdict"] != Verdict.ACCEPTED), None)
     failure: FirstFailure | None = None
     if first is not None:
         failure = {"test": first + 1, "answer": entries[first].answer, "holds_many_cases": False}
-    return {
-        "job": job,
-        "program": program,
-        "verdict": Verdict.ACCEPTED if first is None else tests[first]["verdict"],
-        "expected_verdict": None,
-        "broken_promise": None,
-        "total": len(tests),
-        "accepted": sum(test["verdict"] == Verdict.ACCEPTED for test in tests),
-        "score": None,
-        "max_score": None,
-        "groups": None,
-        "time_limit": limits.seconds,
-        "memory_limit": limits.memory_mb,
-        "error": None,
-        "first_failure": failure,
-        "tests": tests,
-    }
+    return new_report(
+        Verdict.ACCEPTED if first is None else tests[first]["verdict"],
+        len(tests),
+        sum(test["verdict"] == Verdict.ACCEPTED for test in tests),
+        first_failure=failure,
+        tests=tests,
+    )
 
 
 def add_scores(
-    record: JudgeRecord,
+    record: Report,
     entries: Sequence[Entry],
     scoring: Scoring | None,
     custom: CustomGrader | None = None,
@@ -149,7 +79,7 @@ def add_scores(
         e.group for e in entries if not e.sample or scoring.groups[e.group].max_score != 0
     }
     record["groups"] = [
-        GroupRecord(name=name, verdict=verdict, score=score, max_score=group.max_score)
+        JudgedGroup(name=name, verdict=verdict, score=score, max_score=group.max_score)
         for name, group in scoring.groups.items()
         if name != ROOT and (name in with_tests or group.parent != ROOT)
         for verdict, score in [grades[name]]
@@ -170,7 +100,7 @@ def _verdict(results: Results, index: int) -> str:
     return results.details[index].verdict or Verdict.JUDGE_ERROR
 
 
-def _test(entry: Entry, results: Results, index: int) -> JudgedFileRecord:
+def _test(entry: Entry, results: Results, index: int) -> JudgedTest:
     detail, nanoseconds = results.details.get(index, Detail()), results.nanoseconds[index]
     said = {key: str(value) for key, value in (detail.feedback or {}).items()}
     return {

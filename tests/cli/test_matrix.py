@@ -2,9 +2,8 @@ import pytest
 
 from casemill.cli.matrix import matrix
 from casemill_core.problems.entries import Entry
-from casemill_core.problems.report import record_of
+from casemill_core.problems.report import report_on
 from solvers.batch import Detail, Results
-from solvers.limits import NO_LIMITS
 
 
 def record(program, total, **bad):
@@ -14,7 +13,7 @@ def record(program, total, **bad):
         verdict = bad.get(f"t{number}")
         results.add(None if verdict else "", 250_000_000, verdict and Detail("why", verdict))
     entries = [Entry(f"data/{number}.in", None) for number in range(1, total + 1)]
-    return record_of("job", program, NO_LIMITS, entries, results)
+    return report_on(entries, results) | {"program": program}
 
 
 def test_a_few_tests_each_get_a_column_with_their_time():

@@ -13,7 +13,7 @@ from casemill_core.grading.standard import StandardGrader
 from casemill_core.problems.margins import fastest_to_fail
 from casemill_core.problems.pack_checker import PackChecker
 from casemill_core.problems.promises import TLE, Promise, Requirement
-from casemill_core.problems.report import record_of, settled
+from casemill_core.problems.report import report_on, settled
 from casemill_core.problems.runner import SuiteRunner
 from casemill_core.problems.suite import read_suite
 from solvers.batch import Batch
@@ -49,7 +49,8 @@ def judge(tmp_path):
             failed_before=(lambda number: False) if stop_early else None,
         )
         results = runner.solve_batch(Batch.of(1, [(1, e.to_bytes()) for e in entries]), limits)
-        return record_of("job", "p", limits, entries, settled(results, stop_early=stop_early))
+        report = report_on(entries, settled(results, stop_early=stop_early))
+        return report | {"time_limit": limits.seconds}
 
     return run
 

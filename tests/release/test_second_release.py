@@ -6,6 +6,7 @@ import re
 import pytest
 
 from casemill import Client, IdempotencyError
+from casemill_core.grading.report import JudgedTest, Report
 from tests.api.serving import Server
 from tests.release import samples, second_samples
 from tests.release.restoring import UNENDED, Restorer, assert_reads_as_released, count, execute
@@ -40,6 +41,10 @@ def test_every_job_and_problem_reads_as_the_release_printed_it(restore):
     # A run or a check that was under way starts afresh, so only its end is compared.
     restarted = [label for label in restore.printed if re.search("(solver|check): (?!done)", label)]
     assert_reads_as_released(restore.printed, printed, restarted)
+    for then in restore.printed.values():
+        if report := printed(then["job"])["report"]:
+            assert report.keys() == Report.__annotations__.keys()
+            assert all(test.keys() == JudgedTest.__annotations__.keys() for test in report["tests"])
     problems = json.loads(command("problems", "--json")[1])
     for then in restore.kept["problems"]:
         assert any(then.items() <= now.items() for now in problems), then

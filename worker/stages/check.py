@@ -1,17 +1,15 @@
 """The stages of a job that checks a program or an output: `build`, and `whole` for all the rest."""
 
-import json
 from dataclasses import replace
 from typing import NoReturn
 
 from casemill_core.diagnosis.check import Check
-from casemill_core.diagnosis.outline import outline_of
 from casemill_core.diagnosis.program_solver import ProgramSolver
 from casemill_core.diagnosis.reference import DEFAULT_SECONDS, Reference
-from casemill_core.diagnosis.report import CheckRecord, compile_error_report
 from casemill_core.execution.program import CompileError
 from casemill_core.formats.case_file import CaseFile
 from casemill_core.formats.text_format import ONE_CASE
+from casemill_core.grading.report import WholeFile, new_report
 from casemill_core.grading.result import Verdict
 from casemill_core.problems.packs.base import solver_of
 from casemill_core.solver import Solver
@@ -23,7 +21,8 @@ from solvers.builtin import builtin_names
 from solvers.errors import ProblemError
 from solvers.limits import Limits
 from worker.stages.context import JobContext
-from worker.stages.results import job_error, stage_result_of
+from worker.stages.reports import with_compile_error, with_report
+from worker.stages.results import stage_result_of
 from worker.stages.split import store_found
 
 
@@ -42,7 +41,7 @@ def run_stage(job: JobContext, lease: Lease) -> StageResult:
     else:
         sheet = check.judge_inferred(job.file(Attachment.INPUT), job.summary.name)
         result = store_found(job, lease, sheet.file, sheet.results)
-    return _with_report(result, job, sheet.report())
+    return with_report(job, result, sheet.report())
 
 
 def _build(job: JobContext) -> StageResult:
@@ -54,15 +53,11 @@ def _build(job: JobContext) -> StageResult:
         if job.spec.program:
             job.catalog.program(job.spec.program)
     except CompileError as error:
-        result = StageResult(error=job_error(Verdict.COMPILE_ERROR, str(error)))
-        return _with_report(result, job, compile_error_report(error, job.summary.total))
+        verdict = Verdict.COMPILE_ERROR
+        whole = WholeFile(verdict=verdict, seconds=None, surplus_lines=0, remark=str(error))
+        report = new_report(verdict, job.summary.total, 0, whole_file=whole)
+        return with_compile_error(job, error, report)
     return StageResult()
-
-
-def _with_report(result: StageResult, job: JobContext, report: CheckRecord) -> StageResult:
-    report.update({"job": job.summary.id, "file": job.summary.name})
-    outline, encoded = (json.dumps(each).encode() for each in (outline_of(report), report))
-    return replace(result, verdict=report["verdict"], report=encoded, outline=outline)
 
 
 def _check(job: JobContext) -> Check:

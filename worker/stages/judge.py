@@ -1,6 +1,5 @@
 """The stages of a job that runs one program on a suite of tests."""
 
-import json
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -9,13 +8,14 @@ from casemill_core.execution.executable import Executable
 from casemill_core.execution.program import CompileError
 from casemill_core.grading.checkers import Checker, make_checker
 from casemill_core.grading.grader import Grader
+from casemill_core.grading.report import Report
 from casemill_core.grading.result import Verdict
 from casemill_core.grading.scores import ROOT, ScoreError, Scoring
 from casemill_core.problems.entries import Entry
 from casemill_core.problems.graders import Checkers, make_grader, package_checkers
 from casemill_core.problems.kattis.custom_grader import grade_with
 from casemill_core.problems.package import Procedure
-from casemill_core.problems.report import JudgeRecord, add_scores, not_compiled, record_of, settled
+from casemill_core.problems.report import add_scores, not_compiled, report_on, settled
 from casemill_core.problems.runner import SuiteRunner
 from db import cases
 from db.schema import Stage
@@ -24,7 +24,8 @@ from db.tasks import Lease
 from solvers.errors import ProblemError
 from solvers.limits import Limits
 from worker.stages.context import JobContext
-from worker.stages.results import job_error, stage_result_of
+from worker.stages.reports import with_compile_error, with_report
+from worker.stages.results import stage_result_of
 
 _WITHOUT_A_CASE = (Verdict.MISSING, Verdict.JUDGE_ERROR, Verdict.SKIPPED)
 
@@ -57,17 +58,11 @@ def _build(job: JobContext) -> StageResult:
     except CompileError as error:
         entries = list(map(Entry.from_bytes, job.cases()))
         results = not_compiled(len(entries))
-        record = record_of(job.summary.id, job.summary.name, job.limits, entries, results)
-        record["error"] = error.messages
+        record = report_on(entries, results)
         if scoring := _scoring(job):
             record["score"] = None if scoring.lower_is_better else 0
             record["max_score"] = scoring.groups[ROOT].max_score
-        return StageResult(
-            error=job_error(Verdict.COMPILE_ERROR, str(error)),
-            verdict=Verdict.COMPILE_ERROR,
-            report=json.dumps(record).encode(),
-            outline=_outline(record),
-        )
+        return with_compile_error(job, error, record)
     return StageResult()
 
 
@@ -76,30 +71,20 @@ def _conclude(job: JobContext, lease: Lease) -> StageResult:
     entries = list(map(Entry.from_bytes, batch))
     final = settled(stored, stop_early=job.spec.options.stop_early)
     changed = [i for i, detail in final.details.items() if detail is not stored.details.get(i)]
-    record = record_of(job.summary.id, job.summary.name, job.limits, entries, final)
+    record = report_on(entries, final)
     _look_at_failure(job, record, entries)
-    own, remarks = job.spec.group_grader, []
+    own = job.spec.group_grader
     custom = partial(grade_with, job.catalog.program(own)) if own else None
     try:
         add_scores(record, entries, _scoring(job), custom)
     except ScoreError as error:
         record["verdict"] = Verdict.JUDGE_ERROR
-        remarks.append(f"{job.summary.name} has no score: {error}")
-    return StageResult(
-        remarks=remarks,
-        revised=(stage_result_of(lease, batch, final), changed) if changed else None,
-        verdict=record["verdict"],
-        report=json.dumps(record).encode(),
-        outline=_outline(record),
-    )
+        record["notes"].append(f"{job.summary.name} has no score: {error}")
+    revised = (stage_result_of(lease, batch, final), changed) if changed else None
+    return with_report(job, StageResult(remarks=record["notes"], revised=revised), record)
 
 
-def _outline(record: JudgeRecord) -> bytes:
-    """A page reads the tests from the job's cases, some at a time."""
-    return json.dumps({**record, "tests": []}).encode()
-
-
-def _look_at_failure(job: JobContext, record: JudgeRecord, entries: Sequence[Entry]) -> None:
+def _look_at_failure(job: JobContext, record: Report, entries: Sequence[Entry]) -> None:
     """Note in the record whether the first failed test holds many cases."""
     failure = record["first_failure"]
     if failure is None or record["verdict"] in _WITHOUT_A_CASE or not _runs_plainly(job):

@@ -1,6 +1,7 @@
 """Scores and feedback of cases, secret tests, and specs that keep their options together."""
 
 import hashlib
+import json
 import re
 from typing import Any
 
@@ -25,6 +26,17 @@ _RESTART = [
     " VALUES (:key, 'whole', 0, 0, 'waiting', 0, 0, 0)",
 ]
 
+_PART_BYTES = 1 << 20
+_REPORT = {
+    **dict.fromkeys(
+        ("score", "max_score", "groups", "error", "expected_verdict", "broken_promise")
+    ),
+    **dict.fromkeys(("first_failure", "file", "whole_file", "leftover_range", "leftover_cases")),
+    **dict.fromkeys(("notes", "tests", "bad", "slowest"), ()),
+}
+_TEST = dict.fromkeys(("score", "judge_message", "team_message", "exchange"))
+
+_attachments = sa.table("attachments", *map(sa.column, ("job", "name", "part", "data")))
 _jobs = sa.table(
     "jobs",
     *map(sa.column, ("key", "kind", "problem", "version", "fingerprint")),
@@ -42,6 +54,7 @@ def upgrade() -> None:
     op.add_column("cases", sa.Column("feedback", sa.JSON))
     _run_whole_files()
     _move_jobs()
+    _move_reports()
 
 
 def _move_jobs() -> None:
@@ -54,6 +67,28 @@ def _move_jobs() -> None:
         ]
         connection.execute(change, moved)
         after = rows[-1].key
+
+
+def _move_reports() -> None:
+    """A check and a judging now have the same fields. A judging's outline is its report's start."""
+    connection, stored = op.get_bind(), _attachments.c
+    wanted = (stored.name == "report") | (stored.name == "outline") & (_jobs.c.kind == "judge")
+    found = sa.select(
+        stored.job, stored.name, _jobs.c.spec, _jobs.c.time_limit, _jobs.c.memory_limit
+    )
+    found = found.where(wanted, stored.part == 0, stored.job == _jobs.c.key)
+    for job, name, spec, seconds, megabytes in connection.execute(found).all():
+        its = stored.job == job, stored.name == name
+        parts = connection.scalars(sa.select(stored.data).where(*its).order_by(stored.part))
+        program = spec["program"]["name"] if "program" in spec else spec["output"]
+        known = {"program": program, "time_limit": seconds, "memory_limit": megabytes}
+        report = _REPORT | known | json.loads(b"".join(parts))
+        data = json.dumps(report | {"tests": [test | _TEST for test in report["tests"]]}).encode()
+        connection.execute(sa.delete(_attachments).where(*its))
+        # The last part is never full, which is how a reader knows it.
+        for part, at in enumerate(range(0, len(data) + 1, _PART_BYTES)):
+            row = {"job": job, "name": name, "part": part, "data": data[at : at + _PART_BYTES]}
+            connection.execute(sa.insert(_attachments), row)
 
 
 def _run_whole_files() -> None:
