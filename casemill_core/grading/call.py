@@ -14,6 +14,9 @@ from casemill_core.grading.rules import Rules
 from casemill_core.grading.standard import start_of
 from solvers.limits import Limits
 
+# A `0` may come back as a float of so many characters. A longer text is not worth its memory.
+_MOST_GROWTH = 24
+
 
 @dataclass(frozen=True, kw_only=True)
 class CallGrader:
@@ -48,8 +51,9 @@ class ValueChecker:
     def check(self, given: bytes | Path, output: bytes, answer: bytes | Path) -> Result:
         assert isinstance(answer, bytes)
         right = answer.split(b"\n")
+        near = (each for each in right if len(output) <= _MOST_GROWTH * len(each))
         try:
-            if output in right or any(self._same(*map(json.loads, (a, output))) for a in right):
+            if output in right or any(self._same(*map(json.loads, (a, output))) for a in near):
                 return Result(Verdict.ACCEPTED)
         except (ValueError, RecursionError):
             pass  # An integer too long, or lists too deep, for any answer to hold them.

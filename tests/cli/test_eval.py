@@ -2,10 +2,13 @@ import json
 import os
 import re
 import signal
+from functools import partial
 
 import pytest
 from human_eval.data import HUMAN_EVAL
 
+from casemill.service.jobs import Service
+from casemill.settings import Settings
 from tests.problems.datasets.grading import json_lines
 from tests.support.commands import ROOT, eventually
 
@@ -79,6 +82,14 @@ def test_equal_samples_run_once_and_each_counts(cli, database_url):
     assert [each["n"] for each in found] == list(range(1500))
     assert len({each["why"] for each in found[::3]}) == 1
     assert (junk["code"], junk["passed"]) == ("\ud83d\0", False)
+    with Service(Settings.from_env(cli.env)) as service:
+        page = partial(service.cases_page, summary["job"], None, False, None, 2)
+        assert [case["case"] for case in page(verdict="accepted")["items"]] == [2, 5]
+        assert [case["case"] for case in page(problem="empty")["items"]] == [1501]
+        assert page(problem="empty", verdict="accepted")["items"] == []
+        shown = service.sample(summary["job"], 4)
+    assert (shown["program"], shown["input"], shown["expected"]) == (codes[0], "", "1")
+    assert shown["got"] in found[0]["why"]
 
 
 def test_a_broken_record_leaves_no_job(cli):

@@ -28,14 +28,16 @@ class HarnessChecker:
 
 
 def _same_lines(answer: bytes, output: bytes) -> bool:
-    wanted, given = answer.strip().split(b"\n"), output.strip().split(b"\n")
+    wanted = answer.strip().split(b"\n")
+    given = output.strip().split(b"\n", len(wanted))
     return len(wanted) == len(given) and all(map(_same_line, wanted, given))
 
 
 def _same_line(expected: bytes, got: bytes) -> bool:
     if expected.strip() == got.strip():
         return True
-    wanted, given = expected.decode().split(), got.decode(errors="replace").split()
+    wanted = expected.decode().split()
+    given = got.decode(errors="replace").split(maxsplit=len(wanted))
     try:
         return len(wanted) == len(given) and all(
             Decimal(a) == Decimal(b) for a, b in zip(wanted, given, strict=True)

@@ -58,15 +58,14 @@ class WholeProgram(NamedTuple):
 
 def whole_program(problem: Problem, code: Code, language: str, tests: str = "") -> WholeProgram:
     text, prompt = code.text or "", problem.prompt
-    if code.is_completion or not prompt:
-        text = prompt + text
-    elif language in PYTHONS:
-        # The prompt's function may lack a body. The code defines it again.
-        text = f"{prompt.rstrip()}{' pass' * prompt.rstrip().endswith(':')}\n{text}"
-    else:
-        text = _in_place_of_prompt(prompt, text, tests)
+    if code.is_completion:
+        text, prompt = prompt + text, ""
     if language in PYTHONS:
-        return WholeProgram(_with_imports(text, problem.layout), tests)
+        # The prompt's function may lack a body. The code defines it again.
+        first = prompt.rstrip() + " pass" * prompt.rstrip().endswith(":")
+        return WholeProgram(_after(first or _imports_for(text, problem.layout), text), tests)
+    if prompt:
+        text = _in_place_of_prompt(prompt, text, tests)
     if language == "java" and not re.search(r"\b(Pair|Triplet|Quartet)\b", text + tests):
         # MultiPL-E imports this library everywhere, and few of its problems need it.
         text = text.replace("import org.javatuples.*;", "")
@@ -77,14 +76,18 @@ def whole_program(problem: Problem, code: Code, language: str, tests: str = "") 
     return WholeProgram(text, tests)
 
 
-def _with_imports(code: str, layout: str) -> str:
-    """Imports of which the code names nothing are left out, since they would slow every test."""
-    first = [line.partition("#")[0].strip() for line in _FUTURE.findall(code)]
-    if layout in _IMPORTS:
-        words = set(re.findall(r"\w+", code))
-        first += (line for line in _IMPORTS[layout] if not words.isdisjoint(_names_from(line)))
-        first.append(_SETTINGS[layout])
-    return f"{'; '.join(first)}\n{_FUTURE.sub('', code)}" if first else code
+def _after(first: str, code: str) -> str:
+    """Python code with `first` before it, but for its imports from the future."""
+    return "\n".join([*_FUTURE.findall(code), first, _FUTURE.sub("", code)]) if first else code
+
+
+def _imports_for(code: str, layout: str) -> str:
+    """Those of which the code names nothing are left out, since they would slow every test."""
+    if layout not in _IMPORTS:
+        return ""
+    words = set(re.findall(r"\w+", code))
+    used = (line for line in _IMPORTS[layout] if not words.isdisjoint(_names_from(line)))
+    return "; ".join([*used, _SETTINGS[layout]])
 
 
 @cache

@@ -36,7 +36,7 @@ from solvers.errors import BuildError
 from solvers.limits import NO_LIMITS, Allowance, Limits
 
 _MISSING_MODULE = re.compile(r"^ModuleNotFoundError: No module named '(\w+)", re.MULTILINE)
-_IMPORT = re.compile(r"^\s*(?:import|from) .*", re.MULTILINE)
+_IMPORT = re.compile(r"^[ \t]*(?:import|from) .*", re.MULTILINE)
 # Some runtimes end with a stack or with advice, and not with what went wrong.
 _TELLING_LINE = re.compile(r"^.*(?:Error|Exception|[Aa]ssertion|panic).*", re.MULTILINE)
 _PROBLEMS_KEPT = 256

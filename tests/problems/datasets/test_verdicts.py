@@ -79,6 +79,7 @@ def test_every_verdict_equals_that_of_the_human_eval_harness():
         right + "print('x' * 100_000)\nif __name__ == '__main__':\n    1 / 0\n",
         right + "import sys\nsys.exit(0)\n",
         right + "def check(candidate):\n    1 / 0\n",
+        right + "from __future__ import annotations\n",
         right + "# \0\n",
         right + "# \ud83d\n",
         right + "import functools\nfib = functools.cache(fib)\n",
