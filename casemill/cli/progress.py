@@ -40,11 +40,13 @@ class Bar:
         if stage := next((job["stage"] for job in moving if job["stage"] in _DOING), None):
             parts = [*parts[: bool(total)], _DOING[stage]]
         if verdicts := jobs[0].get("verdicts"):
-            parts = [f"{ended:,}/{total:,} samples", verdict_counts(verdicts)]
+            parts = [f"{ended:,}/{total:,} samples"]
         elif failed:
             parts.append(f"{failed:,} failed")
         if speed and ended < total:
             parts += [rate(speed), f"{duration(max(1, round((total - ended) / speed)))} left"]
+        if verdicts:
+            parts.append(verdict_counts(verdicts))
         progress = self._progress = self._progress or _start()
         text = "  ".join(parts)
         progress.update(progress.task_ids[0], total=total, completed=ended, description=text)

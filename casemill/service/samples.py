@@ -89,8 +89,8 @@ def sample(database: Database, job: JobRow, number: int) -> EvalCaseRecord:
 
 
 def _result(case: Case | None) -> dict[str, Any]:
-    """A sample that has not ended has only nulls."""
-    if case is None:
+    """A sample that has not ended has only nulls, and so has one that awaits an equal one's."""
+    if case is None or case.verdict == Verdict.UNKNOWN:
         return dict.fromkeys(_result(Case(0, 0, 0)))
     feedback = case.feedback or {}
     ran, total = feedback.get("tests", []), feedback.get("total")
