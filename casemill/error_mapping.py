@@ -6,7 +6,14 @@ from contextlib import contextmanager
 from casemill import errors
 from casemill_core.errors import FileError, FileTooLargeError, OptionError, SourceError
 from db.errors import BadUrlError, JobGoneError, KeyTakenError, StoreError, UnreachableError
-from solvers.errors import InputError, InputTooLargeError, ProblemError, SolversError
+from solvers.errors import (
+    InputError,
+    InputTooLargeError,
+    ProblemError,
+    SolversError,
+    UnrecognisedError,
+    printable,
+)
 
 
 @contextmanager
@@ -16,7 +23,14 @@ def public_errors() -> Iterator[None]:
     except InputError as error:
         large = isinstance(error, InputTooLargeError)
         kind = errors.TooLargeError if large else errors.BadInputError
-        raise kind(str(error), line=error.line, case=error.case) from error
+        public = kind(str(error), line=error.line, case=error.case)
+        public.parts = {
+            "file": printable(error.file),
+            "excerpt": error.excerpt,
+            "hint": error.hint,
+            "parameter": "problem" if isinstance(error, UnrecognisedError) else None,
+        }
+        raise public from error
     except OptionError as error:
         raise errors.UsageError(str(error)) from error
     except FileError as error:

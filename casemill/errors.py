@@ -6,6 +6,8 @@ from enum import IntEnum
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from casemill.records import JobRecord
 
 
@@ -39,6 +41,9 @@ class BadInputError(UsageError):
     """A file was refused. `line` and `case` count from 1, and are None where they do not apply."""
 
     code = "bad-input"
+    #: Parts of the message, for a page: the `file`, the line's `excerpt`, a `hint`, and the
+    #: `parameter` that would settle it.
+    parts: Mapping[str, str | None] = {}
 
     def __init__(self, message: str, *, line: int | None = None, case: int | None = None) -> None:
         super().__init__(message)

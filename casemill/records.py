@@ -91,7 +91,8 @@ class JobRecord(TypedDict):
 class CaseRecord(TypedDict):
     """`memory_mb`, `cpu_seconds` and `stderr` are set for programs, and `file` for a test.
 
-    `problem` is set for a sample that has ended.
+    `problem` is set for a sample that has ended. A test's `feedback` may have a `team_message`, a
+    `judge_message`, the `exchange` with an interactor, and the `difference` of a wrong output.
     `verdict` and `expected` are set under a check or a judging; `accepted` only once it is final.
     `timing` says how `seconds` was taken: `alone`, `paced` or `at-most`.
     """
@@ -114,6 +115,7 @@ class CaseRecord(TypedDict):
     score: float | None
     file: str | None
     problem: str | None
+    feedback: dict[str, Any]
 
 
 class EvalCaseRecord(CaseRecord):

@@ -123,23 +123,30 @@ def newest(
     limit: int,
     owner: str | None,
     ids: Collection[str] | None = None,
+    statuses: Collection[str] | None = None,
 ) -> list[JobRow]:
+    """A job's status is its verdict or, if it has none, its state."""
     query = _owned(_VISIBLE, owner).order_by(jobs.c.key.desc()).limit(limit)
     if state is not None:
         query = query.where(jobs.c.state == state)
     if ids is not None:
         query = query.where(jobs.c.id.in_(ids))
+    if statuses is not None:
+        query = query.where(func.coalesce(jobs.c.verdict, jobs.c.state).in_(statuses))
     if before is not None:
         query = query.where(jobs.c.key < before)
     return _fetch(database, query)
 
 
 def on_tests(
-    database: Database, tests: str, before: int | None, limit: int, owner: str | None
+    database: Database, job: JobRow, before: int | None, limit: int, owner: str | None
 ) -> list[JobRow]:
-    """The judgings whose tests are this bundle, newest first."""
-    holders = select(job_bundles.c.job).where(job_bundles.c.bundle == tests)
-    query = _owned(_VISIBLE, owner).where(jobs.c.key.in_(holders), jobs.c.version == tests)
+    """The judgings on this one's edition of a problem, or else on its bundle. Newest first."""
+    holders = select(job_bundles.c.job).where(job_bundles.c.bundle == job.version)
+    same = jobs.c.key.in_(holders) & (jobs.c.version == job.version)
+    if job.edition:
+        same = (jobs.c.problem == job.problem) & (jobs.c.edition == job.edition)
+    query = _owned(_VISIBLE, owner).where(same)
     if before is not None:
         query = query.where(jobs.c.key < before)
     query = query.where(jobs.c.kind == "judge").order_by(jobs.c.key.desc())

@@ -49,6 +49,10 @@ class InputTooLargeError(InputError):
     """The input, once unpacked, has more bytes than allowed."""
 
 
+class UnrecognisedError(InputError):
+    """The input does not tell which problem it is for."""
+
+
 def printable(text: str, width: int | None = None) -> str:
     """Escape what a terminal would act on or hide, and shorten to about `width` characters."""
     if width is not None and len(text) > width:

@@ -6,7 +6,7 @@ anything but what is installed there, what its own user gave it, or a bundle in 
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -66,6 +66,8 @@ class Spec:
     #: A Kattis package's tests are judged by its `validators`, or else by the default one.
     package: bool = False
     validators: tuple[CodeRef, ...] | None = None
+    #: The user's files among those of the `program`, to which a package may add its own.
+    own_files: Sequence[str] | None = None
     #: How a test is run and scored, as `Procedure.from_data` takes it.
     procedure: Mapping[str, Any] | None = None
     group_grader: CodeRef | None = None

@@ -181,9 +181,10 @@ def get_case_input(
     ref: JobId,
     n: CaseNumber,
     last: Annotated[int | None, Query(description="Also the cases up to this one.")] = None,
+    ends: Annotated[bool, Query(description="Leave out those between `n` and `last`.")] = False,
 ) -> Response:
     """The case as a valid input file of its own."""
-    return download(lambda: server.service.case_input(ref, n, n if last is None else last))
+    return download(lambda: server.service.case_input(ref, n, n if last is None else last, ends))
 
 
 @router.post("/{id}/cancel", responses=_UNKNOWN)

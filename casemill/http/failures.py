@@ -36,7 +36,11 @@ _MEANINGS = {
 
 
 class Failure(TypedDict):
-    """RFC 9457 problem details. `code` is stable; `detail` is for people."""
+    """RFC 9457 problem details. `code` is stable; `detail` is for people.
+
+    `parts` has what `detail` tells of a refused input: its `file`, the `excerpt` of the line, a
+    `hint`, and the `parameter` that would settle it.
+    """
 
     type: str
     title: str
@@ -45,6 +49,7 @@ class Failure(TypedDict):
     detail: str
     line: NotRequired[int | None]
     case: NotRequired[int | None]
+    parts: NotRequired[dict[str, str]]
     notes: NotRequired[list[str]]
 
 
@@ -86,6 +91,7 @@ def as_json(error: errors.CasemillError, notes: Sequence[str] = ()) -> JSONRespo
     }
     if isinstance(error, errors.BadInputError):
         body.update({"line": error.line, "case": error.case})
+        body["parts"] = {name: printable(text) for name, text in error.parts.items() if text}
     if notes:
         body["notes"] = list(notes)
     return JSONResponse(body, error.status, headers_for(error), MEDIA_TYPE)

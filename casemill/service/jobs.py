@@ -59,6 +59,7 @@ from worker.spec import Spec
 
 if TYPE_CHECKING:
     from casemill.service.problem_tests import ProblemTests
+    from casemill.service.second_attempts import Retry, Submission
     from casemill.service.standings import Scoreboard
     from casemill_core.bundles import Bundle
     from casemill_core.execution.program import Program, SourceCode
@@ -185,11 +186,19 @@ class Service:
 
     @public_errors()
     def jobs_page(
-        self, state: str | None, cursor: str | None, limit: int, refs: Collection[str] | None = None
+        self,
+        state: str | None,
+        cursor: str | None,
+        limit: int,
+        refs: Collection[str] | None = None,
+        statuses: Collection[str] | None = None,
     ) -> Page[JobRecord]:
-        """Newest first. With `refs` only those jobs, of which unknown ones are left out."""
+        """Newest first. With `refs` only those jobs, of which unknown ones are left out.
+
+        A job's status is its verdict or, if it has none, its state.
+        """
         before = numbers_in(cursor, 1)[0] if cursor else None
-        found = self._jobs.newest(state, before, limit + 1, refs)
+        found = self._jobs.newest(state, before, limit + 1, refs, statuses)
         return page(self._records(found), [(job.key,) for job in found], limit)
 
     def jobs(self, state: str | None = None) -> Iterator[JobRecord]:
@@ -212,7 +221,7 @@ class Service:
         """In case order, the cursor is the number of the last case seen.
 
         A page of large answers has fewer cases, unless `most_text` shortens every text.
-        `problem` and `verdict` choose among an eval's ended samples, in case order.
+        `verdict` chooses among refused cases or an eval's ended samples, as `problem` does.
         """
         job = self._find(ref)
         positions: list[tuple[int, ...]]
@@ -272,9 +281,9 @@ class Service:
         return _public(output.batches(self._database, self._find(ref), first, last))
 
     @public_errors()
-    def case_input(self, ref: str, first: int, last: int) -> Iterator[bytes]:
-        """Those cases as an input file of their own."""
-        return _public(output.case_input(self._database, self._find(ref), first, last))
+    def case_input(self, ref: str, first: int, last: int, ends: bool = False) -> Iterator[bytes]:
+        """Those cases as an input file of their own. With `ends`, none of those between."""
+        return _public(output.case_input(self._database, self._find(ref), first, last, ends))
 
     @public_errors()
     def report(self, ref: str) -> dict[str, Any]:
@@ -294,13 +303,22 @@ class Service:
     def jobs_on_same_tests(self, ref: str, cursor: str | None, limit: int) -> Page[JobRecord]:
         """The judgings on the same tests as this one, itself included. Newest first."""
         before = numbers_in(cursor, 1)[0] if cursor else None
-        found = self._jobs.on_tests(self._find(ref).version, before, limit + 1)
+        found = self._jobs.on_tests(self._find(ref), before, limit + 1)
         return page(self._records(found), [(job.key,) for job in found], limit)
 
     @public_errors()
-    def retriable(self, ids: Collection[str]) -> set[str]:
-        """Those of these jobs whose code other workers could run."""
-        return {job.id for job in self._jobs.with_ids(ids) if job.queue is not None}
+    def retriable(self, ids: Collection[str]) -> "dict[str, Retry]":
+        """By id, in which ways a retry can help."""
+        from casemill.service.second_attempts import retry
+
+        return {job.id: retry(self._database, job, self.caller) for job in self._jobs.with_ids(ids)}
+
+    @public_errors()
+    def as_sent(self, ref: str) -> "Submission":
+        """What the job's owner sent, to be shown or sent again."""
+        from casemill.service.second_attempts import submission
+
+        return submission(self._database, self._find(ref))
 
     @public_errors()
     def cancel(self, ref: str) -> JobRecord:

@@ -31,7 +31,8 @@ def submit(intake: Intake, request: JobRequest) -> str:
             edition = problem.edition
     tests.suite.require_options({*request.code, *tests.judges, *options.given()})
     procedure = _procedure(tests, {*request.code, *tests.judges}, options)
-    refs = intake.refs(with_problems_code(request, tests))
+    whole = with_problems_code(request, tests)
+    refs = intake.refs(whole)
     files = tests.upload or tests.bundle(intake.settings.max_bytes)
     spec = Spec(
         kind="judge",
@@ -43,6 +44,7 @@ def submit(intake: Intake, request: JobRequest) -> str:
         program=refs.pop("program"),
         checker=refs.pop("checker", None),
         interactor=refs.pop("interactor", None),
+        own_files=_own_files(request, whole) if tests.suite.package else None,
         procedure=asdict(procedure),
         group_grader=refs.pop("group grader", None),
         validators=tuple(refs.values()) or None,
@@ -85,6 +87,12 @@ def with_problems_code(request: JobRequest, tests: ProblemTests) -> JobRequest:
         added["program"] = whole
     local -= set(() if tests.upload is None else added)
     return replace(request, code={**request.code, **added}, local=local)
+
+
+def _own_files(request: JobRequest, whole: JobRequest) -> list[str]:
+    """Those of the user's files that the package has not replaced."""
+    own, built = (getattr(each.code["program"], "files", {}) for each in (request, whole))
+    return [path for path in own if built[path] is own[path]]
 
 
 def _procedure(tests: ProblemTests, given: Collection[str], options: Options) -> Procedure:

@@ -52,8 +52,10 @@ def batches(database: Database, job: JobRow, first: int, last: int) -> Iterator[
     return output.batches(database, job.key, first, last)
 
 
-def case_input(database: Database, job: JobRow, first: int, last: int) -> Iterator[bytes]:
-    """Those cases as an input file of their own."""
+def case_input(
+    database: Database, job: JobRow, first: int, last: int, ends: bool = False
+) -> Iterator[bytes]:
+    """Those cases as an input file of their own. With `ends`, none of those between."""
     if job.kind in ("judge", "eval") and first < last:
         raise errors.UsageError(f"each case of job {job.id} is a file of its own; ask for one")
     if job.kind == "eval":
@@ -65,8 +67,10 @@ def case_input(database: Database, job: JobRow, first: int, last: int) -> Iterat
     if job.kind == "judge":
         return _test_input(database, job, found)
     preamble = output.preamble(database, job.key)
-    each = (case for batch in found for case in batch)
-    return _format_of(job).write(each, last - first + 1, preamble)
+    count = last - first + 1
+    if ends and count > 2:
+        count, found = 2, (next(batches(database, job, at, at)) for at in (first, last))
+    return _format_of(job).write((case for batch in found for case in batch), count, preamble)
 
 
 def tests(database: Database, job: JobRow, numbers: Sequence[int]) -> dict[int, Entry]:

@@ -30,6 +30,8 @@ from db.tokens import StoredToken
 from db.workers import Worker
 from worker.spec import Spec
 
+_TOLD = ("team_message", "judge_message", "exchange", "difference")
+
 
 def job_record(job: JobRow, alive: Sequence[Worker], event: JobEvent | None = None) -> JobRecord:
     ended = job.state in ENDED_STATES
@@ -87,7 +89,7 @@ def verdict_counts(job: JobRow) -> dict[str, int]:
 def case_record(case: Case, job: JobRow, test: Entry | None = None) -> CaseRecord:
     case = secrecy.case(job, case, test)
     pending, cpu = case.nanoseconds is None, case.cpu_nanoseconds
-    verdict = None if job.kind == "solve" else case.verdict
+    feedback, verdict = case.feedback or {}, None if job.kind == "solve" else case.verdict
     if verdict is None and not pending and verdicts_are_final(job):
         verdict = "accepted"
     return {
@@ -108,7 +110,8 @@ def case_record(case: Case, job: JobRow, test: Entry | None = None) -> CaseRecor
         "cpu_seconds": None if cpu is None or cpu < 0 else cpu / 1e9,
         "score": case.score,
         "file": test.file if test else None,
-        "problem": (case.feedback or {}).get("problem"),
+        "problem": feedback.get("problem"),
+        "feedback": {name: feedback[name] for name in _TOLD if name in feedback},
     }
 
 

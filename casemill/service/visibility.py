@@ -40,13 +40,19 @@ class VisibleJobs:
         return self._seen(jobs.with_ids(self._database, ids, self._owner))
 
     def newest(
-        self, state: str | None, before: int | None, limit: int, refs: Collection[str] | None
+        self,
+        state: str | None,
+        before: int | None,
+        limit: int,
+        refs: Collection[str] | None,
+        statuses: Collection[str] | None,
     ) -> list[JobRow]:
         ids = None if refs is None else [each for ref in refs for each in self._ids(ref.lower())]
-        return self._seen(jobs.newest(self._database, state, before, limit, self._owner, ids))
+        found = jobs.newest(self._database, state, before, limit, self._owner, ids, statuses)
+        return self._seen(found)
 
-    def on_tests(self, tests: str, before: int | None, limit: int) -> list[JobRow]:
-        return self._seen(jobs.on_tests(self._database, tests, before, limit, self._owner))
+    def on_tests(self, job: JobRow, before: int | None, limit: int) -> list[JobRow]:
+        return self._seen(jobs.on_tests(self._database, job, before, limit, self._owner))
 
     def on_problem(self, name: str) -> list[JobRow]:
         return self._seen(jobs.on_problem(self._database, name, self._owner))

@@ -11,7 +11,7 @@ from typing import Protocol
 from casemill_core.execution.executable import Executable, Outcome
 from casemill_core.execution.sandbox import Folder
 from casemill_core.grading.comparison import first_difference
-from casemill_core.grading.differences import difference
+from casemill_core.grading.differences import described, difference
 from casemill_core.grading.grader import Test
 from casemill_core.grading.result import Result, Verdict
 from casemill_core.grading.rules import Rules
@@ -119,8 +119,10 @@ def judge_file(
     if _is_blank(output) and not _is_blank(answer):
         reason = difference(answer, None, checker.rules)
         return replace(result, verdict=Verdict.MISSING, reason=reason)
-    reason = result.reason or difference(answer, output, checker.rules, of="output")
-    return replace(result, reason=reason)
+    if result.reason:
+        return result
+    reason, feedback = described(answer, output, checker.rules, "output")
+    return replace(result, reason=reason, feedback=result.feedback or feedback)
 
 
 def _is_blank(text: bytes | Path) -> bool:

@@ -19,17 +19,24 @@ _WHOLE = Rules().comparison
 
 def difference(expected: Text, got: Text | None, rules: Rules, of: str = "answer") -> str:
     """Both texts around the first place where they part."""
+    return described(expected, got, rules, of)[0]
+
+
+def described(
+    expected: Text, got: Text | None, rules: Rules, of: str
+) -> tuple[str, dict[str, object] | None]:
+    """The difference in words and, where it has a place, as `feedback_on` gives it."""
     if got is None:
         start, _ = first_difference(expected, "", _WHOLE) or (Place(1, "", "", ""), None)
         line = _line(start)
         goes_on = first_difference(expected, "\n" * (start.line - 1) + line, _WHOLE)
-        return f"expected {quoted(line)}{' ...' if goes_on else ''}, got nothing"
+        return f"expected {quoted(line)}{' ...' if goes_on else ''}, got nothing", None
     if of == "answer" and isinstance(expected, str) and isinstance(got, str):
         # Only in a whole output do blank lines at the top count.
         expected, got = trimmed(expected), trimmed(got)
     places = first_difference(expected, got, rules.comparison)
     if places is None:
-        return "it reads as the expected one, yet the checker refuses it"
+        return "it reads as the expected one, yet the checker refuses it", None
     wanted, given = places
     a, b = _quotes(wanted, given)
     shared = sum(takewhile(bool, map(str.__eq__, a or "", b or "")))
@@ -38,7 +45,23 @@ def difference(expected: Text, got: Text | None, rules: Rules, of: str = "answer
     is_one_line = line_number == 1 and not first_difference(expected, a or "", _WHOLE)
     place = "" if is_one_line else f"on line {line_number} of the {of}, "
     kind = _encoding(wanted, given, of) or _kind(expected, got, rules)
-    return f"{place}expected {quoted(a, skipped)}, got {quoted(b, skipped)}{kind}"
+    words = f"{place}expected {quoted(a, skipped)}, got {quoted(b, skipped)}{kind}"
+    return words, feedback_on(wanted, given, kind)
+
+
+def feedback_on(wanted: Place, given: Place, remark: str = "") -> dict[str, object]:
+    """For a page to mark: on each text's line, what is before, at and after the difference."""
+    units = wanted.unit or "", given.unit or ""
+    shared = sum(takewhile(bool, map(str.__eq__, *units))) * (max(map(len, units)) > _WIDTH // 4)
+
+    def parts(place: Place, unit: str) -> list[str]:
+        before, marked = place.before + unit[:shared], unit[shared : shared + _WIDTH // 2]
+        after = (unit[shared + len(marked) :] + place.after).rstrip()
+        before = "…" * (len(before) > _WIDTH) + before[-_WIDTH:]
+        return list(map(legible, (before, marked, after[:_WIDTH] + "…" * (len(after) > _WIDTH))))
+
+    expected, got = map(parts, (wanted, given), units)
+    return {"difference": {"line": given.line, "expected": expected, "got": got, "remark": remark}}
 
 
 def quoted(line: str | None, start: int = 0) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from solvers.errors import InputError
+from solvers.errors import InputError, UnrecognisedError
 from solvers.grid.faults import ScanError
 from solvers.grid.preamble import HEAD_BYTES, find_preamble
 from solvers.grid.scanner import GridScanner
@@ -30,7 +30,7 @@ def the_one_that_fits(source: Source, problems: Sequence[Candidate]) -> Candidat
     names = ", ".join(problem.name for problem in fitting or problems)
     reason = "fits several problems" if fitting else "fits none of the built-in problems"
     hint = "Name the problem in place of `auto`" + ("." if fitting else ", to see what is wrong.")
-    raise InputError(f"the file {reason} ({names})", file=source.name, hint=hint)
+    raise UnrecognisedError(f"the file {reason} ({names})", file=source.name, hint=hint)
 
 
 def mix_up_hint(head: bytes, problem: Readable) -> str | None:

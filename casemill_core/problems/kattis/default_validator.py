@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from casemill_core.grading.comparison import Comparison, first_difference
-from casemill_core.grading.differences import quoted
+from casemill_core.grading.differences import feedback_on, quoted
 from casemill_core.grading.result import Result, Verdict
 from casemill_core.grading.rules import NUMBER, Rules, are_close
 from casemill_core.grading.text import bytes_of, text_of
@@ -70,7 +70,7 @@ class DefaultValidator:
             for each in places
         )
         reason = f"line {places[1].line:,}: expected {expected}, got {got}"
-        return Result(Verdict.WRONG_ANSWER, reason=reason)
+        return Result(Verdict.WRONG_ANSWER, reason=reason, feedback=feedback_on(*places))
 
     def _same(self, expected: str, got: str) -> bool:
         if not self.case_sensitive and expected.lower() == got.lower():
