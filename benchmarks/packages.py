@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.bench import CASEMILL, HERE, Bench, Run
+from benchmarks.programs import PYTHON
 from benchmarks.report import Row
 
 BT = Path(os.environ.get("BAPCTOOLS", HERE.parent / "build" / "bapctools" / "bin" / "bt"))
@@ -36,7 +37,7 @@ def packages(bench: Bench) -> Iterator[Row]:
             # Both must start the same Python for the submissions, and BAPCtools prefers PyPy.
             (tools := folder / "bin").mkdir()
             for name in ("python3", "pypy3"):
-                (tools / name).symlink_to(Path(sys.executable).resolve())
+                (tools / name).symlink_to(PYTHON)
             env = {"PATH": f"{tools}:{os.environ['PATH']}", "TMPDIR": str(folder)}
             words = ["env", "-C", package, BT, "run", "-aa", "-G", "-B", "-j", 2]
             contenders = partial(_ours, bench, package, env), partial(bench.time, words, env=env)

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,7 +11,8 @@ from benchmarks.bench import CASEMILL, Bench, Run, Words
 from benchmarks.report import Row
 
 CORES = len(os.sched_getaffinity(0))
-PYTHON = Path(sys.executable).resolve()
+#: The system's, since the packages of another may slow each bare start and so flatter casemill.
+PYTHON = Path(shutil.which("python3", path=os.defpath) or sys.executable)
 _PYTHON_SOURCE = "print(sum(map(int, input().split())))  # {}\n"
 _CPP_SOURCE = """\
 #include <bits/stdc++.h>

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import shutil
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -14,14 +13,11 @@ from pathlib import Path
 
 from benchmarks.bench import Bench, Run
 from benchmarks.fleet import peak_megabytes
-from benchmarks.programs import CORES
+from benchmarks.programs import CORES, PYTHON
 from benchmarks.report import Row
-from casemill_core.execution.scratch_sandbox import SYSTEM_PATH
 from tests.api.serving import TOKEN, Server
 from tests.support.commands import Cli, eventually
 
-# The one that the sandbox runs.
-_PYTHON = shutil.which("python3", path=SYSTEM_PATH)
 _CLIENTS = 16
 _SOURCE = "print(int(input()) + {})\n"
 
@@ -41,7 +37,7 @@ def run_code(bench: Bench, requests: int = 1600, singles: int = 100) -> Iterator
         )
         name = f"{requests:,} `/run_code` requests from {_CLIENTS} clients, against bare"
         yield Row(name, *runs, 0.5, charted=True)
-        start = partial(bench.time, [_PYTHON, folder / "0.py"], folder / "input")
+        start = partial(bench.time, [PYTHON, folder / "0.py"], folder / "input")
         runs = bench.in_turns(trainer.single, start, rounds=singles)
         yield Row("One `/run_code` on an idle server, against one start of Python", *runs, 4, True)
 
@@ -84,5 +80,5 @@ def _bare(bench: Bench, folder: Path, count: int) -> Run:
         path.write_text(_SOURCE.format(number))
     (folder / "input").write_text("1\n")
     (folder / "list").write_text("".join(f"{path}\n" for path in paths))
-    each = ("sh", "-c", f'exec {_PYTHON} "$1" < "$0"', folder / "input")
+    each = ("sh", "-c", f'exec {PYTHON} "$1" < "$0"', folder / "input")
     return bench.time(["xargs", "-P", CORES, "-d", "\n", "-n", 1, *each], folder / "list")

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.bench import CASEMILL, HERE, Bench, Run, Words
+from benchmarks.programs import PYTHON
 from benchmarks.report import Row
 
 OJ = Path(sys.executable).with_name("oj")
@@ -41,8 +42,7 @@ def judge(bench: Bench) -> Iterator[Row]:
         for name, text in SOURCES.items():
             (folder / name).write_text(text)
         subprocess.run(["g++", "-O2", "-o", folder / "sum", folder / "sum.cpp"], check=True)
-        python = Path(sys.executable).resolve()
-        env = {"XDG_CACHE_HOME": str(_oj_cache(folder)), "PATH": _path_with(python.parent)}
+        env = {"XDG_CACHE_HOME": str(_oj_cache(folder)), "PATH": _path_with(PYTHON.parent)}
 
         def ours(source: str) -> Run:
             with bench.scratch() as place:

@@ -1,0 +1,3 @@
+guess = 1
+while input(f"{guess}\n") != "right":
+    guess += 1
