@@ -24,9 +24,12 @@ _CONNECT_TIMEOUT = (1).to_bytes(8, "little") + bytes(8)
 class Broker:
     """Serves one filter's `listener`. `group` is the process group of the program that runs."""
 
+    #: How many calls the launcher has answered, for all its programs.
+    calls = 0
+
     def __init__(self, listener: int, scratch: bytes) -> None:
         self.listener = listener
-        self.group = self.calls = 0
+        self.group = 0
         self._scratch = scratch + b"/"
         self._id = self._pid = 0
         self._opened: list[int] = []
@@ -37,7 +40,7 @@ class Broker:
             self._id, self._pid, name, arguments = next_call(self.listener)
         except OSError as error:
             return error.errno != errno.EPIPE
-        self.calls += 1
+        Broker.calls += 1
         try:
             # None lets the call go on, for Landlock to judge.
             result = getattr(self, f"_{name}")(*arguments)

@@ -13,7 +13,7 @@ import sys
 from casemill_core.execution.confinement import Confinement
 from casemill_core.execution.messages import Launch, Reply, SandboxConfig, Stop, receive, send
 from casemill_core.execution.native import adopt_orphans
-from casemill_core.execution.scratch import ScratchDisk, ScratchFolder, empty
+from casemill_core.execution.scratch import Scratch, ScratchDisk, ScratchFolder, empty
 from casemill_core.execution.starter import Starter
 from casemill_core.execution.supervision import LauncherState, supervise
 from casemill_core.execution.ulimits import set_limits
@@ -43,7 +43,7 @@ def serve() -> None:
             os.rmdir(config.scratch)  # noqa: PTH106 (pathlib is slow to import)
 
 
-def _serve_run(caller: _socket.socket, state: LauncherState, scratch: ScratchFolder | None) -> None:
+def _serve_run(caller: _socket.socket, state: LauncherState, scratch: Scratch | None) -> None:
     fields, files = receive(caller)
     stdin, output, *archives = files
     folders = []
@@ -60,7 +60,7 @@ def _serve_run(caller: _socket.socket, state: LauncherState, scratch: ScratchFol
         scratch.discard()
 
 
-def _enter(config: SandboxConfig | None) -> tuple[Starter, ScratchFolder | None]:
+def _enter(config: SandboxConfig | None) -> tuple[Starter, Scratch | None]:
     if config and config.bubblewrap:
         from casemill_core.execution.isolation import enter_sandbox
 

@@ -6,41 +6,67 @@ import marshal
 import os
 import stat
 
+from casemill_core.execution.broker import Broker
 from casemill_core.execution.messages import UNCHANGED_NS, SandboxConfig
 
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 _SPARE_FILES = 10_000
 
 Listing = list[tuple[bytes, int, int, int]]
+#: An open archive, and a name, mode, offset and size in it.
+Member = tuple[int, bytes, int, int, int]
 
 
-class ScratchFolder:
-    """A folder of the machine's, which is emptied before each run."""
+class Scratch:
+    """Its `prepare` unpacks archives, each over the one before; archives.py has their form."""
 
     def __init__(self, config: SandboxConfig) -> None:
-        self._top = config.scratch
-        self._disk_bytes = config.disk_bytes
+        self._config = config
         #: Of the files that the latest run was given.
         self.names: list[bytes] = []
 
     def prepare(self, archives: list[int]) -> int:
-        """Unpack each over the one before; archives.py has the form. Returns the folder, open."""
+        """Returns the folder, open."""
         listings = [_listing(archive) for archive in archives]
-        self.names = [name for listing in listings for name, _, _, _ in listing]
-        self._renew([size for listing in listings for _, _, _, size in listing])
-        for archive, listing in zip(archives, listings, strict=True):
-            for name, mode, offset, size in listing:
-                _unpack(self._top + b"/" + name, mode, archive, offset, size)
-        return os.open(self._top, os.O_RDONLY | os.O_DIRECTORY)
+        members = [
+            (fd, *entry) for fd, each in zip(archives, listings, strict=True) for entry in each
+        ]
+        self.names = [name for _, name, _, _, _ in members]
+        self._fill(members)
+        return os.open(self._config.scratch, os.O_RDONLY | os.O_DIRECTORY)
 
     def discard(self) -> None:
         """The run has ended, though the caller may still be reading what it left."""
 
-    def _renew(self, sizes: list[int]) -> None:
-        empty(self._top)
+    def _fill(self, members: list[Member]) -> None:
+        for archive, name, mode, offset, size in members:
+            _unpack(self._config.scratch + b"/" + name, mode, archive, offset, size)
 
 
-class ScratchDisk(ScratchFolder):
+class ScratchFolder(Scratch):
+    """A folder on the machine's disk, where making and removing files costs as much as a small run.
+
+    So files of the same names stay, if the last run changed nothing. That shows in their times,
+    which a program can set back only by way of the broker.
+    """
+
+    def __init__(self, config: SandboxConfig) -> None:
+        super().__init__(config)
+        self._shape: object = None
+
+    def _fill(self, members: list[Member]) -> None:
+        top, shape = self._config.scratch, (Broker.calls, [member[1:3] for member in members])
+        paths = [top, *(top + b"/" + name for name in self.names)]
+        was_same, self._shape = shape == self._shape, None
+        if not (was_same and all(os.lstat(path).st_mtime_ns == UNCHANGED_NS for path in paths)):
+            empty(top)
+        super()._fill(members)
+        for path in paths:
+            os.utime(path, ns=(UNCHANGED_NS, UNCHANGED_NS), follow_symlinks=False)
+        self._shape = shape
+
+
+class ScratchDisk(Scratch):
     """A disk in memory, on which code may add `disk_bytes` to the files that it is given."""
 
     def __init__(self, config: SandboxConfig) -> None:
@@ -52,14 +78,16 @@ class ScratchDisk(ScratchFolder):
 
     def discard(self) -> None:
         if self._mounted:
-            self._isolation.unmount(self._top)
+            self._isolation.unmount(self._config.scratch)
             self._mounted = False
 
-    def _renew(self, sizes: list[int]) -> None:
-        room = self._disk_bytes + sum(-(-size // _PAGE_BYTES) * _PAGE_BYTES for size in sizes)
-        options = b"size=%d,nr_inodes=%d,mode=755" % (room, len(sizes) + _SPARE_FILES)
-        self._isolation.mount(b"tmpfs", self._top, 0, options)
+    def _fill(self, members: list[Member]) -> None:
+        given = sum(-(-size // _PAGE_BYTES) * _PAGE_BYTES for *_, size in members)
+        room, files = self._config.disk_bytes + given, len(members) + _SPARE_FILES
+        options = b"size=%d,nr_inodes=%d,mode=755" % (room, files)
+        self._isolation.mount(b"tmpfs", self._config.scratch, 0, options)
         self._mounted = True
+        super()._fill(members)
 
 
 def empty(top: bytes) -> None:
@@ -92,20 +120,23 @@ def _listing(archive: int) -> Listing:
 
 
 def _unpack(path: bytes, mode: int, archive: int, offset: int, size: int) -> None:
-    if os.access(path, os.F_OK, follow_symlinks=False):
-        if stat.S_ISDIR(mode) and stat.S_ISDIR(os.lstat(path).st_mode):
-            return
+    """A folder or a plain file that is there already is used again. No link is followed."""
+    there = os.lstat(path).st_mode if os.access(path, os.F_OK, follow_symlinks=False) else 0
+    if there and (stat.S_IFMT(there) != stat.S_IFMT(mode) or stat.S_ISLNK(mode)):
         os.unlink(path)
-    if stat.S_ISDIR(mode):
-        os.mkdir(path)
-    elif stat.S_ISLNK(mode):
+        there = 0
+    if stat.S_ISLNK(mode):
         os.symlink(os.pread(archive, size, offset), path)
-    else:
-        fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o755 if mode & 0o100 else 0o644)
+    elif not stat.S_ISDIR(mode):
+        fd = os.open(path, os.O_WRONLY | os.O_CREAT, 0o755 if mode & 0o100 else 0o644)
         try:
             end = offset + size
             while offset < end:
                 offset += os.sendfile(fd, archive, offset, end - offset)
+            if there:
+                os.ftruncate(fd, size)
             os.utime(fd, ns=(UNCHANGED_NS, UNCHANGED_NS))
         finally:
             os.close(fd)
+    elif not there:
+        os.mkdir(path)

@@ -3,6 +3,7 @@
 import os
 import time
 
+from casemill_core.execution.broker import Broker
 from casemill_core.execution.messages import OUTSIDE_ENDS, Launch, Reply, Stop
 from casemill_core.execution.native import PacingRefusedError, Relay
 from casemill_core.execution.pacing import Pacing
@@ -245,7 +246,7 @@ class Supervision:
 
     def _services(self) -> int:
         reads = self._pacing.feeder.reads if self._pacing else 0
-        return self._relay.backlogs + reads + (self._broker.calls if self._broker else 0)
+        return self._relay.backlogs + reads + Broker.calls
 
     def _copy_the_rest(self) -> None:
         before = -1

@@ -217,6 +217,28 @@ def test_a_run_leaves_nothing_for_the_next(guarded, tmp_path):
     assert (tmp_path / "data").read_text() == "as sent\n"
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        ":",
+        "echo more >> data",
+        "echo more > ~/hidden",
+        "rm data",
+        "mv data d; mkdir data",
+        "echo more >> data; touch -r old data",
+        "echo more > new; touch -r old .",
+        "chmod +x data",
+    ],
+)
+def test_the_same_files_are_given_anew_whatever_the_last_run_did(either, tmp_path, change):
+    (tmp_path / "old").touch()
+    look = Executable(("sh", "-c", "cat data; ls -F ~ . | grep -v :"), tmp_path, either)
+    (tmp_path / "data").write_text("a longer text\n")
+    assert Executable(("sh", "-c", change), tmp_path, either).run().exit_code == 0
+    (tmp_path / "data").write_text("short\n")
+    assert look.run().output.split() == [b"short", b"data", b"old", b"work/"]
+
+
 def test_code_cannot_change_its_input(guarded, tmp_path):
     (test := tmp_path / "1.in").write_text("input")
     test.chmod(0o666)
