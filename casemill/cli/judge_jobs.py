@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from casemill.cli.backend import Backend
 from casemill.cli.driver import Driver, starts_workers
@@ -32,9 +32,11 @@ from casemill_core.file_tree import unwrapped
 from casemill_core.grading.report import Report
 from casemill_core.options import PROGRAM_SECONDS, Options
 from casemill_core.problems.hand_ins import read_hand_ins
-from casemill_core.problems.packs.pack import Pack
 from casemill_core.problems.registry import get_problem
 from solvers.errors import ProblemError
+
+if TYPE_CHECKING:
+    from casemill_core.problems.packs.pack import Pack
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,11 +157,9 @@ def _tests(store: Backend, word: str, *, has_checker: bool) -> ProblemTests | No
 
     Of tests that are published on a server, this machine knows nothing.
     """
-    if pack := _installed_pack(word, store.settings):
-        return problem_tests.of_pack(pack, str(pack.manifest.folder), has_checker=has_checker)
-    if os.path.isfile(Path(word, PACK_FILE)):  # noqa: PTH113 (also false for an overlong word)
-        return problem_tests.of_pack(Pack(Path(word)), word, has_checker=has_checker)
-    if not os.path.exists(word):  # noqa: PTH110
+    if found := _pack(word, store.settings):
+        return problem_tests.of_pack(*found, has_checker=has_checker)
+    if not os.path.exists(word):  # noqa: PTH110 (also false for an overlong word)
         if not isinstance(store, Service):
             return None
         with_retries(store.ping)
@@ -171,13 +171,19 @@ def _tests(store: Backend, word: str, *, has_checker: bool) -> ProblemTests | No
     return problem_tests.of_tree(tree, has_checker=has_checker)
 
 
-def _installed_pack(word: str, settings: Settings) -> Pack | None:
-    if "/" in word or settings.packs_folder is None:
+def _pack(word: str, settings: Settings) -> tuple[Pack, str] | None:
+    """With what messages call its folder. Packs are slow to import, and most tests are in none."""
+    is_folder = os.path.isfile(Path(word, PACK_FILE))  # noqa: PTH113 (false for an overlong word)
+    may_be_installed = "/" not in word and settings.packs_folder is not None
+    if not (is_folder or may_be_installed):
         return None
+    from casemill_core.problems.packs.pack import Pack
+
     with suppress(ProblemError):
-        if isinstance(problem := get_problem(word, settings.packs_folder), Pack):
-            return problem if problem.manifest.tests else None
-    return None
+        problem = get_problem(word, settings.packs_folder) if may_be_installed else None
+        if isinstance(problem, Pack) and problem.manifest.tests:
+            return problem, str(problem.manifest.folder)
+    return (Pack(Path(word)), word) if is_folder else None
 
 
 def _program(word: str, language: str | None, tests: str) -> Program:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from casemill.cli import last
@@ -104,9 +105,10 @@ class LocalBackend(Service):
 
             what = tests.name if tests else str(first.problem)
             sandbox = command_sandbox(self.settings, what, languages)
-        if first.kind != "solve":
-            # Loaded before the fork, or else each slot would load it in its turn.
-            of_kind(first.kind)
+        # Loaded before the fork, or else each slot and then this process would load them in turn.
+        of_kind(first.kind)
+        if "solver" in first.code:
+            import_module("casemill_core.formats.text_format")
         solvers = list(first.code.values()) if first.kind == "solve" else []
         return Needs([problem] if problem else [], own, sandbox, solvers)
 

@@ -86,11 +86,13 @@ def _zip_of(pairs: Iterable[Pair]) -> IO[bytes]:
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
         for number, pair in enumerate(pairs, 1):
-            if isinstance(pair, str | bytes) or len(pair) != 2:
-                raise UsageError(f"test {number} is not a pair of an input and its answer")
-            # A fixed date, so that the same tests are the same bytes.
-            for ending, text in zip(("in", "ans"), pair, strict=True):
-                archive.writestr(zipfile.ZipInfo(f"{number}.{ending}"), text)
+            match pair:
+                case (str() | bytes() as given, str() | bytes() as answer):
+                    # ZipInfo has a fixed date, so that the same tests are the same bytes.
+                    archive.writestr(zipfile.ZipInfo(f"{number}.in"), given)
+                    archive.writestr(zipfile.ZipInfo(f"{number}.ans"), answer)
+                case _:
+                    raise UsageError(f"test {number} is not an input and its answer, as text")
     stream.seek(0)
     return stream
 

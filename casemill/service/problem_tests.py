@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from casemill.errors import BadProblemError, ForbiddenError, NotFoundError, UsageError
 from casemill.service import publishing
@@ -16,7 +16,6 @@ from casemill_core.execution.program import Program
 from casemill_core.file_names import PACK_FILE
 from casemill_core.file_tree import MAX_DEPTH, MAX_ENTRIES, FileTree
 from casemill_core.problems.entries import Entry
-from casemill_core.problems.packs.pack import Pack
 from casemill_core.problems.suite import Suite, read_suite
 from db.database import Database
 from db.jobs import JobRow
@@ -25,6 +24,9 @@ from solvers.batch import Batch
 from solvers.errors import printable
 from worker import output
 from worker.spec import CodeRef, Spec
+
+if TYPE_CHECKING:
+    from casemill_core.problems.packs.pack import Pack
 
 
 @dataclass(frozen=True, kw_only=True)

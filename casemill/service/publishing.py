@@ -25,8 +25,6 @@ from casemill_core.execution.program import SourceCode
 from casemill_core.file_names import PACK_FILE, is_litter
 from casemill_core.file_tree import FileTree, Member, unwrapped
 from casemill_core.options import Options
-from casemill_core.problems.packs.manifest import read_manifest
-from casemill_core.problems.packs.needs import languages_needed
 from casemill_core.problems.suite import is_package, read_suite
 from db import bundles, problems
 from db.database import Database
@@ -190,6 +188,9 @@ def stored_tree(database: Database, digest: str, name: str) -> FileTree:
 def _describe_pack(
     bundle: Bundle, label: str, has_checker: bool
 ) -> tuple[dict[str, Any], list[str]]:
+    from casemill_core.problems.packs.manifest import read_manifest
+    from casemill_core.problems.packs.needs import languages_needed
+
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve()
         bundle.unpack(folder)

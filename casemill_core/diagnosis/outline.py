@@ -45,6 +45,7 @@ class CheckOutline(TypedDict):
     whole_file: WholeFile | None
     slowest: list[SlowCase]
     leftover_range: list[int] | None
+    leftover_cases: list[int] | None
     start_with: int | None
     mend_first: int | None
     remarks: dict[str, str]
@@ -69,6 +70,7 @@ def outline_of(record: Report) -> CheckOutline:
         "whole_file": record["whole_file"],
         "slowest": record["slowest"],
         "leftover_range": record["leftover_range"],
+        "leftover_cases": record["leftover_cases"],
         "start_with": start_with["case"] if start_with else None,
         "mend_first": next((c["case"] for c in own_faults if first < c["case"] < last), None),
         "remarks": dict(islice(remarks, _MOST_REMARKS)),

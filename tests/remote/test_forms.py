@@ -5,7 +5,7 @@ import itertools
 
 import pytest
 
-from casemill import CodeNotAllowedError
+from casemill import CodeNotAllowedError, UsageError
 from tests.api.serving import SAMPLE, SAMPLE_OUTPUT, failure, shared_server
 from tests.remote.installation import SUM, suite, sums
 from tests.support.trees import Link, make_folder, make_zip
@@ -148,3 +148,20 @@ def test_a_server_takes_no_code_unless_it_was_told_to(plain_server, tmp_path):
     assert (job.refresh().state, "--allow-code" in job.record["notice"]) == ("queued", True)
     with pytest.raises(CodeNotAllowedError):
         job.cancel().retry()
+
+
+def test_the_client_judges_on_pairs_of_an_input_and_its_answer(client):
+    tests = [sums(1, start) for start in range(11)] + [(b"1\n1 1\n", b"3\n")]
+    report = client.judge(iter(tests), PROGRAM).wait(200).report()
+    assert (report["accepted"], report["first_failure"]["test"]) == (11, 12)
+    for bad in [], ["ab"], [("1\n",)], [(1, 2)]:
+        with pytest.raises(UsageError):
+            client.judge(bad, PROGRAM)
+
+
+@pytest.mark.parametrize("query", [{"no_sandbox": True}, {"tolerance": 1}, {"output_limit": 1}])
+def test_an_option_that_is_local_or_a_slip_is_refused_by_its_name(server, query):
+    fields = {"program": PROGRAM, "tests": zipped(suite(1))}
+    assert min(query) in failure(post(server, fields, **query), 422, "bad-request")["detail"]
+    with pytest.raises((TypeError, UsageError), match=min(query)):
+        server.client.judge([sums(1)], PROGRAM, **query)

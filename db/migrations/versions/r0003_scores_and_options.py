@@ -31,7 +31,7 @@ _REPORT = {
     **dict.fromkeys(
         ("score", "max_score", "groups", "error", "expected_verdict", "broken_promise")
     ),
-    **dict.fromkeys(("first_failure", "file", "whole_file", "leftover_range", "leftover_cases")),
+    **dict.fromkeys(("first_failure", "file", "whole_file", "leftover_range")),
     **dict.fromkeys(("notes", "tests", "bad", "slowest"), ()),
 }
 _TEST = dict.fromkeys(("score", "judge_message", "team_message", "exchange"))
@@ -72,23 +72,24 @@ def _move_jobs() -> None:
 def _move_reports() -> None:
     """A check and a judging now have the same fields. A judging's outline is its report's start."""
     connection, stored = op.get_bind(), _attachments.c
-    wanted = (stored.name == "report") | (stored.name == "outline") & (_jobs.c.kind == "judge")
-    found = sa.select(
-        stored.job, stored.name, _jobs.c.spec, _jobs.c.time_limit, _jobs.c.memory_limit
+    found = sa.select(stored.name.label("which"), _jobs).where(
+        stored.job == _jobs.c.key, stored.name.in_(["report", "outline"]), stored.part == 0
     )
-    found = found.where(wanted, stored.part == 0, stored.job == _jobs.c.key)
-    for job, name, spec, seconds, megabytes in connection.execute(found).all():
-        its = stored.job == job, stored.name == name
+    for job in connection.execute(found).all():
+        its = stored.job == job.key, stored.name == job.which
         parts = connection.scalars(sa.select(stored.data).where(*its).order_by(stored.part))
-        program = spec["program"]["name"] if "program" in spec else spec["output"]
-        known = {"program": program, "time_limit": seconds, "memory_limit": megabytes}
-        report = _REPORT | known | json.loads(b"".join(parts))
-        data = json.dumps(report | {"tests": [test | _TEST for test in report["tests"]]}).encode()
+        report = {"leftover_cases": None} | json.loads(b"".join(parts))
+        if job.which == "report" or job.kind == "judge":
+            program = job.spec["program"]["name"] if "program" in job.spec else job.spec["output"]
+            limits = {"time_limit": job.time_limit, "memory_limit": job.memory_limit}
+            report = _REPORT | limits | {"program": program} | report
+            report["tests"] = [test | _TEST for test in report["tests"]]
+        data = json.dumps(report).encode()
         connection.execute(sa.delete(_attachments).where(*its))
         # The last part is never full, which is how a reader knows it.
         for part, at in enumerate(range(0, len(data) + 1, _PART_BYTES)):
-            row = {"job": job, "name": name, "part": part, "data": data[at : at + _PART_BYTES]}
-            connection.execute(sa.insert(_attachments), row)
+            row = {"job": job.key, "name": job.which, "part": part}
+            connection.execute(sa.insert(_attachments), row | {"data": data[at : at + _PART_BYTES]})
 
 
 def _run_whole_files() -> None:
