@@ -7,6 +7,7 @@ so it can still end the program. It and the modules that it uses import little, 
 
 import _signal  # type: ignore[import-not-found]
 import _socket
+import errno
 import os
 import sys
 
@@ -50,7 +51,9 @@ def _serve_run(caller: _socket.socket, state: LauncherState, scratch: Scratch | 
     try:
         folders = [scratch.prepare(archives)] if scratch else []
     except OSError as error:
-        reply = Reply(stop=Stop.START, code=error.errno or 0)
+        # Unless its files' names are at fault, the disk is full or the folder was removed.
+        is_own = error.errno in (errno.EISDIR, errno.ENAMETOOLONG)
+        reply = Reply(stop=Stop.START if is_own else Stop.LOST, code=error.errno or 0)
     else:
         reply = supervise(Launch(**fields), stdin, output, scratch.names if scratch else [], state)
     send(caller, {**vars(reply), "stop": reply.stop.value}, folders)
@@ -72,7 +75,9 @@ def _enter(config: SandboxConfig | None) -> tuple[Starter, Scratch | None]:
     for number in (_signal.SIGHUP, _signal.SIGINT, _signal.SIGTERM):
         _signal.signal(number, lambda *_: sys.exit())
     if config:
-        return Starter(config, -1, Confinement(config)), ScratchFolder(config)
+        starter = Starter(config, -1, Confinement(config))
+        starter.try_confinement()
+        return starter, ScratchFolder(config)
     return Starter(None, -1, None), None
 
 

@@ -146,8 +146,8 @@ class LauncherPool:
         A run that was lost is repeated. So is, once, one that ended as if by a signal from outside:
         a program that ends so twice does it itself. Raises RunLostError.
         """
-        doubts, why = not pipes, "it was stopped"
-        for tries_left in reversed(range(1 if pipes else TRIES)):
+        doubts, why = True, "it was stopped"
+        for tries_left in reversed(range(TRIES if stdin.seekable() and not pipes else 1)):
             launcher, reply = self._take(), Reply(stop=Stop.LOST)
             folders: list[int] = []
             try:
@@ -166,13 +166,12 @@ class LauncherPool:
                 for fd in folders:
                     os.close(fd)
                 if reply.stop in (Stop.LOST, Stop.CALLED_OFF):
-                    why = launcher.last_words()
+                    why = os.strerror(reply.code) if reply.code else launcher.last_words()
                     launcher.close()
                 else:
                     self._idle.append(launcher)
-            if not stdin.seekable():
-                break
-            os.lseek(stdin.fileno(), 0, os.SEEK_SET)
+            if tries_left:
+                os.lseek(stdin.fileno(), 0, os.SEEK_SET)
         raise RunLostError(f"the process that watched a program failed: {why}")
 
     def close(self) -> None:

@@ -55,7 +55,7 @@ class Stop(StrEnum):
     UNPACEABLE = "unpaceable"
     #: The caller no longer wants the result.
     CALLED_OFF = "called-off"
-    #: The launcher was killed or frozen, so the run says nothing about the program.
+    #: The launcher was killed, frozen or out of room, so the run says nothing about the program.
     LOST = "lost"
 
 
@@ -92,7 +92,7 @@ class Launch:
 
 @record(kw_only=True)
 class Reply:
-    """How a run ended. `code` is the exit code, minus the signal, or an errno (START, DISK).
+    """How it ended. `code` is the exit code, minus the signal, or an errno (START, DISK, LOST).
 
     The fields from `paced` on are of a paced run, and `paced` is false where its times might blame
     the wrong case. The arrays hold a 64-bit number for each case that was reached.

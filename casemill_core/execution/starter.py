@@ -57,31 +57,43 @@ class Starter:
         if self._last_broker:
             os.close(self._last_broker.listener)
             self._last_broker = None
-        child = self._spawn(order, order.words, order.folder, streams, order.readable, pacing)
+        words, environment = order.words, order.environment
+        child = self._spawn(words, environment, order.folder, streams, order.readable, pacing)
         self._last_broker = child.broker
         return child
 
+    def try_confinement(self) -> None:
+        """Raises OSError now where no program could be confined, so that none is blamed for it."""
+        try:
+            child = self._spawn([b"/bin/sh", b"-c", b""], [], b"/", (2, 2, 2), [])
+        except OSError as error:
+            reason = f"programs cannot be confined here ({error.strerror}); see --no-sandbox"
+            raise OSError(error.errno, reason) from None
+        kill(child.pid)
+        os.waitpid(child.pid, 0)
+        self._last_broker = child.broker
+
     def _spawn(
         self,
-        order: Launch,
         words: list[bytes],
+        environment: list[bytes],
         folder: bytes,
         streams: Streams,
         readable: list[bytes],
         pacing: int = -1,
+        is_server: bool = False,
     ) -> Child:
         config, confinement = self.config, self._confinement
         listener_socket, ruleset = pacing, -1
         if confinement:
             ours, theirs = _socket.socketpair()
             listener_socket, ruleset = theirs.fileno(), confinement.ruleset(readable)
-        is_server = words is not order.words
         started = time.monotonic_ns()
         try:
             pid = spawn(
-                paths=_paths(words[0], order.environment),
+                paths=_paths(words[0], environment),
                 words=words,
-                environment=order.environment + ([b"LD_BIND_NOW=1"] if is_server else []),
+                environment=environment,
                 folder=folder,
                 streams=streams,
                 # The launcher can move a fork into a group of its own only within its session.
@@ -138,7 +150,8 @@ class Starter:
         stdin = os.open(os.devnull, os.O_RDONLY)
         streams = (stdin, channel[1].fileno(), trigger[1].fileno())
         try:
-            child = self._spawn(order, [python, b"-c", _WARM_PYTHON], b"/", streams, [b"/proc"])
+            words, variables = [python, b"-c", _WARM_PYTHON], [*order.environment, b"LD_BIND_NOW=1"]
+            child = self._spawn(words, variables, b"/", streams, [b"/proc"], is_server=True)
         finally:
             os.close(stdin)
             channel[1].close()

@@ -1,5 +1,6 @@
 """One run of one program, inside the launcher: its start, its limits and its end."""
 
+import errno
 import os
 import time
 
@@ -26,6 +27,8 @@ _LONGEST_GAP_NS = 50_000_000
 # Most small programs have ended by then, and looking at them would cost a tenth of their time.
 _FIRST_GAP_NS = 30_000_000
 _PIECE_BYTES = 64 << 10
+# A start that fails so says something about the machine, and nothing about the program.
+_SHORTAGES = (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 # A look that comes this late, for no reason that the scheduler gives, follows a freeze.
 _FREEZE_NS = 50_000_000
 # A signal to the whole service may reach a program first. It is given this long to get here.
@@ -72,7 +75,8 @@ def supervise(
         except PacingRefusedError:
             return Reply(stop=Stop.UNPACEABLE)
         except OSError as error:
-            return Reply(stop=Stop.START, code=error.errno or 0)
+            stop = Stop.LOST if error.errno in _SHORTAGES else Stop.START
+            return Reply(stop=stop, code=error.errno or 0)
         finally:
             os.close(stdout[1])
             os.close(stderr[1])
@@ -152,7 +156,9 @@ class Supervision:
         stop = stop or self._output_fault()
         reply = Reply(
             stop=stop,
-            code=self._relay.error if stop == Stop.DISK else os.waitstatus_to_exitcode(status),
+            code=self._relay.error
+            if stop in (Stop.DISK, Stop.LOST)
+            else os.waitstatus_to_exitcode(status),
             nanoseconds=nanoseconds,
             cpu_nanoseconds=cpu,
             ended_ns=ended,

@@ -1,16 +1,17 @@
 """A Python interpreter that has started already, and forks for each program.
 
-This file is not imported: its text is given to the programs' own `python3 -c`, of version 3.8 or
-later. The interpreter reads nothing but a byte for each fork, so no fork can find a trace of
-another. Standard error is a socket that brings those bytes. Standard output is one that takes the
-names of the loaded modules and then each fork's id, and brings the fork its run.
+This file's text is given to the programs' own `python3 -c`, of version 3.8 or later. The
+interpreter reads nothing but a byte for each fork, so no fork can find a trace of another.
+Standard error is a socket that brings those bytes. Standard output is one that takes the names of
+the loaded modules and then each fork's id, and brings the fork its run.
 """
 
 # ruff: noqa: E402, PTH123, UP036
 import sys
 
 _LOADED_AT_START = set(sys.modules)
-del sys.path[0]
+if __name__ == "__main__":
+    del sys.path[0]
 
 import _socket
 import _thread
@@ -26,7 +27,7 @@ from importlib.machinery import SourceFileLoader
 # What small programs import most. Each would cost a fork more than all the rest of it does.
 _PRELOADED = """array bisect collections copy datetime decimal fractions functools heapq itertools
 json math operator random re statistics string typing"""
-_SYS_CLONE = {"x86_64": 56, "aarch64": 220}[os.uname().machine]
+_SYS_CLONE = 56 if os.uname().machine == "x86_64" else 220
 _SYS_LANDLOCK_RESTRICT_SELF = 446
 # As the C library forks, but the child is the launcher's: CLONE_PARENT, CLONE_CHILD_CLEARTID,
 # CLONE_CHILD_SETTID and SIGCHLD. So it is measured and ended like any other program.
@@ -43,7 +44,7 @@ _libc = ctypes.PyDLL(None)
 _syscall, _prctl, _fflush = _libc.syscall, _libc.prctl, _libc.fflush
 _after_fork = ctypes.pythonapi.PyOS_AfterFork_Child
 _fix_filename = sys.modules["_imp"]._fix_co_filename
-_channel = _socket.socket(fileno=1)
+_channel: _socket.socket
 _own_module = sys.modules["__main__"]
 _main = types.ModuleType("__main__")
 _tid = ctypes.POINTER(ctypes.c_int)()
@@ -51,6 +52,8 @@ _blocks = 0
 
 
 def _prepare() -> None:
+    global _channel
+    _channel = _socket.socket(fileno=1)
     del os.environ["LD_BIND_NOW"]  # The launcher set it, so that no fork has to link anything.
     for name in _PRELOADED.split():
         __import__(name)
@@ -170,22 +173,23 @@ def _end_quickly(status: int) -> None:
         if hasattr(kind, "__del__"):
             return
     if (sys.stdout, sys.stderr) == (sys.__stdout__, sys.__stderr__):
-        sys.stdout.flush()
-        sys.stderr.flush()
-        _fflush(None)
-        os._exit(status)
+        try:
+            sys.stdout.flush()
+            sys.stderr.flush()
+            _fflush(None)
+            os._exit(status)
+        except Exception:
+            return  # It goes wrong again in the usual ending, which deals with it.
 
 
-_prepare()
-_rehearse()
-_serve()
-try:
-    _status = _run()
+if __name__ == "__main__":
+    _prepare()
+    _rehearse()
+    _serve()
     try:
+        _status = _run()
         if _status is None or isinstance(_status, int):
             _end_quickly(_status or 0)
-    except Exception:
-        pass
-finally:
-    gc.unfreeze()
-raise SystemExit(_status)
+    finally:
+        gc.unfreeze()
+    raise SystemExit(_status)

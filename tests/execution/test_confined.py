@@ -1,6 +1,7 @@
 """What is particular to the confined sandbox. test_guards.py has what it shares with the other."""
 
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -60,6 +61,13 @@ def test_the_scratch_folder_goes_when_the_caller_is_killed(tmp_path):
     done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, check=False)
     assert done.stdout == b"1\n", done.stderr
     eventually(lambda: not any(scratch.iterdir()), "the scratch folder to go")
+
+
+def test_a_scratch_folder_that_a_cleaner_removed_costs_no_verdict(tmp_path):
+    with closing(Confined()) as sandbox:
+        program = Executable(("sh", "-c", "echo $HOME"), tmp_path, sandbox)
+        shutil.rmtree(program.run().output.decode().strip())
+        assert program.run().exit_code == 0
 
 
 def test_the_self_test_passes_or_says_that_landlock_is_missing(confined):

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from array import array
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +18,6 @@ from casemill_core.execution.builds import build_copy
 from casemill_core.execution.executable import Executable, Stop
 from casemill_core.execution.launcher_pool import RunLostError
 from casemill_core.execution.program import SourceCode
-from solvers.batch import Batch
 from solvers.limits import Limits
 from tests.support.commands import ROOT
 from tests.support.servers import signal_all
@@ -78,8 +78,8 @@ def test_a_run_that_is_struck_is_run_again(sandbox, tmp_path, strike):
 @pytest.mark.parametrize("strike", [stop_the_service, freeze])
 def test_so_is_a_paced_run(tmp_path, strike):
     program = Executable(("sh", "-c", NAP), tmp_path)
-    cases = Batch.of(1, [(1, b"1\n"), (2, b"2\n")])
-    paced = struck(lambda: program.run_paced(b"", cases, b"", Limits(1)), strike)
+    bounds = array("q", [0, 2, 4])
+    paced = struck(lambda: program.run_paced([b"1\n2\n"], bounds, Limits(1)), strike)
     assert (paced.run.output, paced.run.detail.error) == (b"1\n2\n", None)
 
 

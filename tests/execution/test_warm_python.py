@@ -1,6 +1,7 @@
 """A fork of the warm interpreter must do what a plain start does."""
 
 import random
+from array import array
 from contextlib import closing
 
 import pytest
@@ -9,7 +10,6 @@ from casemill_core.execution.bubblewrap import Bubblewrap, Ceilings
 from casemill_core.execution.builds import CompileError, build_source
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.program import SourceCode
-from solvers.batch import Batch
 from solvers.limits import Limits
 
 READS = [
@@ -126,7 +126,7 @@ def test_a_script_that_was_not_checked_fails_as_python_says(either):
 
 def test_a_script_can_be_paced(bubblewrap):
     program = build(bubblewrap, "for _ in range(2): print(input(), flush=True)")
-    paced = program.run_paced(b"", Batch.of(1, [(1, b"a\n"), (2, b"b\n")]), b"")
+    paced = program.run_paced([b"a\nb\n"], array("q", [0, 2, 4]))
     assert (paced.run.output, paced.reached) == (b"a\nb\n", 2)
 
 
