@@ -133,15 +133,7 @@ def problems(as_json: bool) -> None:
     if as_json:
         print_json_array(records)
     else:
-        rows = (
-            (
-                each["name"],
-                "published " * each["published"] + each["kind"],
-                each["title"],
-            )
-            for each in records
-        )
-        print_table(("PROBLEM", "KIND", "TITLE"), rows)
+        print_table(("PROBLEM", "KIND", "TITLE"), map(_problem_row, records))
 
 
 def _problem_row(problem: ProblemRecord) -> tuple[str, ...]:
