@@ -27,19 +27,21 @@ def packages(bench: Bench) -> Iterator[Row]:
     """Both run every submission on every test, two at a time, and validate no input.
 
     Each keeps its builds from a first run that is not timed, as when a problem is being worked on.
+    BAPCtools refuses a scored problem, so it gets the same one as pass-fail.
     """
     if not BT.exists():
         print(f"packages was not measured: there is no {BT}", file=sys.stderr)
         return
     for kind in ("pass-fail", "interactive", "multi-pass", "scored"):
         with bench.scratch() as folder:
-            package = _package(kind, folder / "contest" / kind.replace("-", ""))
+            package = _package(kind, folder / "ours" / "problem")
+            theirs = _package(kind.replace("scored", "pass-fail"), folder / "theirs" / "problem")
             # Both must start the same Python for the submissions, and BAPCtools prefers PyPy.
             (tools := folder / "bin").mkdir()
             for name in ("python3", "pypy3"):
                 (tools / name).symlink_to(PYTHON)
             env = {"PATH": f"{tools}:{os.environ['PATH']}", "TMPDIR": str(folder)}
-            words = ["env", "-C", package, BT, "run", "-aa", "-G", "-B", "-j", 2]
+            words = ["env", "-C", theirs, BT, "run", "-aa", "-G", "-B", "-j", 2]
             contenders = partial(_ours, bench, package, env), partial(bench.time, words, env=env)
             bench.in_turns(*contenders, rounds=1)
             title = f"`judge` a {kind} package, {TESTS} tests, against `bt run`"
@@ -59,6 +61,8 @@ def _package(kind: str, folder: Path) -> Path:
     if kind == "scored":
         settings = folder / "problem.yaml"
         settings.write_text(settings.read_text().replace("pass-fail", "scoring"))
+    (folder / "statement").mkdir()
+    (folder / "statement" / "problem.en.tex").write_text("\\problemname{}\n")
     chance, secret = random.Random(1), folder / "data" / "secret"
     for number in range(TESTS):
         group = list(_GROUPS)[2 * number // TESTS]

@@ -19,7 +19,7 @@ from casemill_core.execution.trusted import TRUSTED
 from casemill_core.grading.report import Report
 from casemill_core.grading.result import Verdict
 from casemill_core.options import MOST_TIME_MARGIN, Options
-from casemill_core.problems.margins import fastest_to_fail, slowest_to_pass
+from casemill_core.problems.margins import fastest_to_fail, slowest_to_pass, was_cut_short
 from casemill_core.problems.package import Package, TimeRule
 from casemill_core.problems.promises import ALL_TESTS, Promise
 from casemill_core.problems.validation import validator_faults
@@ -102,10 +102,15 @@ def try_submissions(
     else:
         first = [name for name, promise in promises.items() if _is_fast_throughout(promise)]
         run(first, _MEASURING_SECONDS)
-        # One that has to be fast on some tests only can raise the limit for the rest.
-        while (needed := rule.limit_for(slowest())) > (limit or 0):
-            run([name for name in programs if name not in first], limit := needed)
-    assert limit
+        rest = [name for name in programs if name not in first]
+        run(rest, tried := (limit := rule.limit_for(slowest())))
+        # One that has to be fast on some tests only may need more for those.
+        while tried < _MEASURING_SECONDS and (
+            cut_short := [name for name in rest if was_cut_short(promises[name], records[name])]
+        ):
+            run(cut_short, tried := min(4 * tried, _MEASURING_SECONDS))
+        if max(needed := rule.limit_for(slowest()), tried) > limit:
+            run(rest, limit := needed)
     least, most = slowest() * rule.lower_margin, math.inf
     for name, record in records.items():
         slow = fastest_to_fail(promises[name], record, margin)

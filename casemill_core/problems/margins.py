@@ -25,6 +25,11 @@ def slowest_to_pass(promise: Promise, record: Report) -> Bound:
     return max(ended, default=Bound(0, ""))
 
 
+def was_cut_short(promise: Promise, record: Report) -> bool:
+    tests = (test for each in promise.must_be_fast for test in each.tests_of(record))
+    return any(test["verdict"] == Verdict.TIME_LIMIT for test in tests)
+
+
 def fastest_to_fail(promise: Promise, record: Report, margin: float) -> Bound:
     """Of a judging with `margin` for overtime. It is infinite for a run that had to be stopped."""
     return min(_slow_runs(promise, record, margin), default=Bound(math.inf, ""))

@@ -202,6 +202,7 @@ def test_submissions_are_files_or_folders_and_some_have_no_known_language(suite_
         "accepted/b.hs": "",
         "accepted/.gitkeep": "",
         "accepted/README.md": "",
+        "accepted/e.py.disabled": "",
         "wrong_answer/c.cc": "",
         "maybe/d.py": "",
         "submissions.yaml": "accepted/two: {entrypoint: start.py}",

@@ -41,7 +41,7 @@ _INPUT_VALIDATORS = ("input_validators", "input_format_validators")
 _LANGUAGE_NAMES = {"python3": "python", "pypy3": "pypy", "cppgmp": "cpp", "cgmp": "c"}
 _INCLUDE_FOLDERS = {"python": "python3", "pypy": "python3"}
 _PYTHON_2 = re.compile(rb"#![^\n]*\b(?:python2|pypy2)")
-_NO_PROGRAM = (".h", ".hpp", ".md", ".txt", ".yaml", "/readme", "/makefile")
+_NO_PROGRAM = (".h", ".hpp", ".md", ".txt", ".yaml", "/readme", "/makefile", ".template")
 
 
 def is_package(tree: FileTree) -> bool:
@@ -206,7 +206,8 @@ class KattisPackage(Package):
         programs = defaultdict(list)
         for path in self._paths(folder):
             place = "/".join(path.split("/")[: folder.count("/") + 2])
-            if place != path or not path.lower().endswith(_NO_PROGRAM):
+            is_note = place == path and path.lower().endswith(_NO_PROGRAM)
+            if not (is_note or place.endswith(".disabled")):
                 programs[place].append(path)
         return programs
 
