@@ -36,7 +36,7 @@ def look(url: str) -> DatabaseFacts:
             raise backend.explain(error.orig or error) or error from None
 
 
-def rehearse_writes(url: str) -> None:
+def check_writes(url: str) -> None:
     """Create or upgrade the schema, and try each kind of write on each table, changing no row."""
     with closing(Database(url)) as database, database.writing() as connection:
         for table in schema.metadata.tables.values():

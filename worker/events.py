@@ -14,14 +14,14 @@ from db.tasks import JobSummary, Lease
 
 
 class Claimed(NamedTuple):
-    """`unbroken` work does not ask whether its job is still to run, so it has to be killed."""
+    """Work that `ignores_cancel` never asks whether its job is still to run, so it is killed."""
 
     pid: int
     celery_id: str
     lease: Lease
     job: JobSummary
     first_line: int
-    unbroken: bool = False
+    ignores_cancel: bool = False
 
 
 class Countdown(NamedTuple):

@@ -27,7 +27,7 @@ from db.results import Stored
 from worker.catalog import Catalog
 from worker.celery.app import CeleryWorker, make_app
 from worker.celery.broker import CeleryBroker
-from worker.celery.intake import Intake
+from worker.celery.stalls import StallDetector
 from worker.events import Claimed, Ended, Event, Events, Finished, Trouble
 from worker.logs import Outage, log, place
 from worker.options import NodeOptions
@@ -93,7 +93,9 @@ class Node:
         self._celery = CeleryWorker(
             app, our_id, self.name, self._queues, options.slots, runner.run, events
         )
-        self._intake = Intake(options.lease_seconds, self._could_take, self._celery.reconnect)
+        self._stalls = StallDetector(
+            options.lease_seconds, self._could_take, self._celery.reconnect
+        )
 
     def scope(self) -> Scope:
         return self._scope
@@ -171,7 +173,7 @@ class Node:
         self._subscribe()
         self._publisher.step()
         if self._options.broker_url is not None:
-            self._intake.look()
+            self._stalls.look()
 
     def _could_take(self) -> bool:
         return self._has_free_slot() and any(map(self._broker.length, self._queues))
@@ -201,9 +203,10 @@ class Node:
             case Finished():
                 self._reconciler.take(event.result)
             case Ended():
+                self._reconciler.hurry()
                 self._count(event.stored)
             case Claimed():
-                self._intake.took()
+                self._stalls.took()
                 self._publisher.took()
             case Trouble():
                 log.error("%s", event.message)

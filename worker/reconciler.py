@@ -41,6 +41,7 @@ class Reconciler:
         self._interruptions: deque[Interruption] = deque()
         self._results: deque[TaskResult] = deque()
         self._wake = threading.Event()
+        self._is_hurried = False
         self._sweeping = Outage("clearing away deleted jobs")
         self._reported: workers.Worker | None = None
         self._reported_at = self._round_at = self._looked_at = -math.inf
@@ -52,14 +53,20 @@ class Reconciler:
             self._results.append(news)
         self._wake.set()
 
+    def hurry(self) -> None:
+        """A child has stored a result itself, so those that wait here may be its job's last."""
+        if self._results:
+            self._is_hurried = True
+            self._wake.set()
+
     def pause(self) -> None:
         """Return when there is something to store and no reason to wait for more, or to look."""
         deadline = time.monotonic() + min(_REPORT_SECONDS, self._period)
-        if any(slot.claimed.unbroken for slot in self._watch.slots()):
+        if any(slot.claimed.ignores_cancel for slot in self._watch.slots()):
             deadline = min(deadline, time.monotonic() + _LOOK_SECONDS)
         while self._wake.wait(max(0, deadline - time.monotonic())):
             self._wake.clear()
-            if time.monotonic() >= deadline or self._is_urgent():
+            if time.monotonic() >= deadline or self._is_hurried or self._is_urgent():
                 return
 
     def _is_urgent(self) -> bool:
@@ -95,6 +102,7 @@ class Reconciler:
         while self._interruptions:
             self._on_change(self._settle(self._interruptions[0]))
             self._interruptions.popleft()
+        self._is_hurried = False
         gathered = [self._results[at] for at in range(min(len(self._results), _MOST_AT_ONCE))]
         for job in dict.fromkeys(result.lease.job for result in gathered):
             of_job = [result for result in gathered if result.lease.job == job]
@@ -107,14 +115,14 @@ class Reconciler:
             self._results.popleft()
 
     def _settle(self, stop: Interruption) -> Stored:
-        if stop.fate == "crashed":
+        if stop.reason == "crashed":
             return failure_policy.after_crash(
                 self._database, stop.claimed, stop.cause, stop.seconds
             )
-        if stop.fate == "overran":
+        if stop.reason == "overran":
             return failure_policy.after_overrun(self._database, stop.claimed, stop.seconds)
-        reason = "the lease was lost, its slot is needed, or its job or this worker is stopping"
-        log.info("given up: %s", reason, extra=place(stop.claimed))
+        why = "the lease was lost, its slot is needed, or its job or this worker is stopping"
+        log.info("given up: %s", why, extra=place(stop.claimed))
         tasks.hand_back(self._database, stop.claimed.lease)
         return Stored()
 
@@ -130,7 +138,7 @@ class Reconciler:
             self._sweeping.is_over()
 
     def _stop_cancelled(self) -> None:
-        held = [slot.claimed.lease for slot in self._watch.slots() if slot.claimed.unbroken]
+        held = [slot.claimed.lease for slot in self._watch.slots() if slot.claimed.ignores_cancel]
         if held and time.monotonic() - self._looked_at >= _LOOK_SECONDS / 2:
             self._looked_at = time.monotonic()
             going = tasks.still_to_run(self._database, {lease.job for lease in held})

@@ -78,8 +78,10 @@ class TaskRunner:
         batch = work.input and unpacked(work.input, lease.first_case, lease.last_case)
         first_line = batch.lines[0] if batch else 0
         # A sample may have hundreds of slow tests.
-        unbroken = not batch or job.spec.kind == "eval" or (job.shares_process and len(batch) > 1)
-        claimed = Claimed(os.getpid(), celery_id, lease, work.job, first_line, unbroken)
+        ignores_cancel = (
+            not batch or job.spec.kind == "eval" or (job.shares_process and len(batch) > 1)
+        )
+        claimed = Claimed(os.getpid(), celery_id, lease, work.job, first_line, ignores_cancel)
         self._events.send(claimed)
         if failure_policy.keeps_losing_workers(lease):
             return self._store(claimed, failure_policy.after_lost_workers, claimed)

@@ -22,14 +22,14 @@ _GATHER_SECONDS = 0.004
 # Time for a child to end by itself, or for Celery to say why it died.
 _GRACE_SECONDS = 0.5
 
-Fate = Literal["crashed", "overran", "released"]
+Reason = Literal["crashed", "overran", "released"]
 
 
 class Interruption(NamedTuple):
     """A task that its child will never end."""
 
     claimed: Claimed
-    fate: Fate
+    reason: Reason
     seconds: float
     cause: str = ""
 
@@ -125,14 +125,14 @@ class Watchdog:
         elif now - slot.halted_at >= self._lease_seconds:
             self._kill(slot, "released")
 
-    def _kill(self, slot: Slot, fate: Fate) -> None:
+    def _kill(self, slot: Slot, reason: Reason) -> None:
         with suppress(ProcessLookupError):
             os.kill(slot.claimed.pid, signal.SIGKILL)
-        self._interrupt(slot, fate)
+        self._interrupt(slot, reason)
 
-    def _interrupt(self, slot: Slot, fate: Fate, cause: str = "") -> None:
+    def _interrupt(self, slot: Slot, reason: Reason, cause: str = "") -> None:
         del self._slots[slot.claimed.pid]
-        self._on_event(Interruption(slot.claimed, fate, time.monotonic() - slot.since, cause))
+        self._on_event(Interruption(slot.claimed, reason, time.monotonic() - slot.since, cause))
 
 
 def _state_of(pid: int) -> Literal["running", "frozen", "dead"]:

@@ -48,7 +48,7 @@ class _Miss(NamedTuple):
     pause: float | None = 0
 
 
-class Courier:
+class WebhookSender:
     """`body_of` gives the JSON to send. Raises ValueError for a secret that cannot sign."""
 
     def __init__(

@@ -59,14 +59,16 @@ class LocalBackend(Service):
 
     def jobs_once_ended(self, ids: Sequence[str], seconds: float) -> list[JobRecord]:
         deadline = time.monotonic() + seconds
-        moving = self.unfinished(ids)
+        moving = list(ids)
         while moving and (left := deadline - time.monotonic()) > 0:
-            # The end of any job cuts a pause of the workers short, so many jobs also need a rest.
-            if not self.own_workers or len(moving) > 4:
-                time.sleep(min(_POLL_SECONDS, left))
-            if self.own_workers:
+            # While one has not ended, there is no need to ask after the others.
+            if not self.unfinished(moving[-1:]):
+                unfinished = self.unfinished(moving[:-1])
+                moving = [job_id for job_id in moving if job_id in unfinished]
+            elif self.own_workers:
                 self.own_workers.pause(left)
-            moving = self.unfinished(moving)
+            else:
+                time.sleep(min(_POLL_SECONDS, left))
         return self.jobs_with_ids(ids)
 
     def needs(self, requests: Sequence[JobRequest]) -> Needs:

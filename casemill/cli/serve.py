@@ -51,7 +51,7 @@ def serve(
 ) -> None:
     """Serve the HTTP API and the web page. With no broker, also run a worker."""
     from casemill import server
-    from casemill.service.chores import webhook_courier
+    from casemill.service.chores import webhook_sender
     from casemill.service.jobs import Service
     from worker import logs
     from worker.supervisor import ServerWorker
@@ -60,7 +60,7 @@ def serve(
     settings = replace(settings, allow_code=allow_code or settings.allow_code)
     server.check_exposure(host, settings.token)
     if not settings.broker_url:
-        webhook_courier(settings)  # Refuses now what would stop the worker again and again.
+        webhook_sender(settings)  # Refuses now what would stop the worker again and again.
     logs.configure(as_json=log_format == "json")
     with ExitStack() as stack:
         service = stack.enter_context(Service(settings))

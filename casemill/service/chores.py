@@ -11,15 +11,15 @@ from casemill.settings import Settings
 
 if TYPE_CHECKING:
     from worker.options import Chore
-    from worker.webhooks import Courier
+    from worker.webhooks import WebhookSender
 
 
 def worker_chores(settings: Settings) -> list[Chore]:
     """Raises UsageError if webhooks are allowed but cannot be signed."""
     from worker.cache_cleanup import clean_caches
 
-    courier = webhook_courier(settings)
-    return [clean_caches, *retention_chores(settings), *([courier.run] if courier else [])]
+    sender = webhook_sender(settings)
+    return [clean_caches, *retention_chores(settings), *([sender.run] if sender else [])]
 
 
 def retention_chores(settings: Settings, *, spare_new: bool = False) -> list[Chore]:
@@ -32,25 +32,21 @@ def retention_chores(settings: Settings, *, spare_new: bool = False) -> list[Cho
 
 def deliver_due_webhooks(settings: Settings) -> None:
     """For a command that has run jobs with no broker, where no other worker need be up."""
-    if (
-        settings.webhook_secret
-        and not settings.broker_url
-        and (courier := webhook_courier(settings))
-    ):
+    if settings.webhook_secret and not settings.broker_url and (sender := webhook_sender(settings)):
         from db.database import Database
 
         with closing(Database(settings.database_url, settings.lease_seconds)) as database:
-            courier.deliver_due(database)
+            sender.deliver_due(database)
 
 
-def webhook_courier(settings: Settings) -> Courier | None:
+def webhook_sender(settings: Settings) -> WebhookSender | None:
     if not settings.webhook_hosts:
         return None
     from casemill.service.serializers import event_record
-    from worker.webhooks import Courier
+    from worker.webhooks import WebhookSender
 
     try:
-        return Courier(settings.webhook_hosts, settings.webhook_secret or "", event_record)
+        return WebhookSender(settings.webhook_hosts, settings.webhook_secret or "", event_record)
     except ValueError:
         raise UsageError(
             "CASEMILL_WEBHOOK_HOSTS is set, so a worker needs CASEMILL_WEBHOOK_SECRET to sign its "

@@ -151,7 +151,7 @@ def _installation(settings: Settings) -> Iterator[Diagnosis]:
         yield _database(facts.description, facts.narrow_encoding)
         try:
             with public_errors(), Service(settings) as service:
-                inspection.rehearse_writes(settings.database_url)
+                inspection.check_writes(settings.database_url)
                 workers, waiting = service.workers(), service.backlog().jobs
             yield Diagnosis("schema", inspection.describe(facts.revision))
         except CasemillError as error:
@@ -197,11 +197,11 @@ def _schema_remedy(error: CasemillError) -> str:
 
 
 def _broker(url: str) -> Diagnosis:
+    from worker.celery.broker_check import BrokerError, check_broker
     from worker.celery.redis_url import RedisUrl, RedisUrlError
-    from worker.celery.rehearsal import BrokerError, rehearse
 
     try:
-        place, policy = RedisUrl.parse(url).place, rehearse(url)
+        place, policy = RedisUrl.parse(url).place, check_broker(url)
     except RedisUrlError as error:
         remedy = "Correct it, or unset it to work with no broker."
         return Diagnosis("broker", f"CASEMILL_BROKER_URL {error}", remedy, ExitCode.BAD_USAGE)

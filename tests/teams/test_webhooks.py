@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import update
 
 from casemill.errors import IdempotencyError, UsageError
-from casemill.service.chores import webhook_courier
+from casemill.service.chores import webhook_sender
 from casemill.settings import Settings
 from db import events, schema
 from tests.api.serving import Server, failure
@@ -18,7 +18,7 @@ from worker import webhook_hosts, webhooks
 
 
 def deliver(team, **changes):
-    webhook_courier(replace(team.settings, **changes)).deliver_due(team.database)
+    webhook_sender(replace(team.settings, **changes)).deliver_due(team.database)
 
 
 def make_due(team, **values):
@@ -223,4 +223,4 @@ def test_a_url_must_name_a_listed_host(url, allowed):
 )
 def test_a_wrong_setting_is_named(settings, says):
     with pytest.raises(UsageError, match=says):
-        webhook_courier(Settings.from_env(settings))
+        webhook_sender(Settings.from_env(settings))

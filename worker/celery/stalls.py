@@ -11,7 +11,7 @@ from worker.logs import log
 _LOOK_SECONDS = 0.5
 
 
-class Intake:
+class StallDetector:
     """`could_take` is true while a slot is free and a message is waiting."""
 
     def __init__(

@@ -24,7 +24,7 @@ class BrokerError(Exception):
         self.lasting = lasting
 
 
-def rehearse(url: str) -> str | None:
+def check_broker(url: str) -> str | None:
     """Redis's eviction policy, or None if this user may not ask for it.
 
     Raises RedisUrlError or BrokerError. A ping would prove little: a full Redis, a replica and a
