@@ -28,6 +28,8 @@ _KEPT_END_BYTES = _KEPT_LINES * _KEPT_BYTES
 _PIECE_BYTES = 64 << 10
 # Once one side has failed, the other gets this long to see the end of its input and exit.
 _GRACE_SECONDS = 1
+# A side whose output has closed is most likely ending, and we must learn that before the other.
+_ENDING_SECONDS = 0.3
 
 
 class Interaction(NamedTuple):
@@ -47,8 +49,8 @@ def interact(
     log = _Log()
     with ThreadPoolExecutor(4) as pool:
         ours, theirs = _Pipes.open(), _Pipes.open()
-        pool.submit(_relay, ours.from_side, theirs.to_side, ">", log)
-        pool.submit(_relay, theirs.from_side, ours.to_side, "<", log)
+        pool.submit(_relay, ours, theirs.to_side, ">", log)
+        pool.submit(_relay, theirs, ours.to_side, "<", log)
         runs = [pool.submit(ours.run, program), pool.submit(theirs.run, interactor)]
         try:
             first = min(wait(runs, return_when=FIRST_COMPLETED).done, key=_end_of)
@@ -77,10 +79,11 @@ class _Pipes:
     from_side: int
     stdout: int
     stop: threading.Event
+    ended: threading.Event
 
     @classmethod
     def open(cls) -> "_Pipes":
-        return cls(*os.pipe(), *os.pipe(), threading.Event())
+        return cls(*os.pipe(), *os.pipe(), threading.Event(), threading.Event())
 
     def run(self, side: Side) -> Outcome:
         try:
@@ -88,6 +91,7 @@ class _Pipes:
         finally:
             os.close(self.stdin)
             os.close(self.stdout)
+            self.ended.set()
 
 
 class _Log:
@@ -125,13 +129,14 @@ def _lines(said: list[tuple[str, bytes]]) -> list[str]:
     ]
 
 
-def _relay(source: int, target: int, mark: str, log: _Log) -> None:
+def _relay(source: _Pipes, target: int, mark: str, log: _Log) -> None:
     try:
-        while words := os.read(source, _PIECE_BYTES):
+        while words := os.read(source.from_side, _PIECE_BYTES):
             log.add(mark, words)
             with suppress(BrokenPipeError):  # The other side has ended.
                 while words:
                     words = words[os.write(target, words) :]
+        source.ended.wait(_ENDING_SECONDS)
     finally:
-        os.close(source)
+        os.close(source.from_side)
         os.close(target)

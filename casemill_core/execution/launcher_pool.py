@@ -21,6 +21,7 @@ from casemill_core.execution.messages import (
     Reply,
     SandboxConfig,
     Stop,
+    let_go,
     receive,
     send,
 )
@@ -97,6 +98,8 @@ class _Launcher:
     ) -> tuple[Reply, list[int]]:
         try:
             send(self.socket, vars(order), files)
+            if order.piped:
+                let_go(files[1])
             if stop is not None:
                 poll = select.poll()
                 poll.register(self.socket, select.POLLIN)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import _socket
 import marshal
+import os
 import sys
 from enum import StrEnum
 
@@ -146,6 +147,13 @@ def file_numbers(files: Sequence[int]) -> list[tuple[int, int, bytes]]:
     """What `sendmsg` takes to pass open files on."""
     numbers = b"".join([fd.to_bytes(4, sys.byteorder) for fd in files])
     return [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, numbers)] if files else []
+
+
+def let_go(fd: int) -> None:
+    """Close what a file number stands for, but leave the number for its owner to close."""
+    null = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(null, fd, inheritable=False)
+    os.close(null)
 
 
 def receive(socket: _socket.socket) -> tuple[dict[str, Any], list[int]]:

@@ -67,6 +67,7 @@ class Run:
     fetch: tuple[str, ...] = ()
     #: Open files for standard input and output, which stay the caller's to close. Such a program
     #: waits for another, so `limits.seconds` is CPU time, and `wall_seconds` bounds the waiting.
+    #: Once it has started, only it can write to the output, so its reader sees when it closes that.
     pipes: tuple[int, int] | None = None
     wall_seconds: float | None = None
     limits: Limits = NO_LIMITS

@@ -5,7 +5,7 @@ import os
 import time
 
 from casemill_core.execution.broker import Broker
-from casemill_core.execution.messages import OUTSIDE_ENDS, Launch, Reply, Stop
+from casemill_core.execution.messages import OUTSIDE_ENDS, Launch, Reply, Stop, let_go
 from casemill_core.execution.native import PacingRefusedError, Relay
 from casemill_core.execution.pacing import Pacing
 from casemill_core.execution.processes import (
@@ -80,6 +80,8 @@ def supervise(
         finally:
             os.close(stdout[1])
             os.close(stderr[1])
+        if order.piped:
+            let_go(output)
         os.set_blocking(stdout[0], False)
         os.set_blocking(stderr[0], False)
         relay = Relay(stdout[0], output, order.output_bytes)
@@ -115,6 +117,7 @@ class Supervision:
         self._own_times = self._before_last_wait = state.own_times()
         self._served = self._services()
         self._frozen = 0
+        self._awake_at, self._awake_times = child.started, self._own_times
 
     def finish(self) -> Reply:
         order, pid, stopwatch = self._order, self._pid, self._stopwatch
@@ -154,11 +157,10 @@ class Supervision:
             # Only a new run can tell how much of a freeze the program would have needed.
             stop = Stop.LOST if self._frozen and not order.piped else Stop.TIME
         stop = stop or self._output_fault()
+        has_errno = stop in (Stop.DISK, Stop.LOST)
         reply = Reply(
             stop=stop,
-            code=self._relay.error
-            if stop in (Stop.DISK, Stop.LOST)
-            else os.waitstatus_to_exitcode(status),
+            code=self._relay.error if has_errno else os.waitstatus_to_exitcode(status),
             nanoseconds=nanoseconds,
             cpu_nanoseconds=cpu,
             ended_ns=ended,
@@ -180,11 +182,12 @@ class Supervision:
         next_look = self._started + _FIRST_GAP_NS
         while True:
             news = self._relay.wait(feeder, watched, next_look)
-            next_look += self._notice_freeze(next_look)
+            now = self._wake(next_look)
             if self._frozen > 5 * _FREEZE_NS and self._order.case_seconds < float("inf"):
                 return Stop.LOST
-            if self._broker and calls in news and not self._broker.serve():
-                watched[3] = -1
+            if self._broker and calls in news:
+                watched[3] = calls if self._broker.serve() else -1
+                self._awake_at += time.monotonic_ns() - now  # A call may block.
             if state.caller in news:
                 raise SystemExit  # It sends nothing during a run, so it is gone.
             if state.wakeup in news:
@@ -195,7 +198,7 @@ class Supervision:
                 return Stop.NONE
             if feeder and feeder.gave_up:
                 return Stop.UNPACEABLE
-            if (now := time.monotonic_ns()) >= next_look or self._output_fault():
+            if now >= next_look or self._output_fault():
                 before = time.thread_time_ns()
                 if stop := self._look(now):
                     return stop
@@ -203,14 +206,14 @@ class Supervision:
                 next_look = now + min(max(gap, _SHORTEST_GAP_NS), _LONGEST_GAP_NS)
             self._before_last_wait = state.own_times()
 
-    def _notice_freeze(self, due: int) -> int:
-        """Returns how long the launcher, and so perhaps the program, has just been frozen."""
-        if (late := time.monotonic_ns() - due) > _FREEZE_NS:
-            own, before = self._state.own_times(), self._before_last_wait
-            if (late := late - (own.waited - before.waited)) > _FREEZE_NS:
-                self._frozen += late
-                return late
-        return 0
+    def _wake(self, due: int) -> int:
+        """Returns the time. A sleep past `due` is a freeze, which may have held the program too."""
+        now, own, before = time.monotonic_ns(), self._state.own_times(), self._awake_times
+        asleep = now - self._awake_at - (own.ran - before.ran + own.waited - before.waited)
+        if (overslept := asleep - max(0, due - self._awake_at)) > _FREEZE_NS:
+            self._frozen += overslept
+        self._awake_at, self._awake_times = now, own
+        return now
 
     def _idle_gap(self, now: int) -> int:
         """Where no limit is near and nothing waits for a look, the gaps grow with the run."""

@@ -14,6 +14,7 @@ from casemill_core.execution.confined import Confined
 from casemill_core.execution.executable import Executable, Stop
 from casemill_core.execution.program import SourceCode
 from casemill_core.execution.sandbox_test import sandbox_trouble
+from solvers.limits import Limits
 from tests.support.commands import eventually
 
 READER = b"""import sys, library
@@ -68,6 +69,14 @@ def test_a_scratch_folder_that_a_cleaner_removed_costs_no_verdict(tmp_path):
         program = Executable(("sh", "-c", "echo $HOME"), tmp_path, sandbox)
         shutil.rmtree(program.run().output.decode().strip())
         assert program.run().exit_code == 0
+
+
+def test_a_program_gains_no_time_by_keeping_the_launcher_waiting(confined):
+    code = b"""import socket
+server = socket.create_server("s", family=socket.AF_UNIX, backlog=0)
+while True: socket.socket(socket.AF_UNIX).connect_ex("s")"""
+    run = SourceCode("a.py", "python", {"a.py": code}).build(confined).run(limits=Limits(0.5))
+    assert (run.stop, run.nanoseconds < 5e9) == (Stop.TIME, True)
 
 
 def test_the_self_test_passes_or_says_that_landlock_is_missing(confined):

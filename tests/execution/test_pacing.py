@@ -131,6 +131,7 @@ def test_three_slow_cases_in_ten_thousand_are_the_three_slowest(build, ending, w
     assert paced.printed[-1] == len(output)
 
 
+@pytest.mark.parametrize("sandbox", ["trusted", "bubblewrap"], indirect=True)
 def test_start_up_is_no_case_and_cpu_time_is_each_cases_own(build, sandbox):
     file, output = planted(50, {20: 100})
     paced = build("a.c", C, sandbox).given("scanf", 200).run_paced(*file)
@@ -213,6 +214,7 @@ def test_the_last_case_is_not_charged_for_the_exit(tmp_path):
     assert paced.nanoseconds[-1] < 0.5e9 < paced.run.nanoseconds
 
 
+@pytest.mark.parametrize("sandbox", ["trusted", "bubblewrap"], indirect=True)
 def test_a_case_that_passes_its_limit_stops_the_run(build, sandbox):
     file, _ = planted(1000, {400: 600_000})
     paced = build("a.py", PYTHON, sandbox).given("input").run_paced(*file, Limits(seconds=1))

@@ -171,7 +171,8 @@ def test_a_run_on_the_callers_pipes_is_charged_only_its_cpu_time(tmp_path, sandb
 
     def run(script, **options):
         program = Executable(("sh", "-c", script), tmp_path, sandbox)
-        return program.run(limits=Limits(0.2), pipes=(stdin, stdout), **options)
+        with os.fdopen(os.dup(stdout), "wb") as copy:
+            return program.run(limits=Limits(0.2), pipes=(stdin, copy.fileno()), **options)
 
     os.write(ask, b"hi\n")
     before = time.monotonic_ns()

@@ -126,3 +126,8 @@ def test_each_pass_reads_what_the_validator_made_of_the_last(each_pass):
     assert grader.grade(shell("read n; echo $((n % 2 * 14))"), TEST).reason.startswith("pass 2: ")
     endless = grader.grade(shell("head -1"), TEST)
     assert (endless.verdict, "more than the 2 passes" in endless.reason) == (BROKEN, True)
+
+
+def test_a_program_sees_the_end_of_its_input_when_the_interactor_closes_its_output():
+    closes = 'echo 5; exec >&-; read got; [ "$got" = 5 ] && exit 42'
+    assert interactive(closes).grade(shell('echo "$(cat)"'), TEST).accepted
