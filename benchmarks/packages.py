@@ -20,6 +20,8 @@ BT = Path(os.environ.get("BAPCTOOLS", HERE.parent / "build" / "bapctools" / "bin
 #: Packages without their tests. The scored one is made from the pass-fail one.
 PACKAGES = HERE / "problems"
 TESTS = 60
+# Each of a package's three submissions is there so many times, as a contest's has a dozen.
+COPIES = 4
 _GROUPS = {"small": 30, "large": 70}
 
 
@@ -44,7 +46,7 @@ def packages(bench: Bench) -> Iterator[Row]:
             words = ["env", "-C", theirs, BT, "run", "-aa", "-G", "-B", "-j", 2]
             contenders = partial(_ours, bench, package, env), partial(bench.time, words, env=env)
             bench.in_turns(*contenders, rounds=1)
-            title = f"`judge` a {kind} package, {TESTS} tests, against `bt run`"
+            title = f"Package, {kind}: {3 * COPIES} programs on {TESTS} tests, against `bt run`"
             yield Row(title, *bench.in_turns(*contenders), 0.5, True)
 
 
@@ -61,6 +63,12 @@ def _package(kind: str, folder: Path) -> Path:
     if kind == "scored":
         settings = folder / "problem.yaml"
         settings.write_text(settings.read_text().replace("pass-fail", "scoring"))
+    for source in list(folder.glob("submissions/*/*.*")):
+        comment = "#" if source.suffix == ".py" else "//"
+        for copy in range(1, COPIES):
+            source.with_stem(f"{source.stem}{copy}").write_text(
+                f"{source.read_text()}{comment} {copy}\n"
+            )
     (folder / "statement").mkdir()
     (folder / "statement" / "problem.en.tex").write_text("\\problemname{}\n")
     chance, secret = random.Random(1), folder / "data" / "secret"
