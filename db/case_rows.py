@@ -96,6 +96,7 @@ SLOWEST_ROW: ColumnElement[int] = (
     .where(cases.c.number.between(tasks.c.first_case, tasks.c.last_case))
     .scalar_subquery()
 )
+_ROWS_PER_STATEMENT = 5000
 _INSERT = insert(cases)
 _REVISE = update(cases).where(
     cases.c.job == bindparam("of_job"), cases.c.number == bindparam("case")
@@ -149,6 +150,9 @@ def add(database: Database, connection: Connection, job: int, results: list[Task
                     {**shared, "number": numbers[i], "line": result.lines[i], **_row(result, i)}
                     for i in span
                 )
+            if len(detailed) >= _ROWS_PER_STATEMENT:
+                connection.execute(_INSERT, detailed)
+                detailed = []
     if blocks:
         connection.execute(_INSERT_BLOCK, blocks)
     if plain:

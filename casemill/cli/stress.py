@@ -161,7 +161,10 @@ def _shrink_and_report(
     shrinker, code, right_alone = Shrinker(found, session.search.reference), ExitCode.CASE_FAILED, 0
     try:
         with console.status("found a fault; shrinking it"):
-            shrinker.shrink(session.smaller(found))
+            smaller = session.smaller(found)
+            shrinker.shrink(session.fewer)
+            found = shrinker.best
+            shrinker.shrink(smaller)
             right_alone = session.cases_right_alone(shrinker.best)
     except KeyboardInterrupt:
         code = ExitCode.INTERRUPTED

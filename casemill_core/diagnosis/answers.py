@@ -86,11 +86,11 @@ def block_answers(runner: Runner, span: range, paced: PacedOutcome) -> list[str]
     return answers_in(format, output, sure_cut(runner, span, paced))
 
 
-def times_in(found: Survey, total: int) -> Results:
+def times_in(found: Survey) -> Results:
     """With empty answers, and with the errors of the cases that failed alone."""
     parts, done = [], 0
     alone = {range(at, at + 1): PacedOutcome.unpaced(run, 1) for at, run in found.failures.items()}
-    runs = {**found.blocks, **alone, range(total, total): None}
+    runs = {**found.blocks, **alone, range(found.total, found.total): None}
     for span in sorted(runs, key=lambda span: span.start):
         parts.append(_bounded(span.start - done, found.whole.run.nanoseconds))
         if paced := runs[span]:

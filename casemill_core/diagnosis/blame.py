@@ -23,10 +23,11 @@ from solvers.plurals import counted
 
 #: Past this many bad cases, only the start of each answer is kept.
 MOST_IN_FULL = 1000
-_KEPT, _KEPT_IN_FULL = 60, 16 << 10
+_KEPT, _KEPT_IN_FULL = 20, 16 << 10
 # Cases that a guessed cut blames, and that must bear it out alone.
 _MOST_CONFIRMED = 12
-# A range that holds a wrong case is run as this many, for about so long.
+# A range that holds a wrong case is run as this many, for about so long. A short one is run case
+# by case, since two faults close together can pass for one between them.
 _FAN_OUT, _PATIENCE_SECONDS = 8, 20
 _MOST_ASKED_OF_THE_REFERENCE = 2000
 _UNPLACED = Result(Verdict.UNKNOWN, reason="it cannot be told which lines belong to this case")
@@ -191,7 +192,7 @@ class Blame:
             if (cut := self._marked(output, len(span))) is None:
                 cut = next(islice(likely_cuts(paced, len(span), self._style), attempt, None), None)
                 is_guess |= cut is not None
-            if not output.strip():
+            if _is_blank(output):
                 cut = Cut.at(output, 0, [0] * len(span))
             start, stop = body_of(output, self._style)
             spans += parts_of(span, len(span)) if cut else [span]
@@ -219,7 +220,8 @@ class Blame:
             finer, finer_got = [], Cut(got.output, surplus=got.surplus)
             for at, span in enumerate(spans):
                 if at in chosen:
-                    finer += (parts := parts_of(span, _FAN_OUT))
+                    parts = parts_of(span, _FAN_OUT if len(span) > _FAN_OUT**2 else len(span))
+                    finer += parts
                     finer_got.extend(
                         self._cut_by_runs(runner, parts, got[at] or b""), got.starts[at]
                     )
@@ -248,7 +250,7 @@ class Blame:
             return pieces
         if pieces:
             return [b"".join(pieces[index] or b"" for index in span) for span in spans]
-        if not got.output[:].strip():
+        if _is_blank(got.output):
             return expected.lines or [None] * len(spans)
         cut = _without_surplus(self._aligned(got, expected.output))
         doubtful = [at for at, span in enumerate(spans) if len(span) == 1 and cut.starts[at] < 0]
@@ -286,7 +288,7 @@ class Blame:
         def judge(at: int) -> Result | None:
             index, expected, piece = spans[at].start, wanted[at], got[at]
             if len(spans[at]) > 1 or expected is None or piece is None:
-                if piece == b"" and not got.output[:1000].strip():
+                if piece == b"" and _is_blank(got.output):
                     return Result(Verdict.MISSING, reason="nothing was printed")
                 return _UNPLACED if self._differs(wanted, got, at) else None
             if expected == piece and number(index) == index + 1 and not comparer.checker:
@@ -362,6 +364,10 @@ class Blame:
         return True
 
 
+def _is_blank(output: Bytes) -> bool:
+    return not output or output[:].isspace()
+
+
 def _without_surplus(cut: Cut) -> Cut:
     """Text between two pieces may end one or start the other, so both are then unknown."""
     filled = [at for at, stop in enumerate(cut.stops) if stop > cut.starts[at]]
@@ -382,12 +388,11 @@ def _without_surplus(cut: Cut) -> Cut:
 def _note_surplus(found: Findings, got: Cut) -> None:
     if not got.surplus:
         return
-    texts = (got.output[start:stop].strip() for start, stop in got.surplus)
-    found.surplus_lines = sum(text.count(b"\n") + 1 for text in texts)
+    output = got.output[:]
+    found.surplus_lines = sum(output.count(b"\n", a, b - 1) + 1 for a, b in got.surplus)
     start, stop = got.surplus[0]
-    text = got.output[start:stop]
-    line = got.output[: stop - len(text.lstrip())].count(b"\n") + 1
-    first = quoted(lines_of(text_of(text.lstrip()[:1000]))[0])
+    line = output.count(b"\n", 0, start) + 1
+    first = quoted(trimmed(text_of(output[start : min(start + 1000, stop)])).partition("\n")[0])
     lines = counted(found.surplus_lines, "surplus line")
     lines = counted(found.surplus_lines, "surplus line")
     where = "from line" if found.surplus_lines > 1 else "line"

@@ -160,33 +160,39 @@ class Check:
         file, limit = expected.file, self.file_seconds
         runner = Runner(program, file, self.limits, self.slots, output_room(len(expected.output)))
         ran = survey_file(runner, limit and limit + _OVERTIME_SECONDS, to_the_end=self.isolate)
+        sheet = Scoresheet(file, self.rules, times_in(ran), has_run=True)
+        found = self._blame(sheet, runner, comparer, expected, ran)
+        ran = ran.without_outputs()
+        sheet.take(_excused(_without_dependent(found, ran, file), expected))
+        if len(file) > 1:
+            self._tell_leftovers(sheet, runner, comparer, found, list(ran.sound_runs))
+        self._mark_failures(sheet, runner, comparer, ran, found)
+        if self.isolate:
+            self._time_alone(sheet, runner)
+        self._judge_time(sheet, ran)
+        return sheet
+
+    def _blame(
+        self, sheet: Scoresheet, runner: Runner, comparer: Comparer, expected: Expected, ran: Survey
+    ) -> Findings:
+        """Also stores the answers. What it returns holds no output, since that may be large."""
         whole = ran.whole.run
-        runs = ran.blocks if whole.detail.error else {file.all: ran.whole}
-        found = Blame(comparer, expected, self.slots).of_runs(runner, runs, self.isolate)
-        sheet = Scoresheet(file, self.rules, times_in(ran, len(file)), has_run=True)
-        sheet.results.answers = [""] * len(file)
-        if found.verdict is Verdict.WRONG_ANSWER and self._agrees_with_reference(
-            comparer, whole.output
-        ):
+        found = Blame(comparer, expected, self.slots).of_runs(runner, ran.sound_runs, self.isolate)
+        is_wrong = found.verdict is Verdict.WRONG_ANSWER and not whole.detail.error
+        if is_wrong and self._agrees_with_reference(comparer, whole.output):
             found = Findings()
             sheet.results.remarks.append(
                 "the program agrees with the reference on the whole file, but both print something "
                 "else there than for the cases alone: does the pack lack a `header`, `footer`, "
                 "`label` or `separator`?"
             )
-        for span, paced in runs.items():
+        sheet.results.answers = [""] * ran.total
+        for span, paced in ran.sound_runs.items():
             cut = None if found.bad else sure_cut(runner, span, paced)
             _store_answers(sheet, span, paced.run.output, cut, found)
-        for index in [*ran.failures, *ran.unreached(len(file))] if whole.detail.error else ():
+        for index in [*ran.failures, *ran.unreached()] if whole.detail.error else ():
             found.bad.pop(index, None)
-        sheet.take(_excused(_without_dependent(found, ran, file), expected))
-        if len(file) > 1:
-            self._tell_leftovers(sheet, runner, comparer, found, list(runs))
-        self._mark_failures(sheet, runner, comparer, ran, found)
-        if self.isolate:
-            self._time_alone(sheet, runner)
-        self._judge_time(sheet, ran)
-        return sheet
+        return replace(found, got=lambda index: None)
 
     def _agrees_with_reference(self, comparer: Comparer, output: bytes) -> bool:
         """A pack's answers are those of its cases alone, but its solver's own run outranks them."""
@@ -260,7 +266,7 @@ class Check:
             sheet.showing = sheet.showing or leftovers.shortest_showing(runner, span)
         cause = "so many cases failed" if ran.failures else "the file took too long"
         unreached = Result(Verdict.UNKNOWN, reason=f"not judged, since {cause}; see --isolate")
-        for index in ran.unreached(len(sheet.file)):
+        for index in ran.unreached():
             sheet.mark(index, sheet.bad.get(index) or unreached)
 
     def _time_alone(self, sheet: Scoresheet, runner: Runner) -> None:
@@ -331,7 +337,7 @@ def _store_answers(
         if answers is None and not cut and all(found.got(index) is None for index in span):
             answers = uncut_answers(format, output, len(span))
     if answers is None:
-        room, answers = _MOST_STORED_BYTES // len(span), []
+        room, answers = _MOST_STORED_BYTES // 4 // len(span), []
         for number, index in enumerate(span, 1):
             piece = cut[number - 1] if cut else found.got(index)
             if piece is None:

@@ -105,15 +105,15 @@ def _borne_out(finder: Finder, file: CaseFile, found: Survey) -> CaseFile | None
 
 def _results(runner: Runner, found: Survey) -> Results:
     file = runner.file
-    results, has_failed = times_in(found, len(file)), bool(found.whole.run.detail.error)
-    for span, paced in (found.blocks if has_failed else {file.all: found.whole}).items():
+    results, has_failed = times_in(found), bool(found.whole.run.detail.error)
+    for span, paced in found.sound_runs.items():
         answers = block_answers(runner, span, paced)
         if answers is None and not has_failed:
             runner.file = file.with_style(Style())
         answers = answers or uncut_answers(runner.file.format, paced.run.output, len(span))
         results.answers[span.start : span.stop] = answers
     failures = {index: results.details[index] for index in found.failures}
-    for index in found.unreached(len(file)):
+    for index in found.unreached():
         failures[index] = Detail("was not run, since so many cases failed", Verdict.RUNTIME_ERROR)
     if has_failed:
         failures |= {index: _upset(run) for index, (_, run) in found.upset.items()}

@@ -87,7 +87,7 @@ class ProgramSolver:
             return None
         self._learn(whole, count)
         found = survey(runner, whole, to_the_end=True)
-        results = times_in(found, count)
+        results = times_in(found)
         for span, paced in found.blocks.items():
             answers = block_answers(runner, span, paced)
             if answers is None and (self._format.style.label or self._format.style.separator):

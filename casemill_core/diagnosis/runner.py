@@ -134,20 +134,35 @@ class Survey:
     failed alone. `upset` are cases that failed only as the last of the given range.
     """
 
+    total: int
     whole: PacedOutcome
     blocks: dict[range, PacedOutcome] = field(default_factory=dict)
     failures: dict[int, Outcome] = field(default_factory=dict)
     upset: dict[int, tuple[range, Outcome]] = field(default_factory=dict)
 
-    def unreached(self, total: int) -> list[int]:
-        if sum(map(len, self.blocks)) + len(self.failures) == total:
+    def without_outputs(self) -> Survey:
+        def emptied(paced: PacedOutcome) -> PacedOutcome:
+            return replace(paced, run=replace(paced.run, output=b""), doubted=None)
+
+        blocks = {span: emptied(paced) for span, paced in self.blocks.items()}
+        return replace(self, whole=emptied(self.whole), blocks=blocks)
+
+    @property
+    def sound_runs(self) -> dict[range, PacedOutcome]:
+        """The runs whose output counts: that of the whole file, if it has ended well."""
+        if self.whole.run.detail.error:
+            return self.blocks
+        return {range(self.total): self.whole}
+
+    def unreached(self) -> list[int]:
+        if sum(map(len, self.blocks)) + len(self.failures) == self.total:
             return []
-        return sorted(set(range(total)).difference(self.failures, *self.blocks))
+        return sorted(set(range(self.total)).difference(self.failures, *self.blocks))
 
 
 def survey(runner: Runner, whole: PacedOutcome, *, to_the_end: bool = False) -> Survey:
     """Where the run of the `whole` file has failed, split it until cases fail alone."""
-    found, started = Survey(whole), time.monotonic()
+    found, started = Survey(len(runner.file), whole), time.monotonic()
     todo = [(runner.file.all, whole, True)]
     while todo:
         span, paced, trusted = todo.pop()
@@ -166,7 +181,7 @@ def survey_file(
     """The same from the start. A file that was stopped only for the sum of its times runs again."""
     whole = runner.paced(runner.file.all, total_seconds)
     if whole.nanoseconds is not None and whole.out_of_total_time:
-        return Survey(whole)
+        return Survey(len(runner.file), whole)
     found = survey(runner, whole, to_the_end=to_the_end)
     is_slow = any(run.detail.verdict == Verdict.TIME_LIMIT for run in found.failures.values())
     if whole.run.detail.verdict == Verdict.TIME_LIMIT and not (is_slow or found.upset):

@@ -4,6 +4,7 @@
  * A read of the empty pipe is answered with the next piece. A case comes in two pieces: up to its
  * first byte that is no space, and the rest. Its time starts when the rest is asked for, because
  * scanf("%d\n") looks at the next case's first byte before it solves the one that it has.
+ * The first piece goes with the end of the case before, so that a case costs one report.
  */
 #ifndef CASEMILL_PACER_H
 #define CASEMILL_PACER_H
@@ -35,7 +36,7 @@ typedef struct {
 
   int64_t position, reached; /* Bytes written to the pipe, and cases begun by the program. */
   int64_t released;          /* Cases whose rest is in the pipe or beyond it. */
-  int opened;                /* The next case's first piece has been written. */
+  int opened;                /* The next case's first piece has been written: 2 if unasked. */
   int unasked;               /* The pipe holds a piece that no read has asked for yet. */
   int drained;               /* The last read was large enough to empty the pipe. */
   int gave_up;
@@ -164,6 +165,12 @@ static inline int64_t pacer_feed(Pacer *pacer) {
   int64_t length = smaller(stop, pacer->window_stop) - from;
   for (int64_t index = 0; opening && index < length; index++)
     if ((unsigned char)piece[index] > ' ') length = index + 1, pacer->opened = 1;
+  if (!opening && pacer->released < pacer->cases && from + length == bounds[pacer->released]) {
+    const int64_t most = smaller(bounds[pacer->released + 1] - 1, pacer->window_stop) - from;
+    int64_t index = length;
+    while (index < most && (unsigned char)piece[index] <= ' ') index++;
+    if (index < most) length = index + 1, pacer->opened = 2;
+  }
   const int64_t wanted = length;
   if (length > 0) length = write(pacer->write_end, piece, length);
   if (length < wanted) pacer->opened = 0;
@@ -217,7 +224,8 @@ static inline void pacer_take(Pacer *pacer, const struct seccomp_notif *report, 
     return;
   }
   int64_t available = pacer->drained && !pacer->unasked ? 0 : in_pipe(pacer);
-  const int between_cases = !available && pacer->position == pacer->bounds[pacer->released];
+  const int between_cases =
+      !available && (pacer->opened == 2 || pacer->position == pacer->bounds[pacer->released]);
   pacer->gave_up |= pacer->unasked && !available;
   pacer->unasked = 0;
   pacer->reads++;

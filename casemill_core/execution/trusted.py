@@ -48,7 +48,7 @@ class Trusted:
             started = time.clock_gettime_ns(_CLOCK_REALTIME_COARSE)
             with _launchers.run(lambda _: order, stdin, request.pipes, request.stop) as launched:
                 response = read_back(Response(request, launched.reply, launched.output), scratch)
-            if request.may_write_instead and not response.output.strip():
+            if request.may_write_instead and (response.output or b" ").isspace():
                 given = [*request.words, *request.work_files]
                 given += [str(request.stdin)] if isinstance(request.stdin, Path) else []
                 ignored = {each.rpartition("/")[2] for each in given}

@@ -1,5 +1,7 @@
 """Answers of any number of lines: an output is never blamed for where it was cut."""
 
+import random
+
 import pytest
 
 from tests.diagnosis.checks import bad_cases, checked, python, shell
@@ -7,10 +9,10 @@ from tests.diagnosis.checks import bad_cases, checked, python, shell
 WRONG, MISSING, UNKNOWN = "wrong-answer", "missing", "unknown"
 
 
-def answering(folder, answers):
+def answering(folder, answers, reader=""):
     """A program that prints the given text for each case, which is its index."""
     arms = " ".join(f"{case}) printf '%b' '{text}';;" for case, text in enumerate(answers))
-    return shell(folder, f"read t; while read n; do case $n in {arms} esac; done")
+    return shell(folder, f"{reader} (read t; while read n; do case $n in {arms} esac; done)")
 
 
 def numbered(count):
@@ -113,3 +115,24 @@ def test_bytes_that_are_not_text_are_compared_and_stored_as_they_are(tmp_path):
         assert bad_cases(conclusion) == bad
         assert conclusion.results.answers[0].encode()
     assert conclusion.report()["bad"][0]["why"] == "expected '\\xc4\\xe4', got '\\xc4\\xe3'"
+
+
+SHAPES = {
+    "number": lambda chance: f"{chance.randrange(1000)}\n",
+    "yes or no": lambda chance: chance.choice(["YES\n", "NO\n"]),
+    "witness": lambda chance: chance.choice(["NO\n", f"YES\n{chance.randrange(1000)} 1\n"]),
+    "list": lambda chance: chance.choice(["0\n", "1\n50\n", "2\n50\n51\n", "3\n50\n51\n52\n"]),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("seed", [0, 1, 17, 53])
+def test_no_right_case_is_blamed_and_no_wrong_one_accepted(tmp_path, shape, seed):
+    chance = random.Random(seed)
+    right = [SHAPES[shape](chance) for _ in range(chance.randrange(3, 40))]
+    own = [SHAPES[shape](chance) if chance.random() < 0.15 else text for text in right]
+    wrong = {case for case, text in enumerate(own, 1) if text != right[case - 1]}
+    program = answering(tmp_path, own, "cat |" * (seed % 2))  # A pipeline cannot be paced.
+    setting = {"program": program, "expected": "".join(right), "inferred": True}
+    bad = bad_cases(checked(numbered(len(right)), **setting))
+    assert {case for case in bad if bad[case] != UNKNOWN} <= wrong <= bad.keys()

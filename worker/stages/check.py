@@ -41,7 +41,9 @@ def run_stage(job: JobContext, lease: Lease) -> StageResult:
     else:
         sheet = check.judge_inferred(job.file(Attachment.INPUT), job.summary.name)
         result = store_found(job, lease, sheet.file, sheet.results)
-    return with_report(job, result, sheet.report())
+    report = sheet.report()
+    del sheet  # It may hold a million bad cases, as the report does and its JSON will.
+    return with_report(job, result, report)
 
 
 def _build(job: JobContext) -> StageResult:

@@ -48,12 +48,15 @@ class FileLayout:
         rows = map(str.strip, self.format.layout.splitlines())
         return f"`{'; '.join(rows).replace(':; ', ': ')}`"
 
+    def fewer(self, file: bytes) -> Iterator[bytes]:
+        if batch := _read(self.format, file):
+            yield from (self._file(some, batch) for some in fewer(list(batch)))
+
     def smaller(self, file: bytes) -> Iterator[bytes]:
         if not (batch := _read(self.format, file)):
             return
+        yield from self.fewer(file)
         cases = list(batch)
-        for some in fewer(cases):
-            yield self._file(some, batch)
         for index, case in enumerate(cases):
             for other in smaller(self.format, case, batch.preamble, self._bounds):
                 yield self._file([*cases[:index], other, *cases[index + 1 :]], batch)
@@ -87,11 +90,11 @@ def _formats_of_each(files: Sequence[bytes]) -> Iterator[TextFormat]:
                 yield format
 
 
-def _rigidity(format: TextFormat) -> tuple[int, bool]:
+def _rigidity(format: TextFormat) -> tuple[int, int]:
     """Only what is counted can shrink. A size that never varies also fits a constant."""
     lengths = re.findall(r"(?:\[|repeat )([^]:]+)", format.layout)
-    has_count = format.framing.kind == "count" or any(length != "*" for length in lengths)
-    return sum(map(str.isdigit, lengths)), not has_count
+    counts = (format.framing.kind == "count") + any(length != "*" for length in lengths)
+    return sum(map(str.isdigit, lengths)), -counts
 
 
 def _inferred(file: bytes) -> Inference:

@@ -84,6 +84,11 @@ class Stress:
         self.layout = FileLayout.infer([found.file, *(file.data for file in search.samples)])
         return self.layout.smaller if self.layout else _nothing_smaller
 
+    @property
+    def fewer(self) -> Smaller:
+        """What leaves whole cases out of a file with no pack, once `smaller` has been asked for."""
+        return self.layout.fewer if self.layout else _nothing_smaller
+
     def cases_right_alone(self, found: Counterexample) -> int:
         """The number of the file's cases, if it has several and each is right alone; else 0."""
         if self.has_pack:

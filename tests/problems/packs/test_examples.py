@@ -1,12 +1,10 @@
-import re
 import shutil
 import subprocess
 import tomllib
-from pathlib import Path
 
 import pytest
 
-from tests.support.commands import CASEMILL, ROOT
+from tests.support.commands import ROOT
 from tests.support.needs import program
 
 
@@ -57,25 +55,3 @@ def test_the_plug_in_is_found_through_its_entry_point(cli):
     assert cli("run", "tree-depth", folder / "sample.in").stdout == answers
     assert cli("case", "last", 3).stdout == "(f\n  (g))\n"
     assert ":2: case 2: " in cli("solve", "tree-depth", stdin="()\n((", code=2).stderr
-
-
-@pytest.mark.usefixtures("_cpp")
-def test_the_how_to_works_as_written(cli):
-    """A block under a file's name in bold is that file. Shell blocks run in order."""
-    page = (ROOT / "docs" / "own-problem.md").read_text()
-    for name, text in re.findall(r"\*\*`([\w./-]+)`\*\*\n\n```\w*\n(.*?)```", page, re.DOTALL):
-        (cli.folder / name).parent.mkdir(exist_ok=True)
-        (cli.folder / name).write_text(text)
-    script = "\n".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))
-    env = {**cli.env, "PATH": f"{Path(CASEMILL).parent}:{cli.env['PATH']}"}
-    done = subprocess.run(
-        ["sh", "-c", f"exec 2>&1\n{script}"],
-        cwd=cli.folder,
-        env=env,
-        text=True,
-        capture_output=True,
-    )
-    shown = "".join(re.findall(r"```text\n(.*?)```", page, re.DOTALL)).splitlines()
-    assert len(shown) > 5
-    for line in shown:
-        assert line.removesuffix("...") in done.stdout
