@@ -14,6 +14,11 @@ CONFIG = """
 [checks.positive_data_acceptance]
 # No schema can say which bytes are a valid file, or which text is a cursor.
 expected-statuses = ["2xx", "404", "409", "422"]
+
+[[operations]]
+# This server allows no code.
+include-path = "/run_code"
+checks.positive_data_acceptance.expected-statuses = ["403"]
 """
 
 

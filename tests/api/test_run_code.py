@@ -113,6 +113,14 @@ def test_a_compiled_language_has_a_compile_result(run):
     assert (slow.status, slow.compile_result.status) == ("Failed", "TimeLimitExceeded")
 
 
+def test_a_failed_assertion_of_java_fails(run):
+    program("javac")
+    code = "public class Main { public static void main(String[] a) { assert a.length > 0; } }"
+    reply = run(code, "java", compile_timeout=100, run_timeout=100)
+    assert (reply.status, reply.compile_result.return_code) == ("Failed", 0)
+    assert "AssertionError" in reply.run_result.stderr
+
+
 def test_nodejs_is_javascript_and_a_language_that_no_worker_has_is_an_error(server, run):
     program("node")
     assert run("console.log(6 * 7)", "nodejs").run_result.stdout == "42\n"

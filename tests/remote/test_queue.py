@@ -1,4 +1,4 @@
-"""What a fleet does with a command's many programs, and with a deleted job's files."""
+"""What a fleet does with a command's many programs, a deleted job's files and `/run_code`."""
 
 from contextlib import suppress
 
@@ -40,3 +40,9 @@ def test_a_deleted_jobs_source_and_answers_leave_the_workers_caches(installation
     judged(8_675_302).delete()
     eventually(lambda: not cached(b"8675302"), "the files to go")
     assert cached(b"// source 8675301")
+
+
+def test_run_code_is_answered_by_the_fleet(installation):
+    request = {"code": "print(input() * 300_000)", "language": "python", "stdin": "four"}
+    reply = installation.server.http.post("/run_code", json=request).json()
+    assert (reply["status"], reply["run_result"]["stdout"]) == ("Success", "four" * 300_000 + "\n")

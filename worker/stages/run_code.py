@@ -8,6 +8,7 @@ import signal
 import time
 from base64 import b64decode, b64encode
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from casemill_core.execution.builds import CompileError, build_source
@@ -57,6 +58,8 @@ def _build_and_run(job: JobContext, request: Mapping[str, Any]) -> dict[str, Any
             failed = _finished(1, time.monotonic() - started, b"", error.messages.encode())
         return {"run_result" if is_script else "compile_result": failed}
     compiled = None if is_script else _finished(0, time.monotonic() - started, b"", b"")
+    if language.name == "java":  # SandboxFusion turns assertions on, and tests count on them.
+        program = replace(program, words=(program.words[0], "-ea", *program.words[1:]))
     memory_mb = request["memory_limit_MB"]
     run = program.run(
         [_encoded(request["stdin"] or "")],
