@@ -67,6 +67,8 @@ class Backlog(NamedTuple):
     jobs: int
     cases: int
     oldest_seconds: float
+    #: How many of the jobs have a named owner.
+    owned: int
 
 
 _Query = Select[*tuple[Any, ...]]
@@ -81,6 +83,7 @@ _BACKLOG = select(
     func.count(),
     func.sum(jobs.c.total - jobs.c.done - jobs.c.failed),
     NOW - func.min(jobs.c.queued_at),
+    func.count(jobs.c.owner),
 ).where(is_in(jobs.c.state, *ACTIVE), ~TRANSIENT)
 _VISIBLE = select(*columns(jobs, JobRow._fields[:-1]), NOW).where(~_HIDDEN, ~TRANSIENT)
 _WITH_IDS = _VISIBLE.where(jobs.c.id.in_(bindparam("ids", expanding=True)))
@@ -164,8 +167,8 @@ def backlog(database: Database, owner: str | None = None) -> Backlog:
     """The jobs that have not ended, their cases that have not, and the longest wait."""
     query = _owned(_BACKLOG, owner)
     with database.reading() as connection:
-        count, pending, age = connection.execute(query).one()
-    return Backlog(count, int(pending or 0), max(0.0, age or 0.0))
+        count, pending, age, owned = connection.execute(query).one()
+    return Backlog(count, int(pending or 0), max(0.0, age or 0.0), owned)
 
 
 def active_queues(database: Database) -> list[str]:

@@ -14,10 +14,12 @@ def check_room(
     """`ahead` counts the uploads under way, and `own_ahead` the caller's among them.
 
     A named owner may hold no more places than stay free, so one takes half of the queue at most.
-    An owner's first job needs only a free place.
+    An owner's first job needs only a free place. The operator's jobs, which commands may store past
+    the limit, take no more than half from the others either.
     """
-    most = settings.max_queued_jobs
-    free = most - jobs.backlog(database).jobs - ahead
+    most, backlog = settings.max_queued_jobs, jobs.backlog(database)
+    taken = min(backlog.jobs, backlog.owned + most // 2) if caller.name else backlog.jobs
+    free = most - taken - ahead
     if free <= 0:
         raise QueueFullError(
             f"the queue is full: its limit of unfinished jobs is {most:,}. "
