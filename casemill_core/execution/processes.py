@@ -62,11 +62,13 @@ class Family:
         return max(peak, total)
 
     def _with_shared_mappings(self) -> int:
-        """The bytes in use if all shared mappings of memory are full. 0 if there is none."""
+        """The bytes in use if all its shared mappings are full. 0 if there is none."""
         ends: dict[bytes, int] = {}
         for folder in self._resident:
             for line in read_proc(f"{folder}/maps", whole=True).splitlines():
-                if line.endswith(b" (deleted)") and (fields := line.split())[1].endswith(b"s"):
+                fields = line.split()
+                # Not a file that is only read, as Java's class library is.
+                if fields[1].endswith(b"s") and (b"w" in fields[1] or fields[-1] == b"(deleted)"):
                     start, end = (int(address, 16) for address in fields[0].split(b"-"))
                     size = int(fields[2], 16) + end - start
                     ends[fields[4]] = max(size, ends.get(fields[4], 0))

@@ -288,13 +288,23 @@ if __name__ == "__main__":
     assert run.exit_code == 0, run.failure()
 
 
-def test_pages_of_a_shared_mapping_count_although_they_were_let_go(guarded):
-    code = """import mmap, sys, time
-shared = mmap.mmap(-1, 200 << 20)
+@pytest.mark.parametrize(
+    ("either", "file"),
+    [
+        ("confined", "-1"),
+        ("bubblewrap", "-1"),
+        ("bubblewrap", "os.open('/dev/shm/m', os.O_RDWR | os.O_CREAT)"),
+    ],
+    indirect=["either"],
+)
+def test_pages_of_a_shared_mapping_count_although_they_were_let_go(either, file):
+    code = f"""import mmap, os, sys, time
+(fd := {file}) < 0 or os.ftruncate(fd, 200 << 20)
+shared = mmap.mmap(fd, 200 << 20)
 for start in range(0, int(sys.argv[1]) << 20, 1 << 20):
     shared[start : start + (1 << 20)] = bytes(1 << 20)
     shared.madvise(mmap.MADV_DONTNEED)
 time.sleep(float(sys.argv[2]))"""
-    program, limits = python(code, guarded), Limits(30, memory_mb=40)
+    program, limits = python(code, either), Limits(30, memory_mb=40)
     assert program.run(limits=limits, arguments=["70", "60"]).stop == Stop.MEMORY
     assert program.run(limits=limits, arguments=["10", "0.1"]).exit_code == 0
