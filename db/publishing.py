@@ -59,9 +59,16 @@ _DEMAND = (
     .where(_IN_SCOPE, exists().where(tasks.c.job == jobs.c.key, _WAITING))
     .order_by(jobs.c.key)
 )
+_SHARED = is_in(jobs.c.state, *ACTIVE) & jobs.c.queue.is_not(None)
+_OWNERS = select(func.count(func.coalesce(jobs.c.owner, "").distinct())).where(_SHARED)
+_IS_LEASED = is_in(tasks.c.state, TaskState.LEASED)
+_LONG = exists().where(
+    tasks.c.due_at > 0, _IS_LEASED, tasks.c.started_at <= NOW - bindparam("long")
+)
+_IS_CONTESTED = select(case((_LONG, _OWNERS.scalar_subquery()), else_=0) > 1)
 _IN_FLIGHT = (
     select(tasks.c.id, jobs.c.queue, jobs.c.owner)
-    .add_columns(case((is_in(tasks.c.state, TaskState.LEASED), tasks.c.worker)))
+    .add_columns(case((_IS_LEASED, tasks.c.worker)))
     .add_columns(NOW - func.coalesce(tasks.c.started_at, NOW))
     .join_from(tasks, jobs)
     .where(tasks.c.due_at > 0, jobs.c.queue.is_not(None), jobs.c.finished_at.is_(None))
@@ -92,6 +99,12 @@ def demand(database: Database, scope: Scope) -> list[Demand]:
     """Oldest first."""
     with database.reading() as connection:
         return list(map(Demand._make, connection.execute(_DEMAND, scope._asdict())))
+
+
+def is_contested(database: Database, long_seconds: float) -> bool:
+    """Whether some task has run this long while several owners have unfinished jobs."""
+    with database.reading() as connection:
+        return bool(connection.scalar(_IS_CONTESTED, {"long": long_seconds}))
 
 
 def in_flight(database: Database) -> list[TaskInFlight]:

@@ -16,7 +16,7 @@ from typing import Protocol
 from db import publishing, workers
 from db.database import Database
 from db.publishing import Demand, Scope
-from worker.shares import Shares
+from worker.shares import LONG_SECONDS, Shares
 from worker.task_sizes import cases_per_task
 
 _POLL_SECONDS = 0.1
@@ -107,7 +107,7 @@ class Publisher:
         self._wake = threading.Event()
         self._turns: dict[str, Turns] = {}
         self._low_marks: dict[str, int] = {}
-        self._read_at = self._read_again_at = self._fleet_at = self._shares_at = -math.inf
+        self._read_at = self._read_again_at = self._fleet_at = self._uncontested_at = -math.inf
         #: How many more tasks may be published, while only owners over their share have any.
         self._allowed = sys.maxsize
         self._fleet: list[workers.Worker] = []
@@ -146,20 +146,31 @@ class Publisher:
         self._read_at = time.monotonic()
         many = len(demand) > 2 * self._slots
         self._read_again_at = started + many * (self._read_at - started) / _READING_SHARE
-        if self._scope().queues and started - self._shares_at >= _SHARES_SECONDS:
-            demand = self._within_shares(demand)
+        self._allowed = sys.maxsize
+        if self._scope().queues:
+            is_contested = self._is_contested()
+            if (demand or is_contested) and started - self._fleet_at > _FLEET_SECONDS:
+                self._fleet, self._fleet_at = workers.alive(self._database), started
+            if is_contested:
+                demand = self._within_shares(demand)
         by_queue: dict[str, list[Demand]] = {queue: [] for queue in self._turns}
         for job in demand:
             by_queue.setdefault(self._broker.queue_for(job.queue), []).append(job)
         for queue, jobs in by_queue.items():
             self._turns.setdefault(queue, Turns()).replace(jobs)
 
+    def _is_contested(self) -> bool:
+        """Mostly it is not, and then the tasks of a large fleet need not be read."""
+        if time.monotonic() - self._uncontested_at < _SHARES_SECONDS:
+            return False
+        if not (contested := publishing.is_contested(self._database, LONG_SECONDS)):
+            self._uncontested_at = time.monotonic()
+        return contested
+
     def _within_shares(self, demand: list[Demand]) -> list[Demand]:
         """Act on worker.shares, and return the jobs that may have turns."""
-        in_flight, now = publishing.in_flight(self._database), time.monotonic()
+        in_flight = publishing.in_flight(self._database)
         wanted = {each.queue for each in demand} | {t.queue for t in in_flight if not t.worker}
-        if wanted and now - self._fleet_at > _FLEET_SECONDS:
-            self._fleet, self._fleet_at = workers.alive(self._database), now
         shares = [
             Shares(queue, demand, in_flight, self._fleet)
             for queue in self._scope().queues
@@ -171,10 +182,7 @@ class Publisher:
             if task := each.task_to_stop():
                 self._preempt(task)
         over_share = {owner for each in shares for owner in each.over_share}
-        # While that lasts, every turn needs the latest state.
-        self._shares_at = -math.inf if over_share else now
         if (others := [job for job in demand if job.owner not in over_share]) or not over_share:
-            self._allowed = sys.maxsize
             return others
         self._allowed = max(each.spare_slots for each in shares)
         return demand

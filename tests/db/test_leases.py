@@ -136,6 +136,13 @@ def test_the_message_of_a_withdrawn_task_is_void(database):
     assert claim_next(database, job).id == task
 
 
+def test_slots_are_contested_only_by_a_long_task_and_a_second_owner(database):
+    claim_next(database, add_job(database, 2, 1))
+    assert not publishing.is_contested(database, 0)
+    add_job(database, 1, 1, owner="s1")
+    assert [publishing.is_contested(database, seconds) for seconds in (0, 9999)] == [True, False]
+
+
 @pytest.mark.parametrize("later_batch", ["same", "other"])
 def test_a_slot_keeps_a_programs_cases_only_while_its_batch_has_queued_jobs(database, later_batch):
     job = add_job(database, 3, 3, stages=[Stage.BUILD, Stage.CASES, Stage.WHOLE], batch="same")
