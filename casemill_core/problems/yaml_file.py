@@ -31,7 +31,8 @@ class YamlMap:
             values = yaml.safe_load(read_small(tree, path) if text is None else text)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else None
-            reason, hint = f"is not YAML: {error.problem}", "Text with a colon needs quotes."
+            reason = f"is not YAML: {error.problem}"
+            hint = "Indent with spaces, and put text that holds a colon in quotes."
             raise InputError(reason, file=place, line=line, hint=hint) from None
         except (yaml.YAMLError, ValueError, RecursionError) as error:
             reason = str(error).partition("\n")[0]
