@@ -89,7 +89,9 @@ class Spec:
         return cls(**values)
 
     def to_data(self) -> dict[str, Any]:
-        data = {name: value for name, value in asdict(self).items() if value not in (None, False)}
+        data = {
+            name: _plain(value) for name, value in vars(self).items() if value not in (None, False)
+        }
         chosen = self.options.given().items()
         return {**data, "options": {name: value for name, value in chosen if OPTIONS[name].in_spec}}
 
@@ -124,3 +126,10 @@ class Spec:
         from casemill_core.formats.text_format import TextFormat
 
         return TextFormat.from_data(self.format)
+
+
+def _plain(value: object) -> object:
+    """`asdict` of the whole spec would copy its format and its procedure for every job."""
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    return asdict(value) if isinstance(value, CodeRef) else value

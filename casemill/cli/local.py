@@ -26,8 +26,9 @@ if TYPE_CHECKING:
     from casemill_core.execution.program import Program
     from worker.supervisor import EmbeddedWorkers
 
-# How often to look whether other processes have ended the jobs.
+# How often to look whether other processes have ended the jobs: with no own workers, and with.
 _POLL_SECONDS = 0.03
+_LONGEST_PAUSE_SECONDS = 0.5
 
 
 class LocalBackend(Service):
@@ -66,7 +67,7 @@ class LocalBackend(Service):
                 unfinished = self.unfinished(moving[:-1])
                 moving = [job_id for job_id in moving if job_id in unfinished]
             elif self.own_workers:
-                self.own_workers.pause(left)
+                self.own_workers.pause(min(left, _LONGEST_PAUSE_SECONDS))
             else:
                 time.sleep(min(_POLL_SECONDS, left))
         return self.jobs_with_ids(ids)

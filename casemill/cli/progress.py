@@ -23,8 +23,6 @@ class Bar:
         self._jobs = jobs
         self._progress: Progress | None = None
         self._due_at = time.monotonic() + 0.1
-        #: How often it wants news. Asking takes time from the cases.
-        self.period = 0.2 if sys.stderr.isatty() else 0.5
 
     def show(self, jobs: Sequence[JobRecord]) -> None:
         if not sys.stderr.isatty() or time.monotonic() < self._due_at:

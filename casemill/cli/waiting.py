@@ -1,6 +1,7 @@
 """Waiting as a command does: with progress, and a word on each outage or hold-up."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -31,9 +32,11 @@ def wait(store: Backend, ids: Sequence[str], timeout: float | None = None) -> li
     """The jobs once all have ended, or as they are after `timeout` seconds."""
     latest: dict[str, JobRecord] = {}
     notices: dict[str, float] = {}
+    # News takes time from the cases, and only a bar or a notice needs it before the end.
+    period = 0.2 if sys.stderr.isatty() else 30 if store.own_workers else 0.5
     with closing(Bar(len(ids))) as bar:
         poll, tell = store.jobs_once_ended, partial(_tell, bar.say, _PATIENCE_SECONDS)
-        for news in watch(poll, ids, bar.period, timeout, _PATIENCE_SECONDS, tell):
+        for news in watch(poll, ids, period, timeout, _PATIENCE_SECONDS, tell):
             latest.update((job["id"], job) for job in news)
             bar.show(list(latest.values()))
             if store.own_workers is None:
