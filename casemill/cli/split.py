@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-import tempfile
 from array import array
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import click
@@ -17,12 +14,12 @@ from casemill.cli.files import is_zip, open_source, single_input
 from casemill.cli.text import note
 from casemill.errors import BadInputError, UsageError
 from casemill.settings import Settings
+from casemill_core.formats.case_file import CaseFile
+from casemill_core.formats.file_bytes import FileBytes
 from casemill_core.formats.inference import Inference, infer
 from casemill_core.formats.text_format import TextFormat, describe
-from solvers.batch import Batch
-from solvers.errors import InputError, InputTooLargeError, printable
+from solvers.errors import InputError, printable
 from solvers.plurals import counted
-from solvers.source import Source
 
 _BATCH_CASES = 1 << 16
 _SHOWN_LINES = 8
@@ -43,12 +40,12 @@ def split(file: str, expect: str | None, as_json: bool, out: str | None) -> None
         raise UsageError("FILE and --expect cannot both be standard input")
     if out is not None:
         _check_folder(Path(out))
-    with ExitStack() as stack:
-        path = stack.enter_context(_on_disk(file, settings))
-        inference = infer(path, stack.enter_context(_on_disk(expect, settings)) if expect else None)
-        format, lines = _first_fitting(inference, path, name, settings)
-        if out is not None:
-            _write_cases(format, _batches(format, path, name, settings), len(lines), Path(out))
+    own, answers = _on_disk(file, settings), _on_disk(expect, settings) if expect else None
+    inference = infer(own.path, None if answers is None else answers.path)
+    format, found = _first_fitting(inference, own, name)
+    lines = found.cases.lines
+    if out is not None:
+        _write_cases(found, Path(out))
     sure = inference.sure and format is inference.candidates[0]
     reason = inference.reason
     if inference.sure and not sure:
@@ -61,47 +58,27 @@ def split(file: str, expect: str | None, as_json: bool, out: str | None) -> None
         note(f"Wrote {counted(len(lines), 'file')} to {out}")
 
 
-@contextmanager
-def _on_disk(file: str, settings: Settings) -> Iterator[Path]:
+def _on_disk(file: str, settings: Settings) -> FileBytes:
     """The file, or a copy if it is a pipe or packed, since it is read more than once."""
     if file != "-" and (Path(file).is_dir() or is_zip(Path(file))):
         raise UsageError(f"{file}: is a set of files; `split` takes one")
     with open_source(single_input(file), settings, raw=True) as source:
         source.peek(1)
-        if file != "-" and Path(file).is_file() and "gzip" not in source.mended:
-            yield Path(file)
-            return
-        with tempfile.NamedTemporaryFile(prefix="casemill-") as copy:
-            copy.writelines(source.chunks())
-            copy.flush()
-            yield Path(copy.name)
+        is_plain = file != "-" and Path(file).is_file() and not source.mended
+        return FileBytes(Path(file)) if is_plain else FileBytes.of(source.chunks())
 
 
-def _batches(format: TextFormat, path: Path, name: str, settings: Settings) -> Iterator[Batch]:
-    with path.open("rb") as stream:
-        source = Source(stream, name, max_bytes=settings.max_bytes, raw=True)
-        yield from format.read(source, _BATCH_CASES)
-
-
-def _first_fitting(
-    inference: Inference, path: Path, name: str, settings: Settings
-) -> tuple[TextFormat, array[int]]:
-    """The best format that fits the whole file, and the line of each case."""
+def _first_fitting(inference: Inference, own: FileBytes, name: str) -> tuple[TextFormat, CaseFile]:
+    """The best format that fits the whole file."""
     reasons = []
     for format in inference.candidates:
         # Where the start of the file leaves no doubt, a misfit further on is the file's fault.
         if inference.sure and format.framing != inference.candidates[0].framing:
             continue
-        lines = array("q")
         try:
-            for batch in _batches(format, path, name, settings):
-                lines += batch.lines
-        except InputTooLargeError:
-            raise
+            return format, CaseFile.split(own, format)
         except InputError as error:
             reasons.append(f"read as {describe(format)}, line {error.line}: {error.reason}")
-        else:
-            return format, lines
     reason = printable(reasons[0] if reasons else inference.reason)
     remedy = "`run` takes such a file as one case. To split it, mend it or write a pack."
     raise BadInputError(f"{printable(name)}: no format fits: {reason}\n  {remedy}")
@@ -114,12 +91,11 @@ def _check_folder(folder: Path) -> None:
         raise UsageError(f"{folder}: holds numbered inputs already; name another folder with -o")
 
 
-def _write_cases(format: TextFormat, batches: Iterator[Batch], total: int, folder: Path) -> None:
+def _write_cases(file: CaseFile, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for batch in batches:
-        for number, case in enumerate(batch, batch.first):
-            with (folder / f"{number:0{len(str(total))}}.in").open("xb") as stream:
-                stream.writelines(format.write([case], 1, batch.preamble))
+    for index in file.all:
+        with (folder / f"{index + 1:0{len(str(len(file)))}}.in").open("xb") as stream:
+            stream.writelines(file.written([index]))
 
 
 def _print_record(format: TextFormat, lines: array[int], sure: bool, reason: str) -> None:

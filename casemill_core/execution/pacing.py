@@ -19,7 +19,17 @@ _HOARDED_CASES = 1000
 # compiler and collector do both.
 _WAITED_NS, _HELPED_NS = 100_000_000, 1_000_000_000
 # How the names of a Java runtime's own threads start.
-_RUNTIME_THREADS = tuple(b"C1 C|C2 C|VM |GC Th|G1 |Monitor D|Service Th|Finalizer|java".split(b"|"))
+_RUNTIME_THREADS = (
+    *(b"C1 Comp", b"C2 Comp", b"VM ", b"GC Thread", b"G1 ", b"Monitor Defl", b"Service Thread"),
+    *(
+        b"Finalizer",
+        b"Reference Handl",
+        b"Common-Cleaner",
+        b"Signal Disp",
+        b"Notification",
+        b"java",
+    ),
+)
 _NEGLIGIBLE_NS = 2_000_000
 _BLOCK_BYTES = 4096
 
@@ -31,26 +41,29 @@ class _Threads:
         self._limit = limit
         self._seen: dict[int, int] | None = None
         self._readers: set[int] = set()
-        self._began = self._elapsed = self._by_reader = self._by_others = 0
+        self._began = self._now = self._waited = self._by_reader = self._by_others = 0
 
-    def look(self, family: Family, reader: int, now: int) -> None:
+    def look(self, family: Family, reader: int, now: int, has_read: bool) -> None:
+        """`has_read` says that the reader has asked for input since the last look."""
         ran = {thread: times.ran for thread, times in family.threads.items()}
         if self._seen is None:
-            self._seen, self._began = ran, now
+            self._seen, self._began, self._now = ran, now, now
         gains = {thread: max(0, ran[thread] - self._seen.get(thread, 0)) for thread in ran}
         self._by_reader += gains.pop(reader, 0)
         others = ((read_proc(f"{thread}/comm"), gain) for thread, gain in gains.items() if gain)
         self._by_others += sum(
             gain for name, gain in others if not name.startswith(_RUNTIME_THREADS)
         )
-        self._seen, self._elapsed = ran, now - self._began
+        if not has_read and reader in ran and not family.threads[reader].runnable:
+            self._waited += now - self._now
+        self._seen, self._now = ran, now
         self._readers.add(reader)
 
     def may_overlap(self) -> bool:
         """Whether other threads or processes may have had cases of their own."""
         floor, take_turns = min(_WAITED_NS, self._limit / 4), len(self._readers) > 1
-        waited = self._elapsed - self._by_reader
-        if (self._by_others or take_turns) and waited > max(self._elapsed / 4, floor):
+        has_waited = self._waited > max((self._now - self._began) / 4, floor)
+        if (self._by_others or take_turns) and has_waited:
             return True
         floor = floor if take_turns else min(_HELPED_NS, self._limit)
         return self._by_others > max(self._by_reader / 2, floor)
@@ -96,14 +109,15 @@ class Pacing:
         feeder = self.feeder
         # Reading by the byte would cost ten microseconds for each.
         tiny_reads = feeder.reads > 5000 + 8 * feeder.reached + feeder.position // 64
-        stalled = feeder.reads == self._reads_seen and not family.runnable and not self._asked()
+        has_read = feeder.reads > self._reads_seen or self._asked()
+        stalled = not (has_read or family.runnable)
         self._reads_seen = feeder.reads
         hoards = feeder.appended > _HOARDED_CASES and not feeder.printed_while_appending
         if tiny_reads or hoards or (stalled and self._waits_for_input(pid)):
             return Stop.UNPACEABLE
         self._follow_case(stopwatch)
         if feeder.reached:
-            self._threads.look(family, feeder.reader, stopwatch.at_least)
+            self._threads.look(family, feeder.reader, stopwatch.at_least, has_read)
         over = stopwatch.at_least - self._within_case > self._order.case_seconds * 1e9
         if over and self._believed:
             feeder.measure(printed)

@@ -1,7 +1,8 @@
-"""Regroups cases, as the splitter finds them, into batches of a bounded size."""
+"""Regroups cases into batches of a bounded size."""
 
 from __future__ import annotations
 
+import sys
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -9,13 +10,17 @@ from collections.abc import Iterable, Iterator
 from solvers.batch import Batch
 
 
+def joined(runs: Iterable[Batch]) -> Batch:
+    return next(regrouped(runs, sys.maxsize, sys.maxsize), Batch.of(1, []))
+
+
 def regrouped(runs: Iterable[Batch], most_cases: int, most_bytes: int) -> Iterator[Batch]:
     """Neighbouring runs as full batches. A case of more than `most_bytes` is a batch alone."""
-    first, preamble = 1, b""
+    first, preamble = 0, b""
     pieces: list[bytes] = []
     offsets, lines = array("q", [0]), array("q")
     for run in runs:
-        start, preamble = 0, run.preamble
+        start, first, preamble = 0, first or run.first, run.preamble
         while start < len(run):
             shift = offsets[-1] - run.offsets[start]
             fitting = bisect_right(run.offsets, most_bytes - shift) - 1

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from casemill_core.diagnosis.check import Check
 from casemill_core.execution.executable import Executable
+from casemill_core.formats.batching import joined
 from casemill_core.formats.case_file import CaseFile
 from casemill_core.formats.file_bytes import FileBytes
 from casemill_core.formats.format import Format
@@ -44,6 +45,4 @@ class PackChecker:
 
     def _cases(self, given: bytes | Path) -> Batch:
         with given.open("rb") if isinstance(given, Path) else io.BytesIO(given) as stream:
-            batches = list(self._format.read(Source(stream, "the input")))
-        cases = (each for batch in batches for each in zip(batch.lines, batch, strict=True))
-        return Batch.of(1, cases, batches[0].preamble if batches else b"")
+            return joined(self._format.read(Source(stream, "the input")))

@@ -8,6 +8,7 @@ from casemill_core.diagnosis.check import Check
 from casemill_core.diagnosis.program_solver import ProgramSolver
 from casemill_core.diagnosis.reference import Reference
 from casemill_core.execution.executable import Executable
+from casemill_core.formats.batching import joined
 from casemill_core.formats.case_file import CaseFile
 from casemill_core.formats.file_bytes import FileBytes
 from casemill_core.formats.style import Style
@@ -15,7 +16,6 @@ from casemill_core.formats.text_format import TextFormat
 from casemill_core.grading.rules import Rules
 from solvers.limits import Limits
 from solvers.source import Source
-from tests.diagnosis.programs import one_batch
 
 STYLE_KEYS = ("label", "separator", "header", "footer")
 
@@ -51,7 +51,7 @@ def checked(text, pack=None, inferred=False, **setting):
     if inferred:
         file = CaseFile.split(FileBytes.of([data]), format)
     else:
-        file = CaseFile(format, one_batch(format.read(Source(io.BytesIO(data)))))
+        file = CaseFile(format, joined(format.read(Source(io.BytesIO(data)))))
     for key in {"output", "expected"} & setting.keys():
         setting[key] = FileBytes.of(Source(io.BytesIO(as_bytes(setting[key]))).chunks())
     check = Check(rules=Rules.from_data(pack or {}), limits=Limits(30), expected_name="ans")

@@ -13,7 +13,7 @@ from casemill_core.formats.case_file import CaseFile
 from casemill_core.formats.file_bytes import FileBytes
 from casemill_core.formats.finding import Finder
 from casemill_core.formats.style import shown
-from solvers.batch import Batch, Results
+from solvers.batch import Results
 from solvers.limits import NO_LIMITS
 
 
@@ -37,12 +37,6 @@ def lists(count, line_end="\n"):
 
 def plain_output(program, data):
     return subprocess.run(program.words, input=data, capture_output=True, check=True).stdout
-
-
-def one_batch(batches):
-    batches = list(batches)
-    cases = [pair for batch in batches for pair in zip(batch.lines, batch, strict=True)]
-    return Batch.of(1, cases, batches[0].preamble)
 
 
 @dataclass

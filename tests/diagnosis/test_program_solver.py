@@ -1,11 +1,12 @@
 import pytest
 
 from casemill_core.diagnosis.program_solver import ProgramSolver
+from casemill_core.formats.batching import joined
 from casemill_core.formats.style import Style, shown
 from casemill_core.formats.text_format import TextFormat
 from solvers.batch import Timing
 from solvers.limits import Limits
-from tests.diagnosis.programs import for_each_list, lists, one_batch, python, run_job
+from tests.diagnosis.programs import for_each_list, lists, python, run_job
 from tests.problems.packs.making import source_of
 
 READ_FIRST = """
@@ -17,7 +18,7 @@ READ_FIRST = """
 
 def shared(program, count, raw=True, **style):
     format = TextFormat.parse("count", "n a[n]", style=Style(**style), raw=raw)
-    cases = one_batch(format.read(source_of(lists(count))))
+    cases = joined(format.read(source_of(lists(count))))
     return ProgramSolver(program, format, share=True), cases
 
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import io
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from casemill_core.diagnosis.stress.shrinking import Smaller, fewer
-from casemill_core.diagnosis.stress.supply import joined
+from casemill_core.formats.batching import joined
+from casemill_core.formats.file_bytes import FileBytes
 from casemill_core.formats.inference import Inference, infer
 from casemill_core.formats.shrinking import Bounds, smaller
 from casemill_core.formats.text_format import TextFormat, describe
@@ -98,10 +97,8 @@ def _rigidity(format: TextFormat) -> tuple[int, int]:
 
 
 def _inferred(file: bytes) -> Inference:
-    with tempfile.NamedTemporaryFile(prefix="casemill-") as spool:
-        spool.write(file)
-        spool.flush()
-        return infer(Path(spool.name))
+    spool = FileBytes.of([file])
+    return infer(spool.path)
 
 
 def _read(format: TextFormat, file: bytes) -> Batch | None:

@@ -9,6 +9,7 @@ from random import Random
 from typing import Protocol
 
 from casemill_core.execution.executable import Executable
+from casemill_core.formats.batching import joined
 from casemill_core.formats.format import Format
 from solvers.batch import Batch
 from solvers.errors import InputError, ProblemError
@@ -102,9 +103,3 @@ class SeededSupply:
 
     def origin(self) -> str:
         return f"up to the generator's seed {self._last}"
-
-
-def joined(batches: Iterator[Batch]) -> Batch:
-    held = list(batches)
-    pairs = (pair for batch in held for pair in zip(batch.lines, batch, strict=True))
-    return Batch.of(1, pairs, held[0].preamble if held else b"")

@@ -19,11 +19,10 @@ def pack_of(folder, body, before="", after="", **keys):
 def audited(pack, total=2, nanoseconds=None):
     """The output and the remarks."""
     (cases,) = pack.read(source_of("2\n3\n4\n"))
-    parts = pack.parts
-    results = parts.solver.solve_batch(cases)
+    results = pack.solve_batch(cases)
     results.nanoseconds = array("q", [nanoseconds or 100_000_000]) * 2
-    remarks = parts.audit(cases, results, total)
-    return parts.format.output(results.answers, 1, 2).decode(), "\n".join(remarks)
+    remarks = pack.audit(cases, results, total)
+    return pack.format.output(results.answers, 1, 2).decode(), "\n".join(remarks)
 
 
 @pytest.mark.parametrize("share", [False, True])
