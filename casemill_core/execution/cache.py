@@ -51,7 +51,7 @@ def key_of(*parts: object) -> str:
 def working_for(job: str) -> Iterator[None]:
     """The folders that this process makes meanwhile, in any thread, are this job's."""
     global _current_job
-    _current_job = job
+    _current_job = Path(job).name  # It comes from the database, which must not choose a path.
     try:
         yield
     finally:

@@ -73,7 +73,7 @@ def _behind_shim(language: Language, shim: Path) -> Path:
 
     key = key_of("shim", language.locate, list(filter(None, map(identity, settings))), variables)
     with suppress(MissingToolchainError, OSError, ValueError):
-        held = cached_folder(key, ask)
+        held = cached_folder(key, ask, shared=True)
         if (tool := (held.path / "tool").readlink()).is_absolute() and tool.exists():
             return tool
     return shim
