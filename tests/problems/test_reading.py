@@ -13,7 +13,7 @@ def read(tmp_path):
     def plain(content):
         (path := tmp_path / "1.in").write_bytes(content)
         with plain_file(path, "1.in") as file:
-            return file.read_bytes(), file == path
+            return (file, True) if isinstance(file, bytes) else (file.read_bytes(), file == path)
 
     return plain
 

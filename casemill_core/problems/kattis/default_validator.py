@@ -61,6 +61,8 @@ class DefaultValidator:
         return Rules(max(errors, default=None), not self.case_sensitive, tokens=True)
 
     def check(self, given: bytes | Path, output: bytes, answer: bytes | Path) -> Result:
+        if output == answer:
+            return Result(Verdict.ACCEPTED)
         unit = _TOKEN_OR_SPACE if self.space_change_sensitive else _TOKEN
         places = first_difference(answer, output, Comparison(unit, self._same, bytewise=True))
         if places is None:

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,14 +13,21 @@ from solvers.errors import InputError
 from solvers.line_ends import chunks_with_lf
 from solvers.source import DEFAULT_MAX_BYTES, Source
 
+_SMALL_BYTES = 32 << 10
+_PLAIN = re.compile(rb"[ -~\n\t]*")
+
 
 @contextmanager
-def plain_file(path: Path, name: str) -> Iterator[Path]:
+def plain_file(path: Path, name: str) -> Iterator[bytes | Path]:
     """The file itself if it is clean, or else a temporary copy that is. Raises InputError.
 
-    Binary data is only unpacked. Nothing is held in memory whole.
+    Binary data is only unpacked. A small file of plain ASCII is given as its bytes, since most
+    tests are such; no other is held in memory whole.
     """
     with path.open("rb", buffering=0) as stream:
+        if len(start := stream.read(_SMALL_BYTES)) < _SMALL_BYTES and _PLAIN.fullmatch(start):
+            yield start
+            return
         source = _source(stream, name)
         is_text = not source.raw
         changes = any(source.mended or (is_text and b"\r" in chunk) for chunk in source.chunks())
