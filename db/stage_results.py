@@ -35,9 +35,6 @@ class StageResult:
     spec: Mapping[str, Any] | None = None
     total: int | None = None
     ranges: Sequence[tuple[int, int]] = ()
-    #: Also of a split: what a case and a shared process's start were measured to take.
-    case_seconds: float | None = None
-    start_up_seconds: float | None = None
     #: The job's stages from now on, where it turns out to need fewer.
     stages: str | None = None
     #: Results of cases that have none yet. Each lease is the stage's own, with the cases' range.
@@ -78,7 +75,7 @@ def store(database: Database, lease: Lease, result: StageResult) -> Stored:
 
 def _store(database: Database, lease: Lease, result: StageResult) -> Stored:
     added = list(map(case_rows.summarise, result.added))
-    names = ("spec", "total", "stages", "verdict", "refusals", "case_seconds", "start_up_seconds")
+    names = ("spec", "total", "stages", "verdict", "refusals")
     values = {name: value for name in names if (value := getattr(result, name)) is not None}
     if result.revised:
         values |= _counts(case_rows.summarise(result.revised[0]))

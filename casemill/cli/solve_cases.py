@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, cast
 
@@ -17,10 +16,6 @@ if TYPE_CHECKING:
     from solvers.problem import Problem
 
 _FAILURES_SHOWN = 10
-_AUDITED_AT_EACH_END = 8
-
-#: A case that has ended: its batch, that batch's results, and its index in both.
-_Ended = tuple[Batch, Results, int]
 
 
 class CaseOutput:
@@ -63,21 +58,13 @@ def problem_output(
 ) -> Iterator[bytes]:
     """The output of the batches that follow `done` cases. Raises JobFailedError."""
     solver, pack = solver_of(problem, isolate), as_pack(problem)
-    audit = pack.audit if pack and pack.has_program else None
-    output, preamble = CaseOutput(format_of(problem), name, done), b""
-    first: list[_Ended] = []
-    last: deque[_Ended] = deque(maxlen=_AUDITED_AT_EACH_END)
+    output = CaseOutput(format_of(problem), name, done)
+    first: tuple[Batch, Results] | None = None
     for batch in batches:
-        results, preamble = solver.solve_batch(batch), batch.preamble
+        results = solver.solve_batch(batch)
+        first = first or (batch, results)
         yield output.add(batch, results)
-        for index in range(len(batch)) if audit else ():
-            kept = first if len(first) < _AUDITED_AT_EACH_END else last
-            kept.append((batch, results, index))
     ending = output.end()
-    if audit and (sample := [*first, *last]):
-        cases = Batch.of(1, ((each.lines[at], each.case(at)) for each, _, at in sample), preamble)
-        ended = Results()
-        for _, results, at in sample:
-            ended.add(results.answers[at], results.nanoseconds[at])
-        output.say(audit(cases, ended, output.total))
+    if pack and pack.has_program and first:
+        output.say(pack.audit(*first, output.total))
     yield ending

@@ -23,6 +23,8 @@ _SEARCHED_SECONDS = 2
 def program_output(program: Executable, source: Source, *, isolate: bool) -> Iterator[bytes]:
     """The plain run's output, or with `isolate` that of a process for each case."""
     own = FileBytes.of(source.chunks())
+    if b"\r\n" in own[:4096]:
+        note(f"{source.name}: note: it has Windows line ends, which the program will see")
     if not isolate:
         run = program.run(own.path, NO_LIMITS, MAX_OUTPUT_BYTES)
         if not run.detail.error:
@@ -47,7 +49,7 @@ def _by_cases(program: Executable, own: FileBytes, name: str, *, isolate: bool) 
     split = try_split(program, finder, NO_LIMITS, slots) if isolate else None
     file, results = split or plain_run(program, finder, NO_LIMITS, slots)
     output = CaseOutput(file.format, name)
-    output.say(finder.remarks(file))
+    output.say(finder.remarks(file)[:1])
     yield output.add(file.cases, results)
     assert isinstance(file.format, TextFormat)
     for index in file.all[len(results) :]:

@@ -167,19 +167,22 @@ def _end_quickly(status: int) -> None:
     if "threading" in sys.modules:
         sys.modules["threading"]._shutdown()
     atexit._run_exitfuncs()
+    if (sys.stdout, sys.stderr) != (sys.__stdout__, sys.__stderr__):
+        return
+    try:
+        # At once, as Python does: the last case's time ends with its output.
+        sys.stdout.flush()
+        sys.stderr.flush()
+    except Exception:
+        return  # It goes wrong again in the usual ending, which deals with it.
     if sys.getallocatedblocks() > _blocks + _MOST_BLOCKS:
         return
     for kind in set(map(type, gc.get_objects())) - _PLAIN_KINDS:
         if hasattr(kind, "__del__"):
             return
-    if (sys.stdout, sys.stderr) == (sys.__stdout__, sys.__stderr__):
-        try:
-            sys.stdout.flush()
-            sys.stderr.flush()
-            _fflush(None)
-            os._exit(status)
-        except Exception:
-            return  # It goes wrong again in the usual ending, which deals with it.
+    _fflush(None)
+    if abs(status) < 2**31:
+        os._exit(status)
 
 
 if __name__ == "__main__":

@@ -69,9 +69,10 @@ class Finder:
             line = file.cases.lines[marked[0]]
             self.doubts.append(f"line {line:,} looks like a sentinel, and text follows it")
             return None
+        if next(islice(spans_of(_TOKEN, output, (0, len(output))), count - 1, None), None):
+            return file
         self.doubts.append(f"its output is too short for {count:,} answers")
-        tokens = spans_of(_TOKEN, output, (0, len(output)))
-        return file if next(islice(tokens, count - 1, None), None) else None
+        return None
 
     def remarks(self, file: CaseFile) -> list[str]:
         """What the user is told of the file as it was taken."""

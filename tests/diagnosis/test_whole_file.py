@@ -189,3 +189,17 @@ def test_without_a_reference_the_answers_help_to_find_the_cases(
     check = Check(output=answers.encode(), expected=FileBytes.of([answers.encode()]))
     file = check.judge_inferred(FileBytes.of([text.encode()]), "in").file
     assert (len(file), file.format.style.label) == (total, label)
+
+
+@pytest.mark.parametrize(("printed", "verdict"), [("", "accepted"), ("x", WRONG)])
+def test_a_file_without_cases_is_judged_as_a_whole(tmp_path, printed, verdict):
+    for subject in ({"program": shell(tmp_path, f"printf '{printed}'")}, {"output": printed}):
+        conclusion = checked("0\n", expected="", **subject)
+        assert (bad_cases(conclusion), conclusion.verdict) == ({}, verdict)
+
+
+def test_a_huge_line_is_one_case_at_once():
+    check = Check(output=b"1\n", expected=FileBytes.of([b"1\n"]))
+    sheet = check.judge_inferred(FileBytes.of([b"13000000\n", *[b"7 " * 10**6] * 13]), "in")
+    assert (len(sheet.file), sheet.verdict) == (1, "accepted")
+    assert "a line of more than 24 MB" in sheet.results.remarks[0]

@@ -8,12 +8,11 @@ from db.attachments import Attachment
 from db.schema import Stage
 from db.stage_results import StageResult
 from db.tasks import Lease
-from solvers.batch import Batch, Results
 from worker import output
 from worker.stages.context import JobContext
 from worker.stages.results import job_error
 
-_AUDITED_AT_EACH_END = 8
+_AUDITED_CASES = 32
 
 
 def solver(job: JobContext) -> Solver:
@@ -62,16 +61,8 @@ def _find_cases(job: JobContext, lease: Lease) -> StageResult:
 def _audit(job: JobContext) -> list[str]:
     if not (job.pack and job.pack.has_program):
         return []
-    total, some = job.summary.total, _AUDITED_AT_EACH_END
-    sample, results = [], Results()
-    head = min(some, total)
-    for first, last in (1, head), (max(head, total - some) + 1, total):
-        batch, found = job.cases(first, last), job.results(first, last)
-        for index, answer in enumerate(found.answers):
-            if answer is not None:
-                sample.append((batch.lines[index], batch.case(index)))
-                results.add(answer, found.nanoseconds[index], found.details.get(index))
-    return job.pack.audit(Batch.of(1, sample, job.preamble), results, total) if sample else []
+    last = min(_AUDITED_CASES, job.summary.total)
+    return job.pack.audit(job.cases(1, last), job.results(1, last), job.summary.total)
 
 
 def _verify(job: JobContext) -> str | None:
