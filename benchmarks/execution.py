@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.bench import HERE, Bench, Run
 from benchmarks.report import Row
-from casemill_core.execution.bubblewrap import Bubblewrap, Ceilings
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.program import SourceCode
+from casemill_core.execution.sandboxes.bubblewrap import Bubblewrap, Ceilings
 
 PROGRAMS, TESTS, STARTS, CASES = 50, 20, 1000, 10_000
 _PYTHON = "print(sum(map(int, input().split())))  # {}\n"

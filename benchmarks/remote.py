@@ -15,7 +15,7 @@ from benchmarks.bench import Bench, Run
 from benchmarks.fleet import Fleet, fleet_on
 from benchmarks.report import Row
 from casemill import Client
-from casemill_core.execution.bubblewrap import Bubblewrap
+from casemill_core.execution.sandboxes.bubblewrap import Bubblewrap
 from tests.api.serving import Server
 
 PROGRAMS, TESTS, NUMBERS = 100, 20, 1000

@@ -15,7 +15,7 @@ from casemill.service.problem_tests import ProblemTests
 from casemill.settings import Settings
 from casemill_core.execution.languages import language_named
 from casemill_core.execution.program import SourceCode
-from casemill_core.execution.trusted import TRUSTED
+from casemill_core.execution.sandboxes.trusted import TRUSTED
 from casemill_core.grading.report import Report
 from casemill_core.grading.result import Verdict
 from casemill_core.options import MOST_TIME_MARGIN, Options
@@ -27,7 +27,7 @@ from worker.cores import usable_cores
 
 if TYPE_CHECKING:
     from casemill_core.execution.sandbox import Sandbox
-    from casemill_core.execution.scratch_sandbox import ScratchSandbox
+    from casemill_core.execution.sandboxes.scratch_sandbox import ScratchSandbox
 
 # What the submissions that have to pass are given while the time limit is worked out.
 _MEASURING_SECONDS = 60

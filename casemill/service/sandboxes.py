@@ -7,13 +7,13 @@ from pathlib import Path
 
 from casemill.errors import BadProblemError, UsageError
 from casemill.settings import Settings
-from casemill_core.execution.bubblewrap import Bubblewrap, Ceilings
-from casemill_core.execution.confined import NO_LANDLOCK, Confined
 from casemill_core.execution.languages import language_named, languages
-from casemill_core.execution.native import landlock_abi
+from casemill_core.execution.launcher.native import landlock_abi
+from casemill_core.execution.launcher.ulimits import raise_hard_limits
 from casemill_core.execution.program import Command, Program, SandboxedProgram
-from casemill_core.execution.sandbox_test import language_trouble, sandbox_trouble, self_test
-from casemill_core.execution.ulimits import raise_hard_limits
+from casemill_core.execution.sandboxes.bubblewrap import Bubblewrap, Ceilings
+from casemill_core.execution.sandboxes.confined import NO_LANDLOCK, Confined
+from casemill_core.execution.sandboxes.self_test import language_trouble, sandbox_trouble, self_test
 from worker.logs import log
 from worker.options import ReadySandbox
 

@@ -19,8 +19,8 @@ from casemill_core.execution.messages import Stop
 from casemill_core.execution.outcome import Outcome, PacedOutcome
 from casemill_core.execution.paced_runs import PacingHistory, run_paced
 from casemill_core.execution.sandbox import Files, Folder, Pace, Response, Run, Sandbox, Warm
+from casemill_core.execution.sandboxes.trusted import TRUSTED
 from casemill_core.execution.text import MAX_ANSWER_BYTES
-from casemill_core.execution.trusted import TRUSTED
 from solvers.errors import BuildError, printable
 from solvers.limits import NO_LIMITS, Limits
 

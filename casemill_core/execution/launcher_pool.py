@@ -30,7 +30,7 @@ from solvers.errors import BuildError, printable
 _BOOT = """
 import sys
 sys.path.append(sys.argv[1])
-from casemill_core.execution.launcher import serve
+from casemill_core.execution.launcher.main import serve
 serve()
 """
 _STOP_CHECK_MS = 20

@@ -13,12 +13,12 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
-from casemill_core.execution.builds import CompileError, build_source
+from casemill_core.execution.building.builds import CompileError, build_source
 from casemill_core.execution.executable import Executable, StartError
 from casemill_core.execution.languages import language_of
 from casemill_core.execution.sandbox import Sandbox
-from casemill_core.execution.sources import SourceFiles
-from casemill_core.execution.trusted import TRUSTED
+from casemill_core.execution.sandboxes.trusted import TRUSTED
+from casemill_core.execution.source.files import SourceFiles
 from solvers.errors import BuildError, printable
 
 __all__ = ["Command", "CompileError", "Program", "SourceCode", "program_from"]

@@ -14,7 +14,7 @@ import psycopg
 import pytest
 
 from casemill import Client, UnauthorizedError
-from casemill_core.execution.ceilings import Ceilings
+from casemill_core.execution.sandboxes.ceilings import Ceilings
 from tests.api.serving import TOKEN
 from tests.support.commands import CASES, ROOT, eventually
 from tests.support.needs import program

@@ -2,12 +2,12 @@ from contextlib import closing
 
 import pytest
 
-from casemill_core.execution.bubblewrap import Bubblewrap
-from casemill_core.execution.ceilings import Ceilings
-from casemill_core.execution.confined import Confined
 from casemill_core.execution.languages import language_of
 from casemill_core.execution.program import SourceCode
-from casemill_core.execution.trusted import TRUSTED
+from casemill_core.execution.sandboxes.bubblewrap import Bubblewrap
+from casemill_core.execution.sandboxes.ceilings import Ceilings
+from casemill_core.execution.sandboxes.confined import Confined
+from casemill_core.execution.sandboxes.trusted import TRUSTED
 from tests.support import needs
 
 

@@ -9,7 +9,7 @@ from casemill_core.errors import SourceError
 from casemill_core.execution.cache import cached_folder
 from casemill_core.execution.executable import StartError
 from casemill_core.execution.program import Command, CompileError, SourceCode, program_from
-from casemill_core.execution.trusted import Trusted
+from casemill_core.execution.sandboxes.trusted import Trusted
 from tests.support.trees import make_folder
 
 

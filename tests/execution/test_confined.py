@@ -9,11 +9,11 @@ from contextlib import closing
 
 import pytest
 
-from casemill_core.execution import confined as module
-from casemill_core.execution.confined import Confined
 from casemill_core.execution.executable import Executable, Stop
 from casemill_core.execution.program import SourceCode
-from casemill_core.execution.sandbox_test import sandbox_trouble
+from casemill_core.execution.sandboxes import confined as module
+from casemill_core.execution.sandboxes.confined import Confined
+from casemill_core.execution.sandboxes.self_test import sandbox_trouble
 from solvers.limits import Limits
 from tests.support.commands import eventually
 
@@ -53,7 +53,7 @@ def test_too_many_threads_and_too_large_a_file_end_a_program(tmp_path, monkeypat
 
 
 def test_the_scratch_folder_goes_when_the_caller_is_killed(tmp_path):
-    code = "import os; from casemill_core.execution.confined import *\n"
+    code = "import os; from casemill_core.execution.sandboxes.confined import *\n"
     code += "from casemill_core.execution.program import SourceCode\n"
     code += "SourceCode('a.py', 'python', {'a.py': b''}).build(Confined())\n"
     code += "print(len(os.listdir(os.environ['TMPDIR'])), flush=True); os.kill(os.getpid(), 9)"

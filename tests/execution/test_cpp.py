@@ -2,11 +2,11 @@ import time
 
 import pytest
 
-from casemill_core.execution import precompiled
+from casemill_core.execution.building import precompiled
 from casemill_core.execution.cache import home
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.program import CompileError, SourceCode
-from casemill_core.execution.trusted import TRUSTED
+from casemill_core.execution.sandboxes.trusted import TRUSTED
 
 
 def build(text, sandbox=TRUSTED):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from casemill_core.execution.builds import CompileError
+from casemill_core.execution.building.builds import CompileError
 from casemill_core.execution.executable import Executable, Stop
 from casemill_core.execution.program import SourceCode
 from solvers.limits import Limits

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from casemill.service.sandboxes import low_limits
-from casemill_core.execution.builds import build_copy
+from casemill_core.execution.building.builds import build_copy
 from casemill_core.execution.executable import Executable, Stop
 from casemill_core.execution.launcher_pool import RunLostError
 from casemill_core.execution.program import SourceCode

@@ -6,8 +6,8 @@ import time
 import pytest
 
 from casemill_core.execution.executable import Executable
-from casemill_core.execution.processes import ThreadTimes
-from casemill_core.execution.stopwatch import Stopwatch
+from casemill_core.execution.launcher.processes import ThreadTimes
+from casemill_core.execution.launcher.stopwatch import Stopwatch
 from solvers.limits import Limits
 
 MS = 1_000_000

@@ -6,10 +6,10 @@ from contextlib import closing
 
 import pytest
 
-from casemill_core.execution.bubblewrap import Bubblewrap, Ceilings
-from casemill_core.execution.builds import CompileError, build_source
+from casemill_core.execution.building.builds import CompileError, build_source
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.program import SourceCode
+from casemill_core.execution.sandboxes.bubblewrap import Bubblewrap, Ceilings
 from solvers.limits import Limits
 
 READS = [

@@ -1,6 +1,6 @@
 import pytest
 
-from casemill_core.execution.trusted import TRUSTED
+from casemill_core.execution.sandboxes.trusted import TRUSTED
 from casemill_core.problems.validation import validator_faults
 from tests.support.packages import CURRENT, data, suite_of
 

@@ -10,8 +10,8 @@ from casemill.service.doctor import findings
 from casemill.service.jobs import Service
 from casemill.service.sandboxes import worker_sandbox
 from casemill.settings import Settings
-from casemill_core.execution.bubblewrap import Bubblewrap, Ceilings
 from casemill_core.execution.program import SourceCode
+from casemill_core.execution.sandboxes.bubblewrap import Bubblewrap, Ceilings
 from casemill_core.problems.packs.manifest import read_manifest
 from casemill_core.problems.packs.needs import languages_needed
 from casemill_core.problems.registry import load_pack

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from casemill_core.execution.builds import CompileError, build_source
+from casemill_core.execution.building.builds import CompileError, build_source
 from casemill_core.execution.executable import Outcome, Stop
 from casemill_core.execution.languages import language_named
 from casemill_core.execution.program import SourceCode

@@ -15,8 +15,8 @@ from casemill_core.execution.executable import Executable
 from casemill_core.execution.languages import language_named
 from casemill_core.execution.program import CompileError, SourceCode
 from casemill_core.execution.sandbox import Sandbox
+from casemill_core.execution.sandboxes.trusted import TRUSTED
 from casemill_core.execution.text import storable
-from casemill_core.execution.trusted import TRUSTED
 from casemill_core.grading.call import CallGrader, ValueChecker
 from casemill_core.grading.checkers import Checker, make_checker
 from casemill_core.grading.grader import Grader, Test

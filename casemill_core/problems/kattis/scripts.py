@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 
 from casemill_core.bundles import Bundle
-from casemill_core.execution.builds import build_copy
+from casemill_core.execution.building.builds import build_copy
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.sandbox import Sandbox
-from casemill_core.execution.trusted import TRUSTED
+from casemill_core.execution.sandboxes.trusted import TRUSTED
 from solvers.errors import BuildError, printable
 
 SCRIPTS = frozenset({"build", "run"})

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from casemill_core.execution.builds import CompileError
+from casemill_core.execution.building.builds import CompileError
 from casemill_core.execution.executable import Executable, StartError
 from casemill_core.execution.text import as_text
 from casemill_core.problems.packs.manifest import Manifest

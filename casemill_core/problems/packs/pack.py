@@ -10,7 +10,7 @@ from typing import Literal
 
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.sandbox import Sandbox
-from casemill_core.execution.trusted import TRUSTED
+from casemill_core.execution.sandboxes.trusted import TRUSTED
 from casemill_core.problems.packs.audit import audit_pack
 from casemill_core.problems.packs.base import BasePack
 from casemill_core.problems.packs.function import Function

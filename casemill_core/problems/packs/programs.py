@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from casemill_core.bundles import Bundle
-from casemill_core.execution.builds import build_copy
+from casemill_core.execution.building.builds import build_copy
 from casemill_core.execution.executable import Executable, StartError
 from casemill_core.execution.languages import language_of
 from casemill_core.execution.program import SourceCode

@@ -5,7 +5,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from casemill_core.execution.confined import Confined
+from casemill_core.execution.sandboxes.confined import Confined
 from casemill_core.options import Options
 from casemill_core.problems.datasets.records import RecordFile
 from casemill_core.problems.datasets.runner import SampleRunner

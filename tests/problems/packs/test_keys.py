@@ -2,8 +2,8 @@
 
 import pytest
 
-from casemill_core.execution.bubblewrap import Bubblewrap
-from casemill_core.execution.ceilings import Ceilings
+from casemill_core.execution.sandboxes.bubblewrap import Bubblewrap
+from casemill_core.execution.sandboxes.ceilings import Ceilings
 from casemill_core.problems.packs.manifest import read_manifest
 from casemill_core.problems.packs.pack import Pack
 from solvers.errors import BuildError, ProblemError

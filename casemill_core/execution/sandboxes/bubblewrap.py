@@ -10,19 +10,19 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from casemill_core.execution.archives import MemoryArchive
 from casemill_core.execution.cache import home
-from casemill_core.execution.ceilings import Ceilings
 from casemill_core.execution.launcher_pool import LauncherError
 from casemill_core.execution.messages import SandboxConfig
 from casemill_core.execution.sandbox import Response, Run
-from casemill_core.execution.scratch_sandbox import (
+from casemill_core.execution.sandboxes.archives import MemoryArchive
+from casemill_core.execution.sandboxes.ceilings import Ceilings
+from casemill_core.execution.sandboxes.scratch_sandbox import (
     APPLICATION_FOLDERS,
     SYSTEM_FOLDERS,
     SYSTEM_PATH,
     ScratchSandbox,
 )
-from casemill_core.execution.visible_paths import (
+from casemill_core.execution.sandboxes.visible_paths import (
     matching,
     needed_by,
     needed_by_languages,

@@ -4,7 +4,7 @@
 import os
 
 import cython
-from cython.cimports.casemill_core.execution import headers
+from cython.cimports.casemill_core.execution.launcher import headers
 from cython.cimports.libc.errno import errno
 from cython.cimports.libc.stdint import int64_t
 from cython.cimports.libc.stdlib import calloc, free

@@ -6,7 +6,7 @@ import marshal
 import os
 import stat
 
-from casemill_core.execution.broker import Broker
+from casemill_core.execution.launcher.broker import Broker
 from casemill_core.execution.messages import UNCHANGED_NS, SandboxConfig
 
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
@@ -70,7 +70,7 @@ class ScratchDisk(Scratch):
     """A disk in memory, on which code may add `disk_bytes` to the files that it is given."""
 
     def __init__(self, config: SandboxConfig) -> None:
-        from casemill_core.execution import isolation
+        from casemill_core.execution.launcher import isolation
 
         super().__init__(config)
         self._isolation = isolation

@@ -14,7 +14,7 @@ from typing import IO
 
 from casemill_core.execution.launcher_pool import LauncherPool, memory_file
 from casemill_core.execution.sandbox import Response, Run
-from casemill_core.execution.written import read_back, stray_files
+from casemill_core.execution.sandboxes.written import read_back, stray_files
 
 # A program that prints its environment would put these into the stored tail of its stderr.
 _SECRET_PREFIXES = (b"CASEMILL_", b"PG", b"CELERY_", b"REDISCLI_")

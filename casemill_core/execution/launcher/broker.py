@@ -11,7 +11,7 @@ import _socket
 import errno
 import os
 
-from casemill_core.execution.native import answer_call, give_file, next_call
+from casemill_core.execution.launcher.native import answer_call, give_file, next_call
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
 _UTIME_OMIT = (1 << 30) - 2

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from casemill_core.execution.cache import HeldFolder, cached_folder, existing_folder, key_of
-from casemill_core.execution.source_text import C_TOKENS, decoded
+from casemill_core.execution.source.decoding import C_TOKENS, decoded
 
 _ROOM = "headers"
 # With these set, the header that a program gets may be another.
@@ -53,7 +53,7 @@ def _start_maker(key: str, header: str, command: Sequence[str]) -> None:
     words = ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-m", __name__]
     subprocess.run(
         [*words, key, header, *command],
-        env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])},
+        env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[3])},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -4,7 +4,7 @@ import os
 import time
 from _signal import SIGKILL  # type: ignore[import-not-found]
 
-from casemill_core.execution.native import share_memory
+from casemill_core.execution.launcher.native import share_memory
 
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 _UNNOTICED_BYTES = 8 << 20

@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t, uint64_t
 
-cdef extern from "casemill_core/execution/spawn.h" nogil:
+cdef extern from "casemill_core/execution/launcher/spawn.h" nogil:
     ctypedef struct Spawn:
         char **paths
         char **words
@@ -31,7 +31,7 @@ cdef extern from "casemill_core/execution/spawn.h" nogil:
     void adopt_orphans()
     bint share_memory(int first, int second)
 
-cdef extern from "casemill_core/execution/relay.h" nogil:
+cdef extern from "casemill_core/execution/launcher/relay.h" nogil:
     ctypedef struct Pacer:
         int listener, input, read_end, write_end, own_schedstat, reader_schedstat
         int64_t size, cases, position, reached

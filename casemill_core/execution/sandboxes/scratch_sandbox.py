@@ -9,7 +9,10 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from casemill_core.execution.archives import (
+from casemill_core.execution.launcher_pool import LauncherPool
+from casemill_core.execution.messages import UNCHANGED_NS, Launch, SandboxConfig, Stop
+from casemill_core.execution.sandbox import Response, Run
+from casemill_core.execution.sandboxes.archives import (
     MemoryArchive,
     archive_of_files,
     archive_of_folder,
@@ -17,10 +20,7 @@ from casemill_core.execution.archives import (
     copy_out,
     sealed_copy,
 )
-from casemill_core.execution.launcher_pool import LauncherPool
-from casemill_core.execution.messages import UNCHANGED_NS, Launch, SandboxConfig, Stop
-from casemill_core.execution.sandbox import Response, Run
-from casemill_core.execution.written import read_back, stray_files
+from casemill_core.execution.sandboxes.written import read_back, stray_files
 
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
@@ -34,7 +34,7 @@ class ScratchSandbox(ABC):
     """Each thread that runs code keeps one launcher alive, with a new scratch folder for each run.
 
     Keep one of these for a process; it may be made before a fork. A run raises LauncherError
-    where no sandbox can be made, which sandbox_test.py finds out beforehand.
+    where no sandbox can be made, which self_test.py finds out beforehand.
     """
 
     isolates = True

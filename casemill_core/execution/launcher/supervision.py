@@ -4,11 +4,10 @@ import errno
 import os
 import time
 
-from casemill_core.execution.broker import Broker
-from casemill_core.execution.messages import OUTSIDE_ENDS, Launch, Reply, Stop, let_go
-from casemill_core.execution.native import PacingRefusedError, Relay
-from casemill_core.execution.pacing import Pacing
-from casemill_core.execution.processes import (
+from casemill_core.execution.launcher.broker import Broker
+from casemill_core.execution.launcher.native import PacingRefusedError, Relay
+from casemill_core.execution.launcher.pacing import Pacing
+from casemill_core.execution.launcher.processes import (
     Family,
     ThreadTimes,
     end_strays,
@@ -16,8 +15,9 @@ from casemill_core.execution.processes import (
     own_peak_bytes,
     read_proc,
 )
-from casemill_core.execution.starter import Child, Starter
-from casemill_core.execution.stopwatch import Stopwatch
+from casemill_core.execution.launcher.starter import Child, Starter
+from casemill_core.execution.launcher.stopwatch import Stopwatch
+from casemill_core.execution.messages import OUTSIDE_ENDS, Launch, Reply, Stop, let_go
 
 STDERR_TAIL_BYTES = 2000
 

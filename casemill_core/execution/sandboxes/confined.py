@@ -12,19 +12,19 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from casemill_core.execution.building.toolchains import MissingToolchainError, find_tool, is_shim
 from casemill_core.execution.cache import home
 from casemill_core.execution.languages import languages
+from casemill_core.execution.launcher.native import landlock_abi
 from casemill_core.execution.launcher_pool import LauncherError
 from casemill_core.execution.messages import SandboxConfig
-from casemill_core.execution.native import landlock_abi
-from casemill_core.execution.scratch_sandbox import (
+from casemill_core.execution.sandboxes.scratch_sandbox import (
     APPLICATION_FOLDERS,
     SYSTEM_FOLDERS,
     SYSTEM_PATH,
     ScratchSandbox,
 )
-from casemill_core.execution.toolchains import MissingToolchainError, find_tool, is_shim
-from casemill_core.execution.visible_paths import (
+from casemill_core.execution.sandboxes.visible_paths import (
     matching,
     needed_by,
     needed_by_languages,

@@ -11,13 +11,13 @@ import errno
 import os
 import sys
 
-from casemill_core.execution.confinement import Confinement
+from casemill_core.execution.launcher.confinement import Confinement
+from casemill_core.execution.launcher.native import adopt_orphans
+from casemill_core.execution.launcher.scratch import Scratch, ScratchDisk, ScratchFolder, empty
+from casemill_core.execution.launcher.starter import Starter
+from casemill_core.execution.launcher.supervision import LauncherState, supervise
+from casemill_core.execution.launcher.ulimits import set_limits
 from casemill_core.execution.messages import Launch, Reply, SandboxConfig, Stop, receive, send
-from casemill_core.execution.native import adopt_orphans
-from casemill_core.execution.scratch import Scratch, ScratchDisk, ScratchFolder, empty
-from casemill_core.execution.starter import Starter
-from casemill_core.execution.supervision import LauncherState, supervise
-from casemill_core.execution.ulimits import set_limits
 
 
 def serve() -> None:
@@ -65,7 +65,7 @@ def _serve_run(caller: _socket.socket, state: LauncherState, scratch: Scratch | 
 
 def _enter(config: SandboxConfig | None) -> tuple[Starter, Scratch | None]:
     if config and config.bubblewrap:
-        from casemill_core.execution.isolation import enter_sandbox
+        from casemill_core.execution.launcher.isolation import enter_sandbox
 
         # As process 1 it is safe from just the signals that it does not handle. Those from outside
         # reach it by way of its parent, whose end is its own.

@@ -1,6 +1,6 @@
 """A program's wall time, less the time that it spent waiting for a core."""
 
-from casemill_core.execution.processes import ThreadTimes
+from casemill_core.execution.launcher.processes import ThreadTimes
 
 WINDOW_NS = 100_000_000
 

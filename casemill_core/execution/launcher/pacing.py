@@ -7,10 +7,10 @@ import _socket
 import os
 import select
 
+from casemill_core.execution.launcher.native import Feeder
+from casemill_core.execution.launcher.processes import Family, read_proc
+from casemill_core.execution.launcher.stopwatch import Stopwatch
 from casemill_core.execution.messages import Launch, Reply, Stop
-from casemill_core.execution.native import Feeder
-from casemill_core.execution.processes import Family, read_proc
-from casemill_core.execution.stopwatch import Stopwatch
 
 _WAKINGS_TO_GIVE_UP = 3
 # After this many cases gathered in one buffer, starting again on a file is the faster way.

@@ -6,9 +6,9 @@ from collections.abc import Container, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from casemill_core.execution.archives import walk
 from casemill_core.execution.messages import Stop
 from casemill_core.execution.sandbox import Response
+from casemill_core.execution.sandboxes.archives import walk
 
 _MAX_STRAY_FILES = 16
 _MAX_STRAY_BYTES = 64 << 10

@@ -1,0 +1,1 @@
+"""The small process that starts, measures and ends programs. main.py is where it begins."""
