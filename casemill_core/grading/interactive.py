@@ -45,7 +45,12 @@ class InteractiveGrader:
             result = replace(
                 result, feedback={**(result.feedback or {}), "exchange": talk.exchange}
             )
-        return replace(result, usage=Usage.of(talk.program), stderr=talk.program.detail.stderr)
+        usage = Usage.of(talk.program)
+        if not (talk.program_ended_first or self._verdict_of(talk.interactor).accepted):
+            # What it does once it has been refused does not count against any time limit.
+            after = talk.program.ended_ns - talk.interactor.ended_ns
+            usage = usage._replace(nanoseconds=max(usage.nanoseconds - max(after, 0), 0))
+        return replace(result, usage=usage, stderr=talk.program.detail.stderr)
 
     def _talk(self, program: Executable, test: Test) -> Interaction:
         """Two sides that wait for each other are soon stopped. A slow interactor gets longer."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from casemill_core.file_names import is_hidden
@@ -61,13 +61,13 @@ def foreign_settings(tree: FileTree) -> Iterator[ForeignSettings]:
                 yield ForeignSettings(tree.place(path), judge, needs)
 
 
-def _checker(name: object, style: str = "") -> Need:
+def _checker(name: str, style: str = "") -> Need:
     option = f" --checker-style {style}" if style in ("cms", "kattis") else ""
     how = "" if style in ("cms", "kattis", "testlib") else ", once it is called as testlib's are"
     return Need(f"the checker {name}", f"Give --checker {name}{option}{how}.")
 
 
-def _interactor(name: object) -> Need:
+def _interactor(name: str) -> Need:
     remedy = f"Give --interactor {name}, if it is called as testlib's or Kattis's are."
     return Need(f"the interactor {name}", remedy, ("interactor",))
 
@@ -84,42 +84,45 @@ def _cms(settings: Mapping[Any, Any], paths: list[str]) -> Iterator[Need]:
 
 
 def _hydro(settings: Mapping[Any, Any], paths: list[str]) -> Iterator[Need]:
-    def file(key: str) -> object:
-        value = settings.get(key)
-        return value.get("file") if isinstance(value, dict) else value
-
-    style = str(settings.get("checker_type") or "default")
-    if name := file("interactor") or file("manager"):
+    style = _named(settings.get("checker_type")) or "default"
+    if name := _named(settings.get("interactor") or settings.get("manager")):
         yield _interactor(name)
-    if file("checker") or style != "default":
-        yield _checker(file("checker") or style, style)
-    if "compile.sh" in str(settings.get("user_extra_files")):
+    if (name := _named(settings.get("checker"))) or style != "default":
+        yield _checker(name or style, style)
+    if "compile.sh" in _named(settings.get("user_extra_files")):
         yield Need("a grader, in user_extra_files", _GRADER)
 
 
-def _dmoj(settings: Mapping[Any, Any], paths: list[str], depth: int = 0) -> Iterator[Need]:
-    def files(value: object) -> object:
-        return value.get("files", value.get("name")) if isinstance(value, dict) else value
-
+def _dmoj(settings: Mapping[Any, Any], paths: list[str]) -> Iterator[Need]:
     for key in ("interactive", "communication"):
         if settings.get(key):
-            yield _interactor(files(settings[key]) or f"in `{key}`")
+            yield _interactor(_named(settings[key]) or f"in `{key}`")
     for key in ("custom_judge", "signature_grader"):
         if settings.get(key):
             yield Need(f"a grader, in `{key}`", _GRADER)
-    checker = settings.get("checker")
-    name = files(checker) or "standard"
-    if str(name) in ("floats", "floatsabs", "floatsrel"):
-        remedy = "Give --tolerance, as in --tolerance 1e-6."
-        yield Need(f"the checker {name}", remedy, ("tolerance", "checker", "interactor"))
-    elif name != "standard":
-        bridged = files(checker.get("args")) if isinstance(checker, dict) else None
-        yield _checker(bridged or name)
     # A batch, and a test in it, may have a checker of its own.
-    inner = settings.get("batched" if depth else "test_cases")
-    for each in inner if isinstance(inner, list) and depth < 2 else ():
-        if isinstance(each, dict):
-            yield from _dmoj(each, paths, depth + 1)
+    batches = _maps_under("test_cases", [settings])
+    for each in (settings, *batches, *_maps_under("batched", batches)):
+        checker = each.get("checker")
+        if (name := _named(checker) or "standard").startswith("floats") and "." not in name:
+            remedy = "Give --tolerance, as in --tolerance 1e-6."
+            yield Need(f"the checker {name}", remedy, ("tolerance", "checker", "interactor"))
+        elif name != "standard":
+            yield _checker((isinstance(checker, dict) and _named(checker.get("args"))) or name)
+
+
+def _named(value: object) -> str:
+    """A file or a few, however they are given. YAML's aliases can make a whole value immense."""
+    if isinstance(value, dict):
+        value = value.get("file") or value.get("files") or value.get("name")
+    names = value[:20] if isinstance(value, list) else [value]
+    return " ".join(name[:200] for name in names if isinstance(name, str))
+
+
+def _maps_under(key: str, maps: Iterable[Mapping[Any, Any]]) -> list[Mapping[Any, Any]]:
+    """Those in the lists under `key`. A list that has several aliases counts once."""
+    lists = {id(each): each for outer in maps if isinstance(each := outer.get(key), list)}
+    return [item for each in lists.values() for item in each if isinstance(item, dict)]
 
 
 _READERS: Mapping[str, tuple[str, _Reader]] = {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -273,10 +274,12 @@ def _tests(xml: _Xml, testset: Element) -> list[Entry]:
 def _scoring(xml: _Xml, testset: Element, entries: list[Entry]) -> Scoring | None:
     """None unless points are given."""
     stated = {each.get("name", ""): each for each in testset.iterfind("groups/group")}
-    groups = {}
-    for name in dict.fromkeys(entry.group for entry in entries if entry.group != ROOT):
+    groups, worths = {}, defaultdict(list)
+    for entry in entries:
+        worths[entry.group].append(entry.points or 0)
+    loose = worths.pop(ROOT, [])
+    for name, points in worths.items():
         element = stated.get(name, Element("group"))
-        points = [entry.points or 0 for entry in entries if entry.group == name]
         most = math.fsum(points) or xml.number(element.get("points"), "points") or 0
         needs = [each.get("group", "") for each in element.iterfind("dependencies/dependency")]
         is_whole = element.get("points-policy") == "complete-group"
@@ -290,7 +293,6 @@ def _scoring(xml: _Xml, testset: Element, entries: list[Entry]) -> Scoring | Non
     for group in groups.values():
         if unknown := [need for need in group.requires if need not in groups]:
             raise xml.error(f"group {group.name} depends on '{unknown[0]}', which has no test")
-    loose = [entry.points or 0 for entry in entries if entry.group == ROOT]
     if not (total := math.fsum([*loose, *(group.max_score or 0 for group in groups.values())])):
         return None
     flag = "treat-points-from-checker-as-percent"

@@ -91,6 +91,12 @@ def test_two_sides_that_wait_for_each_other_pass_the_time_limit():
     assert "flush" in result.reason
 
 
+def test_time_after_a_refusal_is_not_counted():
+    grader = interactive("read n; exit 43", seconds=0.3)
+    result = grader.grade(shell("echo 1; read n; while :; do :; done"), TEST)
+    assert (result.verdict, result.usage.nanoseconds < 0.15e9) == (WRONG, True)
+
+
 def test_the_interactors_time_is_not_the_programs():
     result = interactive(f"sleep 1.5; {ASKS}", seconds=0.2).grade(shell(DOUBLES), TEST)
     assert result.accepted

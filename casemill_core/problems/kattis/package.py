@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from casemill_core.execution.languages import language_of, languages
 from casemill_core.execution.program import Program, SourceCode
@@ -82,10 +83,10 @@ class KattisPackage(Package):
         return [*named, *self.data.settings_files(), *(p for paths in programs for p in paths)]
 
     def validators(self) -> Mapping[str, Program]:
-        return {} if self.metadata.interactive else self._output_validators()
+        return {} if self.metadata.interactive else self._output_validators
 
     def interactor(self) -> Program | None:
-        return next(iter(self._output_validators().values())) if self.metadata.interactive else None
+        return next(iter(self._output_validators.values())) if self.metadata.interactive else None
 
     def group_grader(self) -> Program | None:
         groups = self.procedure.scoring.groups.values() if self.procedure.scoring else ()
@@ -159,6 +160,7 @@ class KattisPackage(Package):
                 found.append(OutputProbe(entry, output, valid=True))
         return found
 
+    @cached_property
     def _output_validators(self) -> dict[str, Program]:
         metadata, programs = self.metadata, self._programs(_VALIDATORS)
         if inside := self._programs(_VALIDATOR):

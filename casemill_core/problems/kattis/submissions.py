@@ -74,12 +74,13 @@ def _requirement(entry: YamlMap, usual: Requirement) -> Requirement:
 
     use = entry.choice("use_for_time_limit", "True", "False", "lower", "upper")
     permitted, score = verdicts("permitted") or usual.permitted, entry.numbers("score", 1, 2)
+    message = entry.values.get("message")
     return replace(
         usual,
         permitted=permitted - TLE if use == "lower" else permitted,
         required=TLE if use == "upper" else verdicts("required") or usual.required,
         score=(score[0], score[-1]) if score else None,
         partial_score=usual.partial_score and not score,
-        message=str(entry.values.get("message") or ""),
+        message=message if isinstance(message, str) else " ".join(entry.words("message")),
         bounds_time_limit=use != "False" and (usual.bounds_time_limit or use == "lower"),
     )
