@@ -95,7 +95,7 @@ def test_a_source_is_read_however_it_was_saved(language):
     assert built(language, text.encode("shift_jis")).run().output == b"LETTER\n"
 
 
-@pytest.mark.parametrize("language", PROGRAMS.keys() - {"c"})
+@pytest.mark.parametrize("language", sorted(PROGRAMS.keys() - {"c"}))
 def test_a_string_in_a_legacy_encoding_is_named(language):
     with pytest.raises(CompileError, match=r":\d: this line is not UTF-8"):
         built(language, PROGRAMS[language].replace("LETTER", "和").encode("gbk"))
