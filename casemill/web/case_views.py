@@ -8,22 +8,21 @@ from casemill.service.jobs import Service
 from casemill.web.contrasts import IN_A_SENTENCE, Contrast, Window, contrast
 from casemill_core.diagnosis.outline import ListedCases
 from casemill_core.grading.differences import stderr_lines
+from casemill_core.grading.result import Verdict
 from casemill_core.grading.rules import Rules
 
 #: How much of each text a list of cases reads.
 MOST_TEXT = 4000
 # Decoding can shrink a text to a quarter, so only this much of one is sure to be uncut.
 _SURELY_UNCUT = MOST_TEXT // 4 - 100
+NOT_ACCEPTED = [each.value for each in Verdict if each not in (Verdict.ACCEPTED, Verdict.SKIPPED)]
 
 
 class ShownFault(NamedTuple):
     """A case that failed or was refused, or neighbours up to `last` that share their reason."""
 
-    case: int
+    case: CaseRecord
     last: int
-    line: int
-    file: str | None
-    verdict: str | None
     why: list[str | Contrast]
     stderr: list[str]
 
@@ -50,25 +49,26 @@ class CaseReader(NamedTuple):
             return contrast_of(self.service.case(self.job, case["case"]), self.rules, window)
         return found
 
-    def fault(self, case: CaseRecord) -> ShownFault:
-        number, stderr = case["case"], stderr_lines(case["stderr"])
-        why = self._why(case, case["error"] or "")
-        return ShownFault(number, number, case["line"], case["file"], case["verdict"], why, stderr)
+    def fault(self, case: CaseRecord, listed: ListedCases | None = None) -> ShownFault:
+        """`listed` is what a check's report says of it."""
+        if listed is None:
+            why = self.reason(case, case["error"] or "")
+            return ShownFault(case, case["case"], why, stderr_lines(case["stderr"]))
+        return ShownFault(case, listed["last"], self.reason(case, listed["why"]), listed["stderr"])
 
-    def listed_fault(self, each: ListedCases) -> ShownFault:
-        before = str(each["case"] - 1)
+    def listed_fault(self, listed: ListedCases) -> ShownFault:
+        before = str(listed["case"] - 1)
         [case] = self.service.cases_page(self.job, None, False, before, 1, MOST_TEXT)["items"]
-        why = self._why(case, each["why"])
-        return ShownFault(
-            each["case"], each["last"], each["line"], None, each["verdict"], why, each["stderr"]
-        )
+        return self.fault(case, listed)
 
-    def _why(self, case: CaseRecord, reason: str) -> list[str | Contrast]:
-        """The two answers with their difference marked, if comparing them is what refused it."""
-        found = None if self.has_checker or case["error"] else self.contrast(case, IN_A_SENTENCE)
-        if found is None:
-            return [reason]
-        return [f"on line {found.line:,} of the answer, " * (found.line > 1), found]
+    def reason(self, case: CaseRecord, words: str) -> list[str | Contrast]:
+        """The two texts with their difference marked, if comparing them is what refused it."""
+        stored = case["feedback"].get("difference", {})
+        is_compared = stored or not (self.has_checker or case["error"])
+        if not (found := is_compared and self.contrast(case, IN_A_SENTENCE)):
+            return [words]
+        place = f"on line {found.line:,} of the {'output' if case['file'] else 'answer'}, "
+        return [place * (found.line > 1), found, stored.get("remark", "")]
 
 
 def is_refused(case: CaseRecord) -> bool:
@@ -78,17 +78,25 @@ def is_refused(case: CaseRecord) -> bool:
 
 
 def contrast_of(case: CaseRecord, rules: Rules, window: Window) -> Contrast | None:
+    if stored := case["feedback"].get("difference"):
+        return Contrast.stored(stored)
     if not is_refused(case):
         return None
     return contrast(case["expected"] or "", case["answer"] or "", rules, window)
 
 
+def head(pieces: Iterator[bytes], most_bytes: int) -> bytes:
+    """Reads no more of the pieces than that takes."""
+    start = bytearray()
+    while len(start) < most_bytes and (piece := next(pieces, None)) is not None:
+        start += piece[: most_bytes - len(start)]
+    return bytes(start)
+
+
 def preview(pieces: Iterator[bytes], most_bytes: int) -> Preview:
     """Cut at the end of a line, if one is near."""
-    head = bytearray()
-    for piece in pieces:
-        head += piece[: most_bytes + 1]
-        if len(head) > most_bytes:
-            cut = head.rfind(b"\n", most_bytes // 2, most_bytes)
-            return Preview(head[: max(cut, 0) or most_bytes].decode(errors="replace"), False)
-    return Preview(head.decode(errors="replace"), True)
+    start = head(pieces, most_bytes + 1)
+    if len(start) <= most_bytes:
+        return Preview(start.decode(errors="replace"), True)
+    cut = start.rfind(b"\n", most_bytes // 2, most_bytes)
+    return Preview(start[: max(cut, 0) or most_bytes].decode(errors="replace"), False)

@@ -1,9 +1,9 @@
 """Two answers side by side, cut to the place where they first differ, with that place marked."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import takewhile, zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from casemill_core.grading.rules import Rules
 
@@ -33,6 +33,15 @@ class Contrast(NamedTuple):
     got: MarkedText
     offset: int
     line: int
+
+    @classmethod
+    def stored(cls, difference: Mapping[str, Any]) -> Self:
+        """From a case's feedback, where the texts are not kept whole."""
+        sides = (difference["expected"], difference["got"])
+        expected, got = (
+            MarkedText(a, b.translate(_SPACE_SIGNS).rstrip("\n"), c) for a, b, c in sides
+        )
+        return cls(expected, got, 0, difference["line"])
 
 
 class Window(NamedTuple):

@@ -16,6 +16,8 @@ from casemill.http import failures
 from casemill.records import ENDED_STATES
 from casemill.service.callers import STRANGER
 from casemill.units import duration, rate
+from casemill.web.case_views import NOT_ACCEPTED
+from casemill.web.listings import linked
 from casemill_core.options import OPTIONS
 from solvers.errors import printable
 from solvers.plurals import counted
@@ -99,16 +101,17 @@ _templates.globals.update(
     static=lambda name: f"/static/{name}?v={_STATIC_VERSION}",
     link=_link,
     options=OPTIONS,
-    most_seconds=OPTIONS["time_limit"].bounds["le"],
-    most_memory=OPTIONS["memory_limit"].bounds["le"],
+    not_accepted=NOT_ACCEPTED,
 )
 _templates.filters.update(
     ago=_ago,
     download_name=_download_name,
     shown=_shown,
+    linked=linked,
     duration=duration,
     rate=rate,
     counted=counted,
 )
 _templates.filters["number"] = "{:,}".format
+_templates.filters["plain"] = "{:.10g}".format
 _templates.tests["ended"] = lambda job: job["state"] in ENDED_STATES

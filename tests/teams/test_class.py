@@ -30,6 +30,7 @@ TESTS = {
     "t3.in": f"crash-{MARK}\r\n",
     "t3.ans": f"crash-{MARK}\n".upper(),
 }
+FIELDS = ("file", "expect", "program", "solver", "checker", "interactor")
 RIGHT = "print(input().upper())"
 # Puts the test into all that a program controls.
 LEAKY = """import sys
@@ -38,7 +39,7 @@ open(word, "w").close()
 print(word, file=sys.stderr)
 sys.exit(77) if "crash" in word else print(word, flush=True)
 """
-QUOTING_CHECKER = "import sys\nsys.exit('wanted ' + open(sys.argv[3]).read())"
+QUOTING_CHECKER = f"import sys  # {MARK}\nsys.exit('wanted ' + open(sys.argv[3]).read())"
 VALIDATOR = """import sys
 answer = open(sys.argv[2]).read()
 open(sys.argv[3] + "/judgemessage.txt", "w").write(answer)
@@ -61,6 +62,7 @@ PACKAGE = {
     f"data/{'sample' if 'sample' in name else 'secret'}/{name}": text
     for name, text in TESTS.items()
 } | {"problem.yaml": "validation: custom", "output_validators/v.py": VALIDATOR}
+PACKAGE["include/python3/answers.py"] = f"# {MARK}"
 PACK = {f"t/{name}": text for name, text in TESTS.items()} | {
     "problem.toml": 'name = "pack"\ncases = "one"\nsource = "upper.py"\ntests = "t"\n',
     "upper.py": RIGHT,
@@ -97,7 +99,8 @@ class School:
         said = []
         paths = [path for method, path in every_route(self.server) if method == "GET"]
         values = [{"id": job, "ref": job, "n": n, "number": n, "name": problem} for n in (1, 2, 3)]
-        urls = {path.format(**each) for path in paths for each in values}
+        urls = {path.format(**each, field=f) for path in paths for each in values for f in FIELDS}
+        urls |= {f"/?again={job}", f"/problems/{problem}?again={job}", f"/problems?again={problem}"}
         urls |= {f"/v1/jobs/{job}/{end}" for end in ("cases/1/input?last=3", "output?partial=1")}
         urls |= {f"/jobs/{job}?view=failed", f"/v1/jobs/{job}/cases?order=slowest&state=bad"}
         for url in urls:

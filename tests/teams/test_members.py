@@ -41,6 +41,8 @@ OTHER_ROUTES = {
     "GET /readyz": 200,
     "GET /": 200,
     "GET /workers": 200,
+    "GET /problems": 200,
+    "GET /problems/{name}": 404,
     "GET /static/{name}": 404,
     "GET /login": 303,
     "POST /login": 401,
@@ -95,7 +97,7 @@ def every_route(server):
 
 def filled(path, job):
     """The path for the first case of a job. An unknown parameter raises KeyError."""
-    return path.format(id=job, ref=job, n=1, number=1, name="first-owner")
+    return path.format(id=job, ref=job, n=1, number=1, name="first-owner", field="file")
 
 
 def test_a_member_learns_nothing_of_another_on_any_route_or_page(scene, join):

@@ -27,7 +27,12 @@ def browser():
     chromium = program("chromium")
     expect.set_options(timeout=_PATIENCE_MILLISECONDS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET)
+        # With the cache of whole pages for Back, which users' browsers have.
+        yield playwright.chromium.launch(
+            executable_path=chromium,
+            args=_QUIET,
+            ignore_default_args=["--disable-back-forward-cache"],
+        )
 
 
 @pytest.fixture

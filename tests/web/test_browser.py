@@ -23,7 +23,7 @@ def test_upload_watch_open_a_case_and_download(page):
     source = CASES / "hole-of-black.random.in"
     answers = source.with_suffix(".ans").read_text()
     page.goto("/")
-    page.set_input_files("#file", source)
+    page.set_input_files("#input-file", source)
     button(page, "Solve").click()
     expect(page.locator("#state")).to_have_text("done")
     assert downloaded(page, "Download output") == answers
@@ -42,14 +42,14 @@ def test_upload_watch_open_a_case_and_download(page):
 def test_a_sample_and_its_picture_work_by_keyboard(page):
     def tab_to(target):
         expect(target).to_be_visible()
-        for _ in range(40):
+        for _ in range(60):
             page.keyboard.press("Tab")
             if target.evaluate("element => element === document.activeElement"):
                 return
         pytest.fail(f"Tab never reaches {target}")
 
     page.goto("/")
-    tab_to(page.locator("#file"))
+    tab_to(page.locator("#input-file"))
     tab_to(button(page, "hole-of-black"))
     page.keyboard.press("Enter")
     expect(page.locator("#state")).to_have_text("done")
@@ -83,7 +83,7 @@ def test_an_upload_shows_its_progress_and_can_be_stopped(page, server):
     slow = {"offline": False, "latency": 0, "downloadThroughput": -1, "uploadThroughput": 50_000}
     page.context.new_cdp_session(page).send("Network.emulateNetworkConditions", slow)
     file = {"name": "big.in", "mimeType": "text/plain", "buffer": b" " * 4_000_000}
-    page.set_input_files("#file", file)
+    page.set_input_files("#input-file", file)
     button(page, "Solve").click()
     expect(page.locator("#sending")).to_contain_text("kB of 4 MB")
     button(page, "Stop").click()
@@ -100,7 +100,9 @@ def test_a_refusal_shows_its_line_among_its_neighbours(page, way):
         page.get_by_label("Or paste the input").fill(text)
     else:
         packed = gzip.compress(text.replace("\n", "\r\n").encode("utf-16"))
-        page.set_input_files("#file", {"name": "a.gz", "mimeType": "text/plain", "buffer": packed})
+        page.set_input_files(
+            "#input-file", {"name": "a.gz", "mimeType": "text/plain", "buffer": packed}
+        )
     button(page, "Solve").click()
     expect(page.locator("#reason")).to_contain_text(":6: case 2")
     rows = ["3 │ ..", "4 │ 3 3", "5 │ ...", "> 6 │ <b>", "7 │ ..X"]
@@ -179,7 +181,7 @@ def test_the_page_follows_the_colour_scheme(page):
 
 
 def test_a_check_shows_its_verdicts(page, server):
-    wrong = "sh -c 'cat > /dev/null; echo 1'"
+    wrong = "sh -c 'read n; cat > /dev/null; yes 1 | head -n $n'"
     job = server.cli.json("check", "auto", SAMPLE, "--program", wrong, code=1)["job"]
     page.goto(f"/jobs/{job}")
     expect(page.locator("#verdicts")).to_contain_text("wrong-answer1")

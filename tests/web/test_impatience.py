@@ -10,7 +10,7 @@ from tests.web.actions import button, drop, fits_a_phone
 def test_stop_after_the_last_byte_leaves_no_job_and_a_double_click_makes_one(page, server):
     before = server.job_ids()
     page.goto("/")
-    page.set_input_files("#file", SAMPLE)
+    page.set_input_files("#input-file", SAMPLE)
     # Stop is pressed when the last byte has gone, and the answer has not come.
     page.evaluate("""() => new MutationObserver((_, observer) => {
         if (!sending.textContent.includes("Checking")) return;
@@ -34,10 +34,10 @@ def test_stop_after_the_last_byte_leaves_no_job_and_a_double_click_makes_one(pag
     expect(page.locator("#reason")).to_have_text("Choose a file, or paste some input.")
 
 
-def test_a_double_click_cancels_one_job_and_retry_takes_the_typed_limit(page, server, tmp_path):
+def test_a_double_click_cancels_one_job_and_a_retry_takes_the_typed_limit(page, server, tmp_path):
     gate = tmp_path / "gate"
     other, job = (server.probe([f"gate {gate}"], name=name) for name in ("other.in", "mine.in"))
-    page.goto("/?state=running")
+    page.goto("/?show=running")
     expect(page.locator("#job-list > li")).to_have_count(2)
     box = button(page, "Cancel mine.in").bounding_box()
     button(page, "Cancel mine.in").click()
@@ -51,11 +51,11 @@ def test_a_double_click_cancels_one_job_and_retry_takes_the_typed_limit(page, se
     job = server.probe([QUICK, "sleep 0.3", QUICK], time_limit=0.1, cases_per_task=3)
     page.goto(f"/jobs/{job.id}")
     page.get_by_label("Seconds per case").fill("50")
-    button(page, "Retry").click()
+    button(page, "Retry with these limits").click()
     expect(page.locator("#state")).to_have_text("done")
     expect(page.locator("#title")).to_contain_text("time limit 50 s")
     expect(page.locator("#timeline small")).to_have_text(["3 cases"])
-    page.goto("/?state=done&cursor=1")
+    page.goto("/?show=done&cursor=1")
     expect(page.locator("#jobs .empty")).to_have_text("No older job is done.")
 
 

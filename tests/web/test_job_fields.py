@@ -47,10 +47,12 @@ def test_a_page_shows_owner_webhook_bounds_on_time_and_uncut_answers(page, scene
             scene.worker(1, "--allow-code")
             expect(page.locator("#state")).to_have_text("done")
             expect(page.locator("#webhook")).to_contain_text("not delivered yet")
+            expect(page.locator("#timing-note")).to_contain_text("--isolate")
+            expect(page.locator("#slowest, #times")).to_have_count(0)
             page.goto(f"{page.url}?cursor=1500")
             row = page.locator("#cases tbody tr").first
             expect(row).to_contain_text("shared with its neighbours")
             expect(row).to_contain_text("≤")
-            expect(page.locator("#timings")).to_contain_text("at-most")
+            expect(page.locator("#timings")).to_contain_text("a bound")
             row.get_by_role("link").click()
             expect(page.locator("#result")).to_contain_text("could not be cut")

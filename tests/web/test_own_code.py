@@ -1,6 +1,5 @@
 """Solving, checking and judging a user's own solution from the page."""
 
-import re
 import shlex
 
 from playwright.sync_api import expect
@@ -13,7 +12,7 @@ SUMS = "4\n1 2\n3 4\n5 6\n7 8\n"
 ANSWERS = "3\n7\n11\n15\n"
 RIGHT = "for _ in range(int(input())):\n    a, b = map(int, input().split())\n    print(a + b)\n"
 WRONG = RIGHT.replace("a + b", "a + b + (a == 3)")
-LEAKY = "seen = 0\n" + RIGHT.replace("print(a + b)", "print(a + b + (seen == 1)); seen = a")
+LEAKY = "seen = []\n" + RIGHT.replace("a + b)", "a + b + (a == 7 and 1 in seen)); seen += [a]")
 CRASHING = "import os\n" + RIGHT.replace("print(a + b)", "print(os.abort() if a == 5 else a + b)")
 
 
@@ -56,7 +55,8 @@ def test_a_check_tells_what_its_report_tells(page):
 
     check(page, {"sol.py": LEAKY})
     expect(page.locator("#state")).to_have_text("leftover-state")
-    assert download(page, "Download cases 1 to 2") == ("sums-1-2.in", "2\n1 2\n3 4\n")
+    expect(page.locator("#leftover")).to_contain_text("is not reset between cases")
+    assert download(page, "Download cases 1 and 4") == ("sums-1-4.in", "2\n1 2\n7 8\n")
 
     check(page, {"sol.py": CRASHING})
     expect(page.locator("#bad")).to_contain_text("SIGABRT")
@@ -82,7 +82,7 @@ def test_an_open_page_accepts_nothing_until_the_whole_file_is_judged(page, serve
     server.cli.start("check", PROBE, tmp_path / "held.in", "--program", f"python3 {script}")
     page.locator("#job-list .who a", has_text="held.in").click()
     expect(page.locator("#stage")).to_contain_text("whole file")
-    expect(page.locator("#cases .badge")).to_have_text(["ran", "ran"])
+    expect(page.locator("#cases .badge")).to_have_text(["pending", "pending"])
     expect(page.locator("main .badge.good")).to_have_count(0)
     gate.touch()
     expect(page.locator("#whole")).to_contain_text("surplus")
@@ -103,7 +103,9 @@ def test_programs_are_judged_on_a_published_problem_and_shown_side_by_side(page,
     cells = page.locator("#matrix td a").all_inner_texts()
     assert [cell.split()[0] for cell in cells] == ["AC", "AC", "AC", "WA"]
     expect(page.locator("#cases tbody th")).to_have_text(["1.in", "2.in"])
-    expect(page.locator("#bad")).to_contain_text(re.compile(r"expected '.*7', got '.*8'"))
+    expect(page.locator("#bad mark")).to_have_text(["7", "8"])
+    expect(page.locator("#passed td")).to_have_text(["2", "1"])
+    expect(page.locator("#timing-note")).to_contain_text("leave out the 1 that failed")
     assert fits_a_phone(page)
 
     _, *words = shlex.split(page.locator("#find-case pre").inner_text())

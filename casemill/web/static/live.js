@@ -1,5 +1,7 @@
 // Keeps the regions marked data-live up to date, and sends the buttons' actions to the API.
 
+import { forget, isSameCaller } from "./session.js";
+
 // After an action, other buttons move under the pointer, so clicks count again only after this.
 const SETTLE_MILLISECONDS = 500;
 
@@ -30,6 +32,7 @@ async function refresh() {
     return schedule(2000);
   }
   if (turn !== latest) return;
+  if (!isSameCaller(fresh)) return forget();
   offline.hidden = true;
   if (signInForm) signInForm.hidden = true;
   document.title = fresh.title;
@@ -41,12 +44,14 @@ async function refresh() {
   schedule(period && Math.max(period, 4 * (performance.now() - started)));
 }
 
-// Changes only what differs, so that focus, selection and typed text stay where they are.
+// Changes only what differs, so that focus, selection, typed text and what was unfolded stay.
 function morph(node, model) {
   if (node.nodeType !== Node.ELEMENT_NODE) {
     if (node.nodeValue !== model.nodeValue) node.nodeValue = model.nodeValue;
     return;
   }
+  if (node.open) model.open = true;
+  if (node.nodeName === "SELECT" && node !== document.activeElement) node.value = model.value;
   for (const name of node.getAttributeNames()) {
     if (!model.hasAttribute(name)) node.removeAttribute(name);
   }
@@ -72,7 +77,7 @@ function askToSignIn() {
   if (!signInForm) return location.reload();
   clearTimeout(timer);
   signInForm.hidden = false;
-  document.getElementById("jobs").replaceChildren();
+  for (const region of document.querySelectorAll("section[data-live]")) region.replaceChildren();
 }
 
 async function signIn() {
@@ -111,7 +116,7 @@ async function act(action, job) {
   state.add("acting");
   clearTimeout(timer);
   if (action !== "delete") {
-    await succeeds("POST", `${job}/${action}?${new URLSearchParams(limits ? new FormData(limits) : {})}`);
+    await succeeds("POST", `${job}/${action}?${new URLSearchParams(limits ? [...new FormData(limits)].filter(([, value]) => value) : {})}`);
   } else if ((await succeeds("DELETE", job)) && document.querySelector("[data-page-of]")) {
     return location.replace("/");
   }
@@ -127,31 +132,33 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("submit", (event) => {
   const job = event.target.dataset.retry;
-  if (!job && event.target !== signInForm) return;
-  event.preventDefault();
   if (job) act("retry", job);
-  else signIn();
+  else if (event.target === signInForm) signIn();
+  else if (!event.target.matches(".filter")) return;
+  event.preventDefault();
 });
 
-// The list's tabs and pages change only the list, so that the form keeps its files and its upload.
-document.getElementById("jobs")?.addEventListener("click", (event) => {
-  const link = event.target.closest("nav a");
+// A list's tabs, filters and pages change only the list, so that a form keeps its files and upload.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("section[data-live] nav a");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  history.pushState(null, "", link.href);
+  history.pushState(history.state, "", link.href);
   refresh();
 });
-addEventListener("popstate", () => document.getElementById("jobs") && refresh());
-document.addEventListener("signed-out", askToSignIn);
+document.addEventListener("input", ({ target: { form } }) => {
+  if (!form?.matches(".filter")) return;
+  history.replaceState(history.state, "", `?${new URLSearchParams([...new FormData(form)].filter(([, value]) => value))}`);
+  refresh();
+});
+addEventListener("popstate", refresh);
+document.addEventListener("signed-out", () => {
+  askToSignIn();
+  signInForm?.elements.token.focus();
+});
 
-// What the reader mended is told only in the answer to the upload, which submit.js passes on.
-function showNotes() {
-  const page = document.querySelector("[data-page-of]");
-  const notes = page && sessionStorage.getItem(`notes-${page.dataset.pageOf}`);
-  for (const text of JSON.parse(notes ?? "[]")) {
-    page.before(Object.assign(document.createElement("p"), { className: "banner", textContent: text }));
-  }
+// What was mended in an upload is told only in its answer, which the form passes on.
+for (const text of JSON.parse(sessionStorage.getItem(`notes-${location.pathname}`) ?? "[]").reverse()) {
+  document.getElementById("main").prepend(Object.assign(document.createElement("p"), { className: "banner", textContent: text }));
 }
-
 schedule();
-showNotes();

@@ -1,26 +1,36 @@
-// Says why a job was refused, and shows a refused line among its neighbours.
+// Says why a form was refused, and shows a refused line among its neighbours.
 
+export const NO_CODE = ["This server does not allow code.", "To allow it, start it with casemill serve --allow-code."];
 const CONTEXT_LINES = 3;
 const LONGEST_LINE = 300;
-const CHOOSE = "Choose the problem from the list above";
 
 const $ = (id) => document.getElementById(id);
 let refusals = 0;
 
-// `files` are those that were sent, of which the refusal may name one.
-export async function refuse({ detail, line }, files = []) {
-  const turn = ++refusals;
-  const [reason, ...more] = detail.split("\n").map((text) => text.trim());
-  const excerpt = more[0]?.startsWith("|") ? more.shift().slice(2) : null;
+export function refuse(reason, hint = "") {
+  refusals++;
   $("reason").textContent = reason;
-  $("hint").textContent = more.join(" ").replace(/Name the problem in place of `auto`/, CHOOSE);
-  $("hint").hidden = !more.length;
-  showLines(excerpt && line ? [[line, excerpt]] : [], line);
+  $("hint").textContent = hint;
+  $("hint").hidden = !hint;
+  showLines([]);
   $("refusal").hidden = false;
   $("refusal").focus();
-  const file = files.find(({ name }) => reason.startsWith(`${name}:`));
-  if (!line || !file) return;
+}
+
+// For what `upload` gives. `files` are the fields that were sent, of which the answer may name one.
+export async function refuseAnswer({ status, answer }, files) {
+  if (status === 401) return document.dispatchEvent(new Event("signed-out"));
+  if (answer?.code === "code-not-allowed") return refuse(...NO_CODE);
+  if (!answer?.detail) {
+    return status ? refuse(`The server answered ${status}.`) : refuse("The upload broke off.", "Try again. If a file has changed, choose it anew.");
+  }
+  const { line, parts: { file: name, excerpt, hint, parameter } = {} } = answer;
+  const [reason, ...more] = answer.detail.split("\n").map((text) => text.trim());
+  refuse(reason, parameter === "problem" ? "Choose the problem from the list above." : name ? hint : more.join(" "));
+  if (!line) return;
+  if (excerpt) showLines([[line, excerpt]], line);
   // The server keeps nothing of a refused file, so the neighbours are read here.
+  const [turn, file] = [refusals, files.find(([, each]) => each.name === name)?.[1]];
   const lines = await linesAround(file, line).catch(() => []);
   const found = lines.find(([number]) => number === line);
   if (turn !== refusals || !found) return;
