@@ -19,7 +19,7 @@ from casemill.units import duration, rate
 from casemill.waiting import has_ended
 from solvers.errors import printable
 
-_CASE_RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
+_CASE_RANGE = re.compile(r"([0-9]{1,9})(?:[-,]([0-9]{1,9}))?")
 
 
 @click.command()
@@ -65,14 +65,15 @@ def cases(ref: str, slowest: int | None, failed: bool, form: str) -> None:
 
 @click.command()
 @click.argument("ref", metavar="JOB")
-@click.argument("numbers", metavar="N[-M]")
+@click.argument("numbers", metavar="N[-M|,M]")
 @flags.output
 def case(ref: str, numbers: str, out: str | None) -> None:
-    """Print case N, or cases N to M, as an input file of their own; or sample N's program."""
+    """Print case N, cases N to M or just those two as an input file; or sample N's program."""
     if not (match := _CASE_RANGE.fullmatch(numbers)):
         raise UsageError(f"'{numbers}' is neither a case's number nor a range such as 3-7")
     with backend(ref=ref) as store:
-        pieces = store.case_input(store.job(ref)["id"], int(match[1]), int(match[2] or match[1]))
+        first, last = int(match[1]), int(match[2] or match[1])
+        pieces = store.case_input(store.job(ref)["id"], first, last, "," in numbers)
         with output_to(out) as stream:
             stream.writelines(pieces)
 

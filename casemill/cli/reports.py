@@ -59,8 +59,9 @@ def _next_steps(job: str | None, outline: CheckOutline) -> Iterator[str]:
         yield f"  To get case {number} as an input file: casemill case {job} {number}"
     if outline["leftover_range"]:
         first, last = outline["leftover_range"]
-        yield f"  To get cases that go wrong together: casemill case {job} {first}-{last}"
-        if number := outline["mend_first"]:
+        cases = f"{first},{last}" if outline["leftover_cases"] else f"{first}-{last}"
+        yield f"  To get cases that go wrong together: casemill case {job} {cases}"
+        if not outline["leftover_cases"] and (number := outline["mend_first"]):
             yield f"      Mend case {number} first: it is among them, and fails alone."
 
 

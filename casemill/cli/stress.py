@@ -78,6 +78,8 @@ def stress(
     PROBLEM gives the right answers: a name, a pack, or a solution's source file, which needs
     --generator. Exits 1 if there is such an input, and 0 if none was found. Nothing is sandboxed.
     """
+    if seconds and not math.isfinite(seconds):
+        raise UsageError("--seconds must be a finite number")
     check_writable(output)
     of_program, of_solver, of_generator, of_checker = languages_for(
         options.language, program, problem, generator, checker

@@ -81,9 +81,9 @@ class Routes:
         path = f"{_path(ref)}/output"
         return self.connection.download(path, {"partial": int(partial)}, stable=not partial)
 
-    def case_input(self, ref: str, first: int, last: int) -> Iterator[bytes]:
+    def case_input(self, ref: str, first: int, last: int, ends: bool = False) -> Iterator[bytes]:
         path = f"{_path(ref)}/cases/{first:d}/input"
-        return self.connection.download(path, {"last": last}, stable=True)
+        return self.connection.download(path, {"last": last, "ends": ends or None}, stable=True)
 
     def report(self, ref: str) -> dict[str, Any]:
         report: dict[str, Any] = self.connection.ask("GET", f"{_path(ref)}/report")

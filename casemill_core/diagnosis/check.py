@@ -23,9 +23,10 @@ from casemill_core.diagnosis.scoresheet import Scoresheet
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.text import as_text
 from casemill_core.formats.case_file import CaseFile
-from casemill_core.formats.cutting import Cut, cut_at_marks
+from casemill_core.formats.cutting import Cut, cut_at_marks, cut_evenly
 from casemill_core.formats.file_bytes import Bytes, FileBytes
 from casemill_core.formats.finding import Finder
+from casemill_core.formats.style import Style
 from casemill_core.formats.text_format import TextFormat
 from casemill_core.grading.checkers import ProgramChecker
 from casemill_core.grading.result import Result, Verdict
@@ -149,8 +150,8 @@ class Check:
         if found.bad and not is_placed:
             sheet.results.remarks.append("to learn which case is wrong, give --program")
         cut = None if is_placed else cut_at_marks(output, len(file), file.format.style)
-        if not (cut or found.bad) and expected.lines and len(output) == len(expected.output):
-            cut = replace(expected.lines, output=output)
+        if not (cut or found.bad) and expected.lines:
+            cut = cut_evenly(output, len(file), file.format.style)
         _store_answers(sheet, file.all, output, cut, found)
         sheet.take(found)
 
@@ -195,19 +196,15 @@ class Check:
         return replace(found, got=lambda index: None)
 
     def _agrees_with_reference(self, comparer: Comparer, output: bytes) -> bool:
-        """A pack's answers are those of its cases alone, but its solver's own run outranks them."""
+        """A pack that declares no style may lack one. Its solver's own run then outranks it."""
         file = comparer.file
-        if (
-            self.expected is not None
-            or file.own is not None
-            or not self.reference
-            or comparer.checker
-        ):
+        is_bare_pack = file.own is None and file.format.style == Style()
+        if not (is_bare_pack and self.reference) or self.expected is not None or comparer.checker:
             return False
         run = self.reference.run(file, file.all)
-        return bool(
-            run and not run.detail.error and comparer.judge_whole(output, run.output).accepted
-        )
+        if run is None or run.detail.error:
+            return False
+        return comparer.judge_whole(output, run.output).accepted
 
     def _tell_leftovers(
         self,
@@ -226,14 +223,8 @@ class Check:
             # A paced time stays, or the start-up would make this case one of the slowest.
             sheet.measure(index, run, with_time=sheet.results.timing_of(index) is Timing.AT_MOST)
             if comparer.judge(index, wanted, comparer.body(run.output), 1).accepted:
-                sheet.mark(
-                    index,
-                    replace(
-                        found.bad[index],
-                        verdict=Verdict.LEFTOVER_STATE,
-                        got=found.bad[index].got or "",
-                    ),
-                )
+                bad = found.bad[index]
+                sheet.mark(index, replace(bad, verdict=Verdict.LEFTOVER_STATE, got=bad.got or ""))
                 start = next(span.start for span in runs if index in span)
                 if sheet.showing is None and index > start:
                     is_wrong = leftovers.ends_wrong(runner, comparer, index, wanted)
@@ -273,10 +264,8 @@ class Check:
         """A crash alone is no fault of a case that is right in the file. A passed limit is."""
         for index, run in runner.all_alone(sheet.file.all).items():
             sheet.measure(index, run, with_time=True)
-            if index not in sheet.bad and run.detail.verdict in (
-                Verdict.TIME_LIMIT,
-                Verdict.MEMORY_LIMIT,
-            ):
+            is_over = run.detail.verdict in (Verdict.TIME_LIMIT, Verdict.MEMORY_LIMIT)
+            if is_over and index not in sheet.bad:
                 sheet.fail(index, run.detail)
 
     def _judge_time(self, sheet: Scoresheet, ran: Survey) -> None:
@@ -319,9 +308,8 @@ def _without_dependent(found: Findings, ran: Survey, file: CaseFile) -> Findings
     first, *later = ran.blocks or [range(0)]
     if file.own is None or not ran.whole.run.detail.error or first.start:
         return found
-    if min(found.bad, default=0) >= first.stop and 2 * len(found.bad) > max(
-        sum(map(len, later)), 4
-    ):
+    are_most = 2 * len(found.bad) > max(sum(map(len, later)), 4)
+    if are_most and min(found.bad) >= first.stop:
         reason = "it ran without the earlier cases, and may depend on them"
         found.bad = dict.fromkeys(found.bad, Result(Verdict.UNKNOWN, reason=reason))
     return found

@@ -75,7 +75,9 @@ def align(
 
     by_rule = _by_first_lines(filter(None, known), units, len(known))
     candidates = chain(filter(None, [by_rule]), _guesses(known, units, same or str.__eq__))
-    best = min(candidates, key=wrong) if same else next(candidates)
+    # A rule that fits answers of several lengths is no coincidence, even if a guess blames fewer.
+    is_ruled = len({len(part or "") for part in by_rule}) > 1
+    best = min(candidates, key=wrong) if same and not is_ruled else next(candidates)
     cut = Cut(output, complete=best is by_rule)
     for part in best:
         empty = None if part is None else (0, 0)

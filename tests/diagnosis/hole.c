@@ -74,6 +74,7 @@ int main(int argc, char **argv) {
       const char *faults[] = {"segfault", "exit", "flood", "silent", "binary", "memory"};
       fault = faults[m - 8];
       misbehave("/dev/null");
+      fault = "all";
     }
     if (m == 7) misbehave(argc > 2 ? argv[2] : "/dev/null");
     if (is("stale-crash") && before == 7) abort();

@@ -104,6 +104,7 @@ def test_a_forgotten_reset_is_named_with_a_range_that_shows_it(cli, check, hole)
     assert [n for n in stored if stored[n] == "leftover-state"] == [3, 7]
     pair = cli("case", record["job"], "2-3").stdout
     assert subprocess.check_output([hole, "stale"], input=pair, text=True) == "12\n9\n"
+    assert cli("case", record["job"], "2,4").stdout == open_maze(7) + open_maze(2) + "0\n"
 
 
 def test_a_crash_in_the_whole_file_is_traced_to_its_case(check):

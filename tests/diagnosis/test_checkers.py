@@ -187,3 +187,8 @@ def test_a_program_that_agrees_with_the_reference_on_the_file_has_no_leftover_st
     conclusion = checked(THREE, program=shell(tmp_path, script), **reference(tmp_path, script))
     assert (bad_cases(conclusion), conclusion.verdict) == ({}, "accepted")
     assert "`header`" in conclusion.results.remarks[0]
+
+
+def test_a_declared_label_is_due_although_the_packs_own_solver_leaves_it_out(tmp_path):
+    setting = {"program": echo(tmp_path), **reference(tmp_path, "tail -n +2")}
+    assert checked(THREE, {"label": "Case {case}: "}, **setting).verdict == WRONG

@@ -126,7 +126,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("seed", [0, 1, 17, 53])
+@pytest.mark.parametrize("seed", [0, 17, 53, 81])
 def test_no_right_case_is_blamed_and_no_wrong_one_accepted(tmp_path, shape, seed):
     chance = random.Random(seed)
     right = [SHAPES[shape](chance) for _ in range(chance.randrange(3, 40))]
