@@ -4,6 +4,7 @@ import atexit
 import os
 import select
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -11,7 +12,6 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -25,6 +25,7 @@ from casemill_core.execution.messages import (
     receive,
     send,
 )
+from casemill_core.execution.sandbox import Response, Run
 from solvers.errors import BuildError, printable
 
 _BOOT = """
@@ -44,15 +45,6 @@ class LauncherError(BuildError):
 
 class RunLostError(Exception):
     """A run ended by no doing of its program's, and could not be repeated. It is no verdict."""
-
-
-@dataclass(frozen=True, slots=True)
-class Launched:
-    """A finished run. `scratch` leads to a sandboxed run's scratch folder."""
-
-    reply: Reply
-    output: bytes = b""
-    scratch: Path | None = None
 
 
 class _Launcher:
@@ -94,11 +86,11 @@ class _Launcher:
             raise LauncherError(printable(trouble))
 
     def ask(
-        self, order: Launch, files: Sequence[int], stop: threading.Event | None
+        self, launch: Launch, files: Sequence[int], stop: threading.Event | None
     ) -> tuple[Reply, list[int]]:
         try:
-            send(self.socket, vars(order), files)
-            if order.piped:
+            send(self.socket, vars(launch), files)
+            if launch.piped:
                 let_go(files[1])
             if stop is not None:
                 poll = select.poll()
@@ -119,7 +111,8 @@ class _Launcher:
         """The launcher ends its program, if any, and then itself."""
         _open.discard(self)
         self.socket.close()
-        self.process.wait()
+        if self.process.wait() < 0:
+            _kill_session(self.process.pid)
         self._complaints.close()
         if self._made_scratch:  # It removes this itself, unless it was killed.
             shutil.rmtree(self.scratch, ignore_errors=True)
@@ -138,18 +131,18 @@ class LauncherPool:
     @contextmanager
     def run(
         self,
-        order: Callable[[str], Launch],
+        request: Run,
+        launch: Callable[[str], Launch],
         stdin: IO[bytes],
-        pipes: tuple[int, int] | None,
-        stop: threading.Event | None,
         archives: Sequence[IO[bytes]] = (),
-    ) -> Iterator[Launched]:
-        """Run one program to its end. `order` is told the launcher's scratch folder.
+    ) -> Iterator[tuple[Response, Path | None]]:
+        """Run one program to its end. `launch` is told the launcher's scratch folder.
 
+        With the response comes a path that leads to that folder for as long as the block lasts.
         A run that was lost is repeated. So is, once, one that ended as if by a signal from outside:
         a program that ends so twice does it itself. Raises RunLostError.
         """
-        doubts, why = True, "it was stopped"
+        pipes, doubts, why = request.pipes, True, "it was stopped"
         for tries_left in reversed(range(TRIES if stdin.seekable() and not pipes else 1)):
             launcher, reply = self._take(), Reply(stop=Stop.LOST)
             folders: list[int] = []
@@ -157,13 +150,13 @@ class LauncherPool:
                 with memory_file() as output:
                     streams = pipes or (stdin.fileno(), output.fileno())
                     files = [*streams, *(archive.fileno() for archive in archives)]
-                    reply, folders = launcher.ask(order(launcher.scratch), files, stop)
+                    reply, folders = launcher.ask(launch(launcher.scratch), files, request.stop)
                     if doubts and tries_left and not reply.stop and reply.code in OUTSIDE_ENDS:
                         doubts = False
                     elif reply.stop != Stop.LOST:
                         output.seek(0)
                         scratch = Path(f"/proc/self/fd/{folders[0]}") if folders else None
-                        yield Launched(reply, output.read(), scratch)
+                        yield Response(request, reply, output.read()), scratch
                         return
             finally:
                 for fd in folders:
@@ -199,6 +192,14 @@ class LauncherPool:
 
 def memory_file() -> IO[bytes]:
     return os.fdopen(os.memfd_create("casemill", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING), "w+b")
+
+
+def _kill_session(leader: int) -> None:
+    """A program dies with its launcher, but the processes that it started do not."""
+    for pid in (int(path.name) for path in Path("/proc").glob("[0-9]*")):
+        with suppress(OSError):
+            if os.getsid(pid) == leader:
+                os.killpg(os.getpgid(pid), signal.SIGKILL)
 
 
 def _disown() -> None:

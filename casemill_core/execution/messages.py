@@ -50,7 +50,7 @@ class Stop(StrEnum):
     PROCESSES = "processes"
     #: Its output could not be stored.
     DISK = "disk"
-    #: The files that a sandboxed build left could not be taken out.
+    #: Its files were too many or too large, or those that a build left could not be taken out.
     FILES = "files"
     #: It needs its input as a file, and must be run again with one.
     UNPACEABLE = "unpaceable"

@@ -122,7 +122,7 @@ def _stop_detail(response: Response) -> Detail | None:
         case Stop.DISK:
             error = f"its output cannot be kept: {os.strerror(reply.code)}"
         case Stop.START | Stop.FILES:
-            error = response.refusal
+            error = response.refusal or "wrote too many or too large files"
         case Stop.CALLED_OFF:
             error = "was called off"
         case Stop.PROCESSES:

@@ -89,11 +89,6 @@ class Run:
     def given_folders(self) -> list[str]:
         return [name for name, each in self.files.items() if not isinstance(each, bytes | Path)]
 
-    @property
-    def may_write_instead(self) -> bool:
-        """Whether files that it leaves may explain why it printed nothing."""
-        return not (self.files or self.fetch or self.pipes or self.builds)
-
     def given_files(self) -> Iterator[tuple[str, bytes | Path | None]]:
         """What to put in its scratch folder, parents first. None is a folder."""
         trees = {"work": self.work_files}
@@ -113,7 +108,7 @@ class Run:
                 laid[f"{top}/{name}"] = content
         return iter(laid.items())
 
-    def order(
+    def launch(
         self,
         folder: str,
         files_folder: str,
@@ -166,6 +161,13 @@ class Response:
     fetched: dict[str, bytes] = field(default_factory=dict)
     #: Why the program could not be started, or its files not be kept, in words for the user.
     refusal: str = ""
+
+    @property
+    def may_have_written_instead(self) -> bool:
+        """Whether it printed nothing, and files that it left may explain why."""
+        run = self.request
+        has_other_outlet = run.files or run.fetch or run.pipes or run.builds
+        return not has_other_outlet and (self.output or b" ").isspace()
 
 
 class Sandbox(Hashable, Protocol):

@@ -44,12 +44,29 @@ def test_an_environment_in_the_projects_folder_opens_nothing_else_there(tmp_path
 
 def test_too_many_threads_and_too_large_a_file_end_a_program(tmp_path, monkeypatch):
     monkeypatch.setattr(module, "_MOST_THREADS", 10)
-    monkeypatch.setattr(module, "_LARGEST_FILE_BYTES", 1000)
+    monkeypatch.setattr(module, "_DISK_BYTES", 1 << 20)
     with closing(Confined()) as sandbox:
         many = "for n in $(seq 12); do setsid sleep 600 & done; wait"
         assert Executable(("sh", "-c", many), tmp_path, sandbox).run().stop == Stop.PROCESSES
         large = Executable(("sh", "-c", "exec yes > large"), tmp_path, sandbox).run()
         assert "File size limit" in large.detail.error
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "mkdir a; for n in 1 2 3; do head -c 700000 /dev/zero > a/$n; done",
+        "exec 3>a 4>b; rm a b; head -c 700000 /dev/zero | tee /dev/fd/3 >&4",
+        "mkdir -m 300 unlistable",
+    ],
+)
+def test_files_are_bounded_in_total(tmp_path, monkeypatch, script):
+    monkeypatch.setattr(module, "_DISK_BYTES", 1 << 20)
+    with closing(Confined()) as sandbox:
+        run = Executable(("sh", "-c", f"{script}; sleep 60"), tmp_path, sandbox).run()
+        assert run.detail.error == "wrote too many or too large files"
+        given = {"input": bytes(3 << 20)}
+        assert Executable(("sleep", "0.1"), tmp_path, sandbox).run(work_files=given).exit_code == 0
 
 
 def test_the_scratch_folder_goes_when_the_caller_is_killed(tmp_path):

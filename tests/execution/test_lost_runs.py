@@ -2,6 +2,7 @@
 
 import os
 import resource
+import select
 import signal
 import subprocess
 import sys
@@ -134,3 +135,15 @@ def test_a_hard_limit_that_cannot_be_raised_is_named(monkeypatch):
     low = {resource.RLIMIT_STACK: (8 << 20, 8 << 20)}
     monkeypatch.setattr(resource, "getrlimit", lambda kind: low.get(kind, (-1, -1)))
     assert "(`ulimit -H -s`)" in low_limits()
+
+
+def test_what_a_program_started_ends_with_a_killed_launcher(sandbox, tmp_path):
+    def strike(line):
+        held.append(os.pidfd_open(line[-2]))
+        kill_the_launcher(line)
+
+    held = []
+    script = "(sleep 0.31; kill -0 $$ || sleep 60; true) & wait"
+    struck(Executable(("sh", "-c", script), tmp_path, sandbox).run, strike)
+    assert select.select(held, [], [], 20)[0], "the program's child is still running"
+    os.close(held[0])

@@ -7,7 +7,7 @@ cdef extern from "casemill_core/execution/launcher/spawn.h" nogil:
         char **environment
         const char *folder
         int streams[3]
-        int own_session, listener_socket, user_namespace, processes, ruleset, reports_signals
+        int listener_socket, user_namespace, processes, ruleset, reports_signals
         int64_t file_bytes
         int error, pacing_refused
 

@@ -33,18 +33,19 @@ def serve() -> None:
     except OSError as error:
         send(caller, {"trouble": error.strerror or str(error)})
         return
-    state = LauncherState(caller.fileno(), _wakeup_pipe(), starter)
+    state = LauncherState(caller.fileno(), _wakeup_pipe(), starter, scratch)
     send(caller, {})
     try:
         while True:
-            _serve_run(caller, state, scratch)
+            _serve_run(caller, state)
     finally:
         if config and not config.bubblewrap:
             empty(config.scratch)
             os.rmdir(config.scratch)  # noqa: PTH106 (pathlib is slow to import)
 
 
-def _serve_run(caller: _socket.socket, state: LauncherState, scratch: Scratch | None) -> None:
+def _serve_run(caller: _socket.socket, state: LauncherState) -> None:
+    scratch = state.scratch
     fields, files = receive(caller)
     stdin, output, *archives = files
     folders = []
@@ -55,7 +56,7 @@ def _serve_run(caller: _socket.socket, state: LauncherState, scratch: Scratch | 
         is_own = error.errno in (errno.EISDIR, errno.ENAMETOOLONG)
         reply = Reply(stop=Stop.START if is_own else Stop.LOST, code=error.errno or 0)
     else:
-        reply = supervise(Launch(**fields), stdin, output, scratch.names if scratch else [], state)
+        reply = supervise(Launch(**fields), stdin, output, state)
     send(caller, {**vars(reply), "stop": reply.stop.value}, folders)
     for fd in (*files, *folders):
         os.close(fd)

@@ -21,7 +21,6 @@ def spawn(
     environment: list[bytes],
     folder: bytes,
     streams: tuple[int, int, int],
-    own_session: bool,
     listener_socket: int,
     user_namespace: int,
     processes: int,
@@ -43,7 +42,6 @@ def spawn(
     request.environment = request.words + len(words) + 1
     request.folder = folder
     request.streams[0], request.streams[1], request.streams[2] = streams
-    request.own_session = own_session
     request.listener_socket = listener_socket
     request.user_namespace = user_namespace
     request.processes = processes

@@ -3,7 +3,6 @@
 The loop that feeds and times the cases is pacer.h.
 """
 
-import _socket
 import os
 import select
 
@@ -70,18 +69,16 @@ class _Threads:
 
 
 class Pacing:
-    """One paced run. The program reads `read_end`, and sends its listener to `listener_socket`."""
+    """One paced run. The program reads `read_end`."""
 
-    def __init__(self, order: Launch, stdin: int, own_schedstat: int) -> None:
-        self._order = order
-        self._bounds = memoryview(order.bounds).cast("q")
+    def __init__(self, launch: Launch, stdin: int, own_schedstat: int) -> None:
+        self._launch = launch
+        self._bounds = memoryview(launch.bounds).cast("q")
         self._cases = len(self._bounds) - 1
         self.read_end, write_end = os.pipe()
         os.set_blocking(write_end, False)
-        self._ours, self._theirs = _socket.socketpair()
-        self.listener_socket = self._theirs.fileno()
         self._listener = -1
-        self.feeder = Feeder(order.bounds, stdin, (self.read_end, write_end), own_schedstat)
+        self.feeder = Feeder(launch.bounds, stdin, (self.read_end, write_end), own_schedstat)
         self._times, self._cpu_times, self._printed = self.feeder.tables()
         self._reads_seen = 0
         self._wakings = 0
@@ -89,20 +86,15 @@ class Pacing:
         # The case that was running at the last look, and the stopwatch on either side of its start.
         self._case = self._before_case = self._within_case = self._last_look = 0
         self._at_most: dict[int, int] = {}
-        self._threads = _Threads(order.case_seconds * 1e9)
+        self._threads = _Threads(launch.case_seconds * 1e9)
 
-    def start(self, pid: int, started: int) -> None:
-        extras = self._ours.recvmsg(1, _socket.CMSG_SPACE(4), _socket.MSG_CMSG_CLOEXEC)[1]
-        self._listener = memoryview(extras[0][2]).cast("i")[0]
-        self.feeder.start(self._listener, pid, started)
+    def start(self, listener: int, pid: int, started: int) -> None:
+        self._listener = listener
+        self.feeder.start(listener, pid, started)
 
     def close(self) -> None:
         self.feeder.close()
-        self._ours.close()
-        self._theirs.close()
         os.close(self.read_end)
-        if self._listener >= 0:
-            os.close(self._listener)
 
     def look(self, pid: int, family: Family, stopwatch: Stopwatch, printed: int) -> Stop:
         """Called every few milliseconds. Returns why the run must stop, if it must."""
@@ -118,13 +110,13 @@ class Pacing:
         self._follow_case(stopwatch)
         if feeder.reached:
             self._threads.look(family, feeder.reader, stopwatch.at_least, has_read)
-        over = stopwatch.at_least - self._within_case > self._order.case_seconds * 1e9
+        over = stopwatch.at_least - self._within_case > self._launch.case_seconds * 1e9
         if over and self._believed:
             feeder.measure(printed)
             if self._is_believable(failed=True):
                 return Stop.CASE_TIME
             self._believed = False
-        if not self._believed and stopwatch.at_least > self._order.unpaced_seconds * 1e9:
+        if not self._believed and stopwatch.at_least > self._launch.unpaced_seconds * 1e9:
             return Stop.TIME
         return Stop.NONE
 
@@ -151,14 +143,14 @@ class Pacing:
         reply.paced = self._believed and self._is_believable(failed)
         if reply.stop == Stop.CASE_TIME:
             self._times[reached] = max(
-                self._times[reached], int(self._order.case_seconds * 1e9) + 1
+                self._times[reached], int(self._launch.case_seconds * 1e9) + 1
             )
         if reply.paced or (self._believed and not failed and self._earlier_cases_believable()):
             reply.start_up_nanoseconds = self._times[0]
             reply.case_nanoseconds = self._times[1 : reached + 1].tobytes()
             reply.case_cpu_nanoseconds = self._cpu_times[1 : reached + 1].tobytes()
             reply.printed = self._printed[1 : reached + 1].tobytes()
-        elif not reply.stop and reply.nanoseconds > self._order.unpaced_seconds * 1e9:
+        elif not reply.stop and reply.nanoseconds > self._launch.unpaced_seconds * 1e9:
             reply.stop = Stop.TIME
 
     def _follow_case(self, stopwatch: Stopwatch) -> None:

@@ -49,6 +49,16 @@ class Family:
     def runnable(self) -> bool:
         return any(thread.runnable for thread in self.threads.values())
 
+    def open_files(self) -> list[os.stat_result]:
+        found = []
+        for folder in self._resident:
+            for fd in _listed(f"{folder}/fd"):
+                try:
+                    found.append(os.stat(f"/proc/{folder}/fd/{fd}"))  # noqa: PTH116
+                except OSError:
+                    continue
+        return found
+
     def raised_peak(self, peak: int) -> int:
         """The larger of `peak` and the bytes in use now. Pages that forks share count once."""
         total = sum(self._resident.values())

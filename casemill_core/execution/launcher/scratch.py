@@ -7,6 +7,7 @@ import os
 import stat
 
 from casemill_core.execution.launcher.broker import Broker
+from casemill_core.execution.launcher.processes import Family
 from casemill_core.execution.messages import UNCHANGED_NS, SandboxConfig
 
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
@@ -24,6 +25,8 @@ class Scratch:
         self._config = config
         #: Of the files that the latest run was given.
         self.names: list[bytes] = []
+        # The bytes and the files that there may be: those that were given, and the allowance.
+        self._room = self._most_files = 0
 
     def prepare(self, archives: list[int]) -> int:
         """Returns the folder, open."""
@@ -32,8 +35,14 @@ class Scratch:
             (fd, *entry) for fd, each in zip(archives, listings, strict=True) for entry in each
         ]
         self.names = [name for _, name, _, _, _ in members]
+        given = sum(-(-size // _PAGE_BYTES) * _PAGE_BYTES for *_, size in members)
+        self._room, self._most_files = self._config.disk_bytes + given, len(members) + _SPARE_FILES
         self._fill(members)
         return os.open(self._config.scratch, os.O_RDONLY | os.O_DIRECTORY)
+
+    def is_overfull(self, family: Family) -> bool:
+        """A disk of its own never is."""
+        return False
 
     def discard(self) -> None:
         """The run has ended, though the caller may still be reading what it left."""
@@ -53,6 +62,24 @@ class ScratchFolder(Scratch):
     def __init__(self, config: SandboxConfig) -> None:
         super().__init__(config)
         self._shape: object = None
+
+    def is_overfull(self, family: Family) -> bool:
+        """Counts open files that have no name, too. A folder that cannot be listed is too much."""
+        paths, files = [self._config.scratch], []
+        for path in paths:
+            try:
+                files.append(os.lstat(path))
+                if stat.S_ISDIR(files[-1].st_mode):
+                    paths += [path + b"/" + name for name in os.listdir(path)]
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError:
+                return True
+            if len(paths) > self._most_files:
+                return True
+        files += [each for each in family.open_files() if not each.st_nlink]
+        blocks = {each.st_ino: each.st_blocks for each in files if each.st_dev == files[0].st_dev}
+        return 512 * sum(blocks.values()) > self._room
 
     def _fill(self, members: list[Member]) -> None:
         top, shape = self._config.scratch, (Broker.calls, [member[1:3] for member in members])
@@ -82,9 +109,7 @@ class ScratchDisk(Scratch):
             self._mounted = False
 
     def _fill(self, members: list[Member]) -> None:
-        given = sum(-(-size // _PAGE_BYTES) * _PAGE_BYTES for *_, size in members)
-        room, files = self._config.disk_bytes + given, len(members) + _SPARE_FILES
-        options = b"size=%d,nr_inodes=%d,mode=755" % (room, files)
+        options = b"size=%d,nr_inodes=%d,mode=755" % (self._room, self._most_files)
         self._isolation.mount(b"tmpfs", self._config.scratch, 0, options)
         self._mounted = True
         super()._fill(members)

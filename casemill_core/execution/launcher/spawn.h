@@ -19,7 +19,6 @@ typedef struct {
   char **environment;
   const char *folder;
   int streams[3];
-  int own_session;     /* Else it gets just a process group. */
   int listener_socket; /* Gets the file of reports. -1 unless the run is paced or confined. */
   int user_namespace;  /* -1 unless it is isolated, and then `processes` holds. */
   int processes;
@@ -59,7 +58,7 @@ static inline int offer_to_oom_killer(void) {
 /* Returns only on failure, with an errno. */
 static __attribute__((noinline)) int become_program(Spawn *spawn) {
   const int confined = spawn->ruleset >= 0;
-  spawn->own_session ? setsid() : setpgid(0, 0);
+  setpgid(0, 0); /* It stays in the launcher's session, where it is found if that is killed. */
   if (spawn->user_namespace < 0) {
     offer_to_oom_killer();
   } else if (setns(spawn->user_namespace, CLONE_NEWUSER) ||

@@ -25,14 +25,19 @@ with open(__file__.replace("starter.py", "warm_python.py"), "rb") as _file:  # n
 
 
 class Child:
-    """A program that has been started. A confined one has a `broker`."""
+    """A program that has been started. Its filter reports to `listener`, unless that is -1."""
 
-    def __init__(self, pid: int, started: int, broker: Broker | None) -> None:
+    def __init__(self, pid: int, started: int, listener: int, broker: Broker | None) -> None:
         self.pid = pid
         self.started = started
+        self.listener = listener
         self.broker = broker
         if broker:
             broker.group = pid
+
+    def close(self) -> None:
+        if self.listener >= 0:
+            os.close(self.listener)
 
 
 class Starter:
@@ -48,19 +53,14 @@ class Starter:
         self._confinement = confinement
         self._interpreters: dict[bytes, _Interpreter] = {}
         self._failed_starts: list[bytes] = []
-        self._last_broker: Broker | None = None
 
-    def start(self, order: Launch, streams: Streams, names: list[bytes], pacing: int) -> Child:
-        """`names` are the files that it was given. `pacing` is -1, or a socket. Raises OSError."""
-        if order.warm and pacing < 0 and (child := self._fork(order, streams, names)):
+    def start(self, launch: Launch, streams: Streams, names: list[bytes]) -> Child:
+        """`names` are the files that it was given. Raises OSError."""
+        paced = bool(launch.bounds)
+        if launch.warm and not paced and (child := self._fork(launch, streams, names)):
             return child
-        if self._last_broker:
-            os.close(self._last_broker.listener)
-            self._last_broker = None
-        words, environment = order.words, order.environment
-        child = self._spawn(words, environment, order.folder, streams, order.readable, pacing)
-        self._last_broker = child.broker
-        return child
+        words, environment = launch.words, launch.environment
+        return self._spawn(words, environment, launch.folder, streams, launch.readable, paced)
 
     def try_confinement(self) -> None:
         """Raises OSError now where no program could be confined, so that none is blamed for it."""
@@ -71,7 +71,7 @@ class Starter:
             raise OSError(error.errno, reason) from None
         kill(child.pid)
         os.waitpid(child.pid, 0)
-        self._last_broker = child.broker
+        child.close()
 
     def _spawn(
         self,
@@ -80,14 +80,12 @@ class Starter:
         folder: bytes,
         streams: Streams,
         readable: list[bytes],
-        pacing: int = -1,
+        paced: bool = False,
         is_server: bool = False,
     ) -> Child:
         config, confinement = self.config, self._confinement
-        listener_socket, ruleset = pacing, -1
-        if confinement:
-            ours, theirs = _socket.socketpair()
-            listener_socket, ruleset = theirs.fileno(), confinement.ruleset(readable)
+        sockets = _socket.socketpair() if confinement or paced else None
+        ruleset = confinement.ruleset(readable) if confinement else -1
         started = time.monotonic_ns()
         try:
             pid = spawn(
@@ -96,9 +94,7 @@ class Starter:
                 environment=environment,
                 folder=folder,
                 streams=streams,
-                # The launcher can move a fork into a group of its own only within its session.
-                own_session=not is_server,
-                listener_socket=listener_socket,
+                listener_socket=sockets[1].fileno() if sockets else -1,
                 user_namespace=self.user_namespace,
                 # The process that keeps the namespaces open counts too.
                 processes=config.processes + 1 + len(self.servers) + is_server if config else 0,
@@ -109,16 +105,18 @@ class Starter:
         finally:
             if confinement:
                 os.close(ruleset)
-        if not (config and confinement):
-            return Child(pid, started, None)
-        extras = ours.recvmsg(1, 64, _socket.MSG_CMSG_CLOEXEC)[1]
-        return Child(pid, started, Broker(memoryview(extras[0][2]).cast("i")[0], config.scratch))
+        if not sockets:
+            return Child(pid, started, -1, None)
+        extras = sockets[0].recvmsg(1, 64, _socket.MSG_CMSG_CLOEXEC)[1]
+        listener = memoryview(extras[0][2]).cast("i")[0]
+        broker = Broker(listener, config.scratch) if config and confinement else None
+        return Child(pid, started, listener, broker)
 
-    def _fork(self, order: Launch, streams: Streams, names: list[bytes]) -> Child | None:
+    def _fork(self, launch: Launch, streams: Streams, names: list[bytes]) -> Child | None:
         """None if this run needs a plain start."""
-        if sum(len(word) + 8 for word in order.words) > _MOST_WORDS:
+        if sum(len(word) + 8 for word in launch.words) > _MOST_WORDS:
             return None
-        interpreter = self._interpreter(order)
+        interpreter = self._interpreter(launch)
         stems = (name.rpartition(b"/")[2].partition(b".")[0] for name in names)
         # A program's own random.py must win over the one that is loaded.
         if interpreter is None or not interpreter.loaded.isdisjoint(stems):
@@ -128,17 +126,17 @@ class Starter:
             return None
         os.setpgid(pid, pid)
         rulesets = [self._confinement.ruleset_of_fork(pid)] if self._confinement else []
-        bytecode = order.bytecode if len(order.bytecode) <= _MOST_BYTECODE else b""
-        words = [word.decode(errors="surrogateescape") for word in order.words]
-        run = marshal.dumps((pid, words, os.fsdecode(order.folder), bytecode), 2)
+        bytecode = launch.bytecode if len(launch.bytecode) <= _MOST_BYTECODE else b""
+        words = [word.decode(errors="surrogateescape") for word in launch.words]
+        run = marshal.dumps((pid, words, os.fsdecode(launch.folder), bytecode), 2)
         started = time.monotonic_ns()
         interpreter.channel.sendmsg([run], file_numbers([*streams, *rulesets]))
         for ruleset in rulesets:
             os.close(ruleset)
-        return Child(pid, started, interpreter.child.broker)
+        return Child(pid, started, -1, interpreter.child.broker)
 
-    def _interpreter(self, order: Launch) -> "_Interpreter | None":
-        python = order.words[0]
+    def _interpreter(self, launch: Launch) -> "_Interpreter | None":
+        python = launch.words[0]
         if old := self._interpreters.get(python):
             if old.child.pid in self.servers:
                 return old
@@ -150,7 +148,10 @@ class Starter:
         stdin = os.open(os.devnull, os.O_RDONLY)
         streams = (stdin, channel[1].fileno(), trigger[1].fileno())
         try:
-            words, variables = [python, b"-c", _WARM_PYTHON], [*order.environment, b"LD_BIND_NOW=1"]
+            words, variables = (
+                [python, b"-c", _WARM_PYTHON],
+                [*launch.environment, b"LD_BIND_NOW=1"],
+            )
             child = self._spawn(words, variables, b"/", streams, [b"/proc"], is_server=True)
         finally:
             os.close(stdin)
@@ -177,7 +178,7 @@ class _Interpreter:
         self.child, self.channel, self._trigger = child, channel, trigger
         channel.settimeout(_PATIENCE_SECONDS)
         poll = select.poll()
-        for fd in (channel.fileno(), *([child.broker.listener] if child.broker else [])):
+        for fd in (channel.fileno(), *([child.listener] if child.broker else [])):
             poll.register(fd, select.POLLIN)
         while (ready := dict(poll.poll(1000 * _PATIENCE_SECONDS))) and child.broker:
             if channel.fileno() in ready or not child.broker.serve():
@@ -197,8 +198,7 @@ class _Interpreter:
     def close(self) -> None:
         self.channel.close()
         self._trigger.close()
-        if self.child.broker:
-            os.close(self.child.broker.listener)
+        self.child.close()
 
     def _hear(self) -> bytes:
         try:

@@ -15,6 +15,7 @@ from casemill_core.execution.launcher.processes import (
     own_peak_bytes,
     read_proc,
 )
+from casemill_core.execution.launcher.scratch import Scratch
 from casemill_core.execution.launcher.starter import Child, Starter
 from casemill_core.execution.launcher.stopwatch import Stopwatch
 from casemill_core.execution.messages import OUTSIDE_ENDS, Launch, Reply, Stop, let_go
@@ -38,10 +39,11 @@ _SIGNAL_GRACE_SECONDS = 0.05
 class LauncherState:
     """What the runs of one launcher have in common. `wakeup` is readable when a child ends."""
 
-    def __init__(self, caller: int, wakeup: int, starter: Starter) -> None:
+    def __init__(self, caller: int, wakeup: int, starter: Starter, scratch: Scratch | None) -> None:
         self.caller = caller
         self.wakeup = wakeup
         self.starter = starter
+        self.scratch = scratch
         self.isolated = starter.user_namespace >= 0
         # Sandboxed code is charged as if on one core, up to the wall time. Then it cannot buy
         # time with threads that exist only to wait: they would have to keep a core busy.
@@ -55,23 +57,23 @@ class LauncherState:
         return ThreadTimes(os.pread(self.schedstat, 80, 0))
 
 
-def supervise(
-    order: Launch, stdin: int, output: int, names: list[bytes], state: LauncherState
-) -> Reply:
-    """Run a program to its end, and leave no process behind. `names` are of the files it has."""
-    if order.bounds and state.starter.config and not state.isolated:
+def supervise(launch: Launch, stdin: int, output: int, state: LauncherState) -> Reply:
+    """Run a program to its end, and leave no process behind."""
+    if launch.bounds and state.starter.config and not state.isolated:
         return Reply(stop=Stop.UNPACEABLE)  # A process can have only one listener: its broker's.
     stdout, stderr = os.pipe(), os.pipe()
-    pacing = Pacing(order, stdin, state.schedstat) if order.bounds else None
+    pacing = Pacing(launch, stdin, state.schedstat) if launch.bounds else None
     streams = (
         pacing.read_end if pacing else stdin,
-        output if order.piped else stdout[1],
-        stdout[1] if order.join_streams else stderr[1],
+        output if launch.piped else stdout[1],
+        stdout[1] if launch.join_streams else stderr[1],
     )
+    child = None
     try:
         try:
-            listener_socket = pacing.listener_socket if pacing else -1
-            child = state.starter.start(order, streams, names, listener_socket)
+            child = state.starter.start(
+                launch, streams, state.scratch.names if state.scratch else []
+            )
         except PacingRefusedError:
             return Reply(stop=Stop.UNPACEABLE)
         except OSError as error:
@@ -80,17 +82,19 @@ def supervise(
         finally:
             os.close(stdout[1])
             os.close(stderr[1])
-        if order.piped:
+        if launch.piped:
             let_go(output)
         os.set_blocking(stdout[0], False)
         os.set_blocking(stderr[0], False)
-        relay = Relay(stdout[0], output, order.output_bytes)
-        return Supervision(order, state, child, relay, stderr[0], pacing).finish()
+        relay = Relay(stdout[0], output, launch.output_bytes)
+        return Supervision(launch, state, child, relay, stderr[0], pacing).finish()
     finally:
         os.close(stdout[0])
         os.close(stderr[0])
         if pacing:
             pacing.close()
+        if child:
+            child.close()
 
 
 class Supervision:
@@ -98,19 +102,21 @@ class Supervision:
 
     def __init__(
         self,
-        order: Launch,
+        launch: Launch,
         state: LauncherState,
         child: Child,
         relay: Relay,
         stderr: int,
         pacing: Pacing | None,
     ) -> None:
-        self._order = order
+        self._launch = launch
         self._state = state
         self._pid, self._started, self._broker = child.pid, child.started, child.broker
         self._relay = relay
         self._stderr = stderr
         self._pacing = pacing
+        if pacing:
+            pacing.start(child.listener, child.pid, child.started)
         self._stopwatch = Stopwatch(child.started, state.cores)
         self._head, self._tail = bytearray(), b""
         self._peak = 0
@@ -120,10 +126,8 @@ class Supervision:
         self._awake_at, self._awake_times = child.started, self._own_times
 
     def finish(self) -> Reply:
-        order, pid, stopwatch = self._order, self._pid, self._stopwatch
+        launch, pid, stopwatch = self._launch, self._pid, self._stopwatch
         try:
-            if self._pacing:
-                self._pacing.start(pid, self._started)
             stop = self._watch()
             ended = time.monotonic_ns()
             if not stop:
@@ -144,18 +148,18 @@ class Supervision:
             pass
         cpu = max(stopwatch.cpu, int((usage.ru_utime + usage.ru_stime + strays) * 1e9))
         nanoseconds = min(ended - self._started, max(stopwatch.at_most, cpu // self._state.cores))
-        if order.piped:
+        if launch.piped:
             nanoseconds = cpu
         # Linux starts a program's peak at its parent's, so only a higher one is the program's own.
         lifetime_peak = usage.ru_maxrss << 10
-        matters = lifetime_peak > (self._peak or order.memory_bytes)
+        matters = lifetime_peak > (self._peak or launch.memory_bytes)
         if matters and lifetime_peak > own_peak_bytes() + (1 << 20):
             self._peak = lifetime_peak
-        if stop in (Stop.NONE, Stop.TIME) and self._peak > order.memory_bytes:
+        if stop in (Stop.NONE, Stop.TIME) and self._peak > launch.memory_bytes:
             stop = Stop.MEMORY
-        if not stop and nanoseconds > order.seconds * 1e9:
+        if not stop and nanoseconds > launch.seconds * 1e9:
             # Only a new run can tell how much of a freeze the program would have needed.
-            stop = Stop.LOST if self._frozen and not order.piped else Stop.TIME
+            stop = Stop.LOST if self._frozen and not launch.piped else Stop.TIME
         stop = stop or self._output_fault()
         has_errno = stop in (Stop.DISK, Stop.LOST)
         reply = Reply(
@@ -164,13 +168,13 @@ class Supervision:
             nanoseconds=nanoseconds,
             cpu_nanoseconds=cpu,
             ended_ns=ended,
-            peak_bytes=self._peak or int(min(lifetime_peak, order.memory_bytes)),
+            peak_bytes=self._peak or int(min(lifetime_peak, launch.memory_bytes)),
             stderr=bytes(self._head),
             stderr_tail=self._tail,
         )
         if self._pacing:
             self._pacing.complete(reply)
-        if not stop and (reply.code in OUTSIDE_ENDS or (reply.code and order.join_streams)):
+        if not stop and (reply.code in OUTSIDE_ENDS or (reply.code and launch.join_streams)):
             time.sleep(_SIGNAL_GRACE_SECONDS)
         return reply
 
@@ -183,7 +187,7 @@ class Supervision:
         while True:
             news = self._relay.wait(feeder, watched, next_look)
             now = self._wake(next_look)
-            if self._frozen > 5 * _FREEZE_NS and self._order.case_seconds < float("inf"):
+            if self._frozen > 5 * _FREEZE_NS and self._launch.case_seconds < float("inf"):
                 return Stop.LOST
             if self._broker and calls in news:
                 watched[3] = calls if self._broker.serve() else -1
@@ -217,25 +221,27 @@ class Supervision:
 
     def _idle_gap(self, now: int) -> int:
         """Where no limit is near and nothing waits for a look, the gaps grow with the run."""
-        order, elapsed = self._order, now - self._started
-        is_near = order.memory_bytes < float("inf") or 20 * elapsed > order.seconds * 1e9
+        launch, elapsed = self._launch, now - self._started
+        is_near = launch.memory_bytes < float("inf") or 20 * elapsed > launch.seconds * 1e9
         return 0 if is_near or self._pacing else elapsed
 
     def _look(self, now: int) -> Stop:
-        order, stopwatch = self._order, self._stopwatch
+        launch, stopwatch = self._launch, self._stopwatch
         family = Family(self._pid, self._state.starter.servers)
         self._excuse_launcher()
         stopwatch.update(now, family.threads)
         self._peak = family.raised_peak(self._peak)
-        if self._peak > order.memory_bytes:
+        if self._peak > launch.memory_bytes:
             return Stop.MEMORY
         if (config := self._state.starter.config) and len(family.threads) > config.processes:
             return Stop.PROCESSES
-        overdue = now - self._started - self._frozen > order.longest_seconds * 1e9
+        if self._state.scratch and self._state.scratch.is_overfull(family):
+            return Stop.FILES
+        overdue = now - self._started - self._frozen > launch.longest_seconds * 1e9
         elapsed = stopwatch.at_least - self._frozen
-        if overdue or (stopwatch.cpu if order.piped else elapsed) > order.seconds * 1e9:
+        if overdue or (stopwatch.cpu if launch.piped else elapsed) > launch.seconds * 1e9:
             return Stop.TIME
-        if elapsed > order.wall_seconds * 1e9:
+        if elapsed > launch.wall_seconds * 1e9:
             return Stop.WALL_TIME
         if stop := self._output_fault():
             return stop
@@ -266,13 +272,13 @@ class Supervision:
     def _output_fault(self) -> Stop:
         if self._relay.error:
             return Stop.DISK
-        return Stop.OUTPUT if self._relay.printed > self._order.output_bytes else Stop.NONE
+        return Stop.OUTPUT if self._relay.printed > self._launch.output_bytes else Stop.NONE
 
     def _read_stderr(self) -> int:
         try:
             piece = os.read(self._stderr, _PIECE_BYTES)
         except BlockingIOError:
             return -1
-        self._head += piece[: self._order.stderr_bytes - len(self._head)]
+        self._head += piece[: self._launch.stderr_bytes - len(self._head)]
         self._tail = (self._tail + piece)[-STDERR_TAIL_BYTES:]
         return len(piece)

@@ -45,7 +45,7 @@ _READABLE = """
 /sys/kernel/mm
 """
 _MOST_THREADS = 1024
-_LARGEST_FILE_BYTES = 1 << 30
+_DISK_BYTES = 1 << 30
 
 
 class Confined(ScratchSandbox):
@@ -80,7 +80,7 @@ class Confined(ScratchSandbox):
         return SandboxConfig(
             scratch=os.fsencode(parent),
             processes=_MOST_THREADS,
-            disk_bytes=_LARGEST_FILE_BYTES,
+            disk_bytes=_DISK_BYTES,
             landlock_abi=abi,
             listable=[os.fsencode(path) for path in listable],
             readable=[os.fsencode(path) for path in readable],

@@ -80,10 +80,10 @@ class ScratchSandbox(ABC):
             *extras,
         ]
 
-        def order(scratch: str) -> Launch:
+        def launch(scratch: str) -> Launch:
             top = os.fsencode(scratch)
             environment = [*self._environment, b"HOME=" + top, b"TMPDIR=" + top]
-            made = request.order(
+            made = request.launch(
                 f"{scratch}/work", f"{scratch}/files", environment, longest_seconds
             )
             made.readable = [os.fsencode(path) for path in linked.values()]
@@ -92,15 +92,13 @@ class ScratchSandbox(ABC):
         files = [archive.file for archive in archives]
         with (
             sealed_copy(request.stdin) as stdin,
-            self._launchers.run(order, stdin, request.pipes, request.stop, files) as launched,
+            self._launchers.run(request, launch, stdin, files) as (response, scratch),
         ):
-            response = Response(request, launched.reply, launched.output)
-            if (scratch := launched.scratch) is None:
+            if scratch is None:
                 return response
             if request.builds:
                 return self._keep_build(response, scratch / "work")
-            silent = request.may_write_instead and not launched.output.strip()
-            if silent and not (scratch / "work").is_symlink():
+            if response.may_have_written_instead and not (scratch / "work").is_symlink():
                 return replace(response, written=stray_files(scratch / "work", UNCHANGED_NS + 1))
             return read_back(response, scratch)
 

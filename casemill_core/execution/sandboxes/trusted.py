@@ -44,11 +44,11 @@ class Trusted:
         ]
         with _as_file(request.stdin) as stdin, _laid_out(request) as scratch:
             folder = scratch / "work" if request.work_files or request.fetch else request.folder
-            order = request.order(str(folder.absolute()), str(scratch / "files"), environment)
+            launch = request.launch(str(folder.absolute()), str(scratch / "files"), environment)
             started = time.clock_gettime_ns(_CLOCK_REALTIME_COARSE)
-            with _launchers.run(lambda _: order, stdin, request.pipes, request.stop) as launched:
-                response = read_back(Response(request, launched.reply, launched.output), scratch)
-            if request.may_write_instead and (response.output or b" ").isspace():
+            with _launchers.run(request, lambda _: launch, stdin) as (response, _):
+                response = read_back(response, scratch)
+            if response.may_have_written_instead:
                 given = [*request.words, *request.work_files]
                 given += [str(request.stdin)] if isinstance(request.stdin, Path) else []
                 ignored = {each.rpartition("/")[2] for each in given}
