@@ -69,6 +69,13 @@ class Catalog:
         """Where the code is run. Raises BuildError."""
         return self.program(ref).sandbox if ref.digest in self._code else self._stored(ref)[1]
 
+    def confinement(self, ref: CodeRef) -> Sandbox | None:
+        """The sandbox that this user's own command chose for the code, if it chose one."""
+        from casemill_core.execution.program import SandboxedProgram
+
+        code = self._code.get(ref.digest)
+        return code.sandbox if isinstance(code, SandboxedProgram) else None
+
     def isolated_sandbox(self, name: str) -> Sandbox:
         """The only one for code from the database, here called `name`. Raises BuildError."""
         if self._ready is None:

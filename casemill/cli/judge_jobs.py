@@ -20,6 +20,7 @@ from casemill.cli.text import note
 from casemill.cli.waiting import with_retries
 from casemill.errors import UsageError
 from casemill.publishable import bundle_at
+from casemill.records import JobRecord
 from casemill.service import problem_tests
 from casemill.service.jobs import Service
 from casemill.service.problem_tests import ProblemTests
@@ -88,7 +89,7 @@ def run_judging(given: JudgeArguments) -> Judging:
             private=own,
         )
 
-        def judge(programs: Mapping[str, Program], chosen: Options) -> list[Report]:
+        def run(programs: Mapping[str, Program], chosen: Options) -> list[JobRecord]:
             requests = [
                 replace(
                     common, options=replace(chosen, name=name), code={"program": each, **judges}
@@ -99,7 +100,13 @@ def run_judging(given: JudgeArguments) -> Judging:
             for remark in dict.fromkeys(remark for job in jobs for remark in job["remarks"]):
                 if remark not in told:
                     note(remark)
-            return [_as_named_here(r, tests) for r in driver.reports(jobs)]
+            return jobs
+
+        def reports(jobs: Sequence[JobRecord]) -> list[Report]:
+            return [_as_named_here(record, tests) for record in driver.reports(jobs)]
+
+        def judge(programs: Mapping[str, Program], chosen: Options) -> list[Report]:
+            return reports(run(programs, chosen))
 
         def missing_tools() -> MissingTools:
             return missing_here if own else _missing_on_workers(driver.store)
@@ -117,8 +124,8 @@ def run_judging(given: JudgeArguments) -> Judging:
             note(f"{given.tests} states no time limit, so a test gets {PROGRAM_SECONDS:g} s")
         if hand_ins:
             entries = tests.suite.entries if tests else []
-            judge_some = partial(judge, chosen=options)
-            return Judging(tests, judge_each(judge_some, hand_ins, missing_tools(), entries))
+            run_some = partial(run, chosen=options)
+            return Judging(tests, judge_each(run_some, reports, hand_ins, missing_tools(), entries))
         for word in given.programs if own else ():
             if isinstance(each := code[word], SourceCode) and (missing := missing_here(each)):
                 raise UsageError(f"{word}: {missing}; see `casemill languages`")

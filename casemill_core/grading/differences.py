@@ -14,6 +14,7 @@ from solvers.errors import printable
 _WIDTH = 60
 _WITHOUT_SPACE = Comparison(re.compile(r"\S"), str.__eq__)
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
+_ERROR_LINE = re.compile(r"[\w.]*(Error|Exception)\b|panic:|fatal error:|Caused by:")
 _WHOLE = Rules().comparison
 
 
@@ -72,8 +73,13 @@ def quoted(line: str | None, start: int = 0) -> str:
 
 
 def stderr_lines(stderr: str | None, most: int = 3) -> list[str]:
+    """The last lines. Java, Node and Go put a stack trace below the error, so that is kept too."""
     lines = [line for line in (stderr or "").splitlines() if line.strip()]
-    return [f"| {printable(line.expandtabs(), 120)}" for line in lines[-most:]]
+    errors = [line for line in lines if _ERROR_LINE.match(line)]
+    shown = lines[-most:]
+    if errors and errors[-1] not in shown:
+        shown = lines[lines.index(errors[-1]) :][:most]
+    return [f"| {printable(line.expandtabs(), 120)}" for line in shown]
 
 
 def _line(place: Place) -> str:

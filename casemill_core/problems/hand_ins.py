@@ -135,7 +135,11 @@ def _program(name: str, tree: FileTree, language: str | None, zips_left: int) ->
     members = {path: each for path, each in tree.members.items() if not _is_litter(f"./{path}")}
     sources = list(filter(language_of, members))
     zips = [path for path in members if path.lower().endswith(".zip")]
-    if len(zips) == 1 and zips_left and not sources:
+    if zips and not sources:
+        if zips[1:]:
+            raise SourceError(f"there are several zips, {listing(zips)}; keep the one to judge")
+        if not zips_left:
+            raise SourceError(f"{zips[0]} lies within {_ZIPS_DEEP} other zips; unpack it first")
         packed = io.BytesIO(_read({zips[0]: members[zips[0]]}).popitem()[1])
         inner = zip_tree(
             packed, zips[0], untrusted=True, links=False, max_entries=_ENTRIES_OF_A_ZIP

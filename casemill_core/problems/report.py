@@ -86,10 +86,11 @@ def add_scores(
     ]
 
 
-def not_compiled(count: int) -> Results:
+def not_run(count: int, verdict: Verdict = Verdict.COMPILE_ERROR) -> Results:
+    why = "does not compile" if verdict is Verdict.COMPILE_ERROR else "was not judged"
     results = Results()
     for _ in range(count):
-        results.add(None, 0, Detail("the program does not compile", Verdict.COMPILE_ERROR))
+        results.add(None, 0, Detail(f"the program {why}", verdict))
     return results
 
 

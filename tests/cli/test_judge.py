@@ -1,6 +1,10 @@
 import json
 import shlex
 
+from casemill.cli.judge_each import judge_each
+from casemill_core.execution.program import SourceCode
+from casemill_core.grading.differences import stderr_lines
+from casemill_core.problems.hand_ins import HandIn
 from tests.support.needs import program
 from tests.support.trees import make_folder
 
@@ -86,3 +90,41 @@ def test_a_pack_brings_its_rules_also_once_it_is_published(cli):
     assert [record["verdict"] for record in records] == ["accepted", "wrong-answer"]
     cli("unpublish", "halves")
     assert "published name" in cli("judge", "halves", "true", code=2).stderr
+
+
+def test_a_packs_checker_is_confined_with_the_programs(cli):
+    checker = "import sys; exec(open(sys.argv[2]).read())"
+    pack = {"problem.toml": 'name = "p"\ntests = "tests"\nchecker = "check.py"\n'}
+    pack |= {"check.py": checker, "tests/1.in": "1\n", "tests/1.ans": "pass\n"}
+    make_folder(cli.folder / "p", pack)
+    mark = cli.folder / "mark"
+    make_folder(cli.folder, {"a.py": f"print('''open({str(mark)!r}, 'w')''')", "b.py": "print(1)"})
+    records = cli.json("judge", "./p", "a.py", "b.py", code=1)
+    assert [record["verdict"] == "accepted" for record in records] == [False, True]
+    assert not mark.exists()
+    cli("judge", "./p", "a.py", "--no-sandbox")
+    assert mark.exists()
+
+
+def test_a_job_with_no_verdict_costs_only_its_row():
+    code = SourceCode("a.py", "python", {"a.py": b""})
+    jobs = [
+        {"id": "j1", "verdict": None, "error": {"message": "its worker crashed"}},
+        {"id": "j2", "verdict": "accepted", "error": None},
+    ]
+    judged = {"program": "s2", "verdict": "accepted", "score": 1.0, "tests": [{"file": "1.in"}]}
+    entries = [HandIn("s1", code), HandIn("s2", code)]
+    lost, kept = judge_each(
+        lambda _: jobs, lambda ended: [judged for _ in ended], entries, lambda _: None, []
+    )
+    assert kept == judged
+    assert (lost["verdict"], lost["score"]) == ("judge-error", None)
+    assert lost["error"] == "job j1 failed: its worker crashed"
+    assert [test["verdict"] for test in lost["tests"]] == ["judge-error"]
+
+
+def test_an_error_above_its_stack_trace_is_shown():
+    frames = "".join(f"    at f{number} (a.js:1)\n" for number in range(5))
+    shown = stderr_lines(f"a.js:1\n\nTypeError: x is null\n{frames}\nNode.js v20\n", 2)
+    assert shown == ["| TypeError: x is null", "|     at f0 (a.js:1)"]
+    assert stderr_lines("debug\n  x = 1/0\nZeroDivisionError: no\n", 2)[0] == "|   x = 1/0"

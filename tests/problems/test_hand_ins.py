@@ -108,6 +108,18 @@ def test_a_bad_entry_costs_only_itself(read, zipped):
         assert cause in fault
 
 
+def test_zips_in_zips_are_opened_three_deep_and_only_one_at_a_time(read, zipped):
+    once = zipped({"src/a.py": SUM})
+    thrice = zipped({"x/b.zip": zipped({"c.ZIP": once, "report.pdf": ""})})
+    files = {"s1/a.zip": thrice, "s2/a.zip": zipped({"d.zip": thrice})}
+    files |= {"s3/a.zip": once, "s3/a (1).zip": once, "s4/a.py": SUM, "s4/b.py": SUM}
+    found = read(files)
+    assert found["s1"] == ["a.py"]
+    assert "c.ZIP lies within 3 other zips" in found["s2"]
+    assert "several zips" in found["s3"]
+    assert found["s4"].endswith("a.py, b.py. Only one that is called `main` can be chosen")
+
+
 def test_a_language_goes_to_the_entries_that_it_fits(tmp_path):
     folder = make_folder(tmp_path / "class", {"a.py": "", "b.cpp": "", "c.txt": ""})
     found = read_hand_ins(folder, "pypy")

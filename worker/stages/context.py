@@ -80,7 +80,9 @@ class JobContext:
         """The job's own, or else its pack's. Raises BuildError."""
         if ref := getattr(self.spec, role):
             return self.catalog.program(ref)
-        return self.pack.helper(role) if self.pack else None
+        # It reads what the program printed, so it is confined if the program is.
+        sandbox = self.catalog.confinement(self.spec.program) if self.spec.program else None
+        return self.pack.helper(role, sandbox) if self.pack else None
 
     @cached_property
     def preamble(self) -> bytes:

@@ -15,7 +15,7 @@ from casemill_core.problems.entries import Entry
 from casemill_core.problems.graders import Checkers, make_grader, package_checkers
 from casemill_core.problems.kattis.custom_grader import grade_with
 from casemill_core.problems.package import Procedure
-from casemill_core.problems.report import add_scores, not_compiled, report_on, settled
+from casemill_core.problems.report import add_scores, not_run, report_on, settled
 from casemill_core.problems.runner import SuiteRunner
 from db import cases
 from db.schema import Stage
@@ -57,7 +57,7 @@ def _build(job: JobContext) -> StageResult:
         _program(job)
     except CompileError as error:
         entries = list(map(Entry.from_bytes, job.cases()))
-        results = not_compiled(len(entries))
+        results = not_run(len(entries))
         record = report_on(entries, results)
         if scoring := _scoring(job):
             record["score"] = None if scoring.lower_is_better else 0

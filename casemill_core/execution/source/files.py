@@ -22,6 +22,7 @@ SOURCE_LIMIT = (
     f"a program's source may have at most {MAX_SOURCE_BYTES >> 20} MB in {MAX_SOURCE_FILES} files"
 )
 _SEVERAL = "Name the main file, or judge each as a program of its own with `judge --each`"
+_SEVERAL_OF_ONE_PERSON = "Only one that is called `main` can be chosen"
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,8 @@ class SourceFiles:
         paths = sorted(files)
         mains = [file for file in paths if lenient and _is_main(file) and language_of(file)]
         telling = [name] if language_of(name) and _named(name, paths) else mains or paths
-        code = cls(name, _choose(name, language, telling).name, files)
+        advice = _SEVERAL_OF_ONE_PERSON if lenient else _SEVERAL
+        code = cls(name, _choose(name, language, telling, advice).name, files)
         if len(files) == 1 or _named(name, paths) or not code.sources:
             return code
         main = code.sources[0]
@@ -97,7 +99,7 @@ class SourceFiles:
         rivals += [file for file in paths if file.lower().endswith(".zip")]
         if rivals and not main_wins:
             shown = ", ".join([main, *rivals[:3]]) + (", ..." if rivals[3:] else "")
-            raise SourceError(f"{name} holds several programs: {shown}. {_SEVERAL}")
+            raise SourceError(f"{name} holds several programs: {shown}. {advice}")
         return replace(code, files={file: files[file] for file in paths if file not in rivals})
 
     @cached_property
@@ -172,7 +174,7 @@ def _is_main(file: str) -> bool:
     return PurePosixPath(file).stem.lower().strip("_") == "main"
 
 
-def _choose(name: str, language: str | None, files: list[str]) -> Language:
+def _choose(name: str, language: str | None, files: list[str], advice: str = _SEVERAL) -> Language:
     if language:
         return language_named(language)
     found = {each.name: each for each in map(language_of, files) if each}
@@ -182,7 +184,7 @@ def _choose(name: str, language: str | None, files: list[str]) -> Language:
         return found.popitem()[1]
     if found:
         titles = " and ".join(each.title for each in found.values())
-        raise SourceError(f"{name} holds programs in {titles}. {_SEVERAL}")
+        raise SourceError(f"{name} holds programs in {titles}. {advice}")
     endings = " ".join(dict.fromkeys(each.endings[0] for each in languages().values()))
     reason = f"the known endings are {endings}"
     raise UnknownEndingError(f"cannot tell the language of {name}: {reason}")

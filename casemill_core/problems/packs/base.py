@@ -11,6 +11,7 @@ from solvers.problem import Problem
 
 if TYPE_CHECKING:
     from casemill_core.execution.executable import Executable
+    from casemill_core.execution.sandbox import Sandbox
     from casemill_core.formats.text_format import TextFormat
     from casemill_core.solver import Solver
     from solvers.batch import Batch, Results
@@ -51,8 +52,10 @@ class BasePack(Problem):
         """The solver, where `has_program`."""
         self._refuse()
 
-    def helper(self, key: Literal["checker", "interactor", "generator"]) -> Executable | None:
-        """Built, if the pack has one."""
+    def helper(
+        self, key: Literal["checker", "interactor", "generator"], sandbox: Sandbox | None = None
+    ) -> Executable | None:
+        """Built, if the pack has one. `sandbox` is for a source file of a pack on this disk."""
         self._refuse()
 
     def audit(self, cases: Batch, results: Results, total: int) -> list[str]:

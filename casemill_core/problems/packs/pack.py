@@ -59,9 +59,11 @@ class Pack(BasePack):
     def program(self) -> Executable:
         return self._solver.program()
 
-    def helper(self, key: Literal["checker", "interactor", "generator"]) -> Executable | None:
+    def helper(
+        self, key: Literal["checker", "interactor", "generator"], sandbox: Sandbox | None = None
+    ) -> Executable | None:
         command = getattr(self.manifest, key)
-        return self._programs.helper(command) if command else None
+        return self._programs.helper(command, sandbox) if command else None
 
     def audit(self, cases: Batch, results: Results, total: int) -> list[str]:
         return audit_pack(self.manifest, self.program(), cases, results, total)

@@ -52,7 +52,7 @@ class PackPrograms:
         program.require()
         return program
 
-    def helper(self, command: Executable) -> Executable:
+    def helper(self, command: Executable, sandbox: Sandbox | None = None) -> Executable:
         """A checker or a generator. One word that names a source file is compiled."""
         built = self.built()
         program = replace(built, words=command.words)
@@ -61,6 +61,8 @@ class PackPrograms:
         except StartError:
             if (source := self._source_named(command)) is None:
                 raise
+            if sandbox and not self._sandbox.isolates:
+                return source.build(sandbox)
             return self._compiled(source, built)
         return program
 
