@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from casemill import errors
 from casemill_core.errors import FileError, FileTooLargeError, OptionError, SourceError
@@ -14,6 +15,8 @@ from solvers.errors import (
     UnrecognisedError,
     printable,
 )
+
+Piece = TypeVar("Piece")
 
 
 @contextmanager
@@ -52,3 +55,8 @@ def public_errors() -> Iterator[None]:
         raise errors.NotFoundError(str(error)) from error
     except StoreError as error:
         raise errors.StorageError(str(error)) from error
+
+
+def public_pieces(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    with public_errors():
+        yield from pieces

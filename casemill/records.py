@@ -187,11 +187,13 @@ class PublicationRecord(ProblemRecord):
     """The limits are null for a problem with no tests.
 
     `rules` has the comparison options that are set, and the names of a `checker` or `interactor`.
+    `options` has only what was given to `publish`, and no default or package's limit.
     """
 
     time_limit: float | None
     memory_limit: float | None
     rules: dict[str, str | float | bool]
+    options: dict[str, str | float | bool]
     open_tests: bool
     samples: list[SampleRecord]
 

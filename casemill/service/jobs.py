@@ -10,10 +10,10 @@ may not see do not exist, so an operation needs no check of its own.
 import copy
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 from casemill import errors
-from casemill.error_mapping import public_errors
+from casemill.error_mapping import public_errors, public_pieces
 from casemill.paging import every, numbers_in, page
 from casemill.records import (
     ENDED_STATES,
@@ -63,8 +63,6 @@ if TYPE_CHECKING:
     from casemill.service.standings import Scoreboard
     from casemill_core.bundles import Bundle
     from casemill_core.execution.program import Program, SourceCode
-
-Piece = TypeVar("Piece")
 
 # For each kind of job, the module whose `submit` stores one. Loaded on demand.
 _SUBMITTERS = {
@@ -274,16 +272,16 @@ class Service:
     @public_errors()
     def output(self, ref: str, partial: bool = False) -> Iterator[bytes]:
         """The judge output. Refuses at once, not at the first piece."""
-        return _public(output.judge_output(self._database, self._find(ref), partial=partial))
+        return public_pieces(output.judge_output(self._database, self._find(ref), partial=partial))
 
     @public_errors()
     def batches(self, ref: str, first: int, last: int) -> Iterator[Batch]:
-        return _public(output.batches(self._database, self._find(ref), first, last))
+        return public_pieces(output.batches(self._database, self._find(ref), first, last))
 
     @public_errors()
     def case_input(self, ref: str, first: int, last: int, ends: bool = False) -> Iterator[bytes]:
         """Those cases as an input file of their own. With `ends`, none of those between."""
-        return _public(output.case_input(self._database, self._find(ref), first, last, ends))
+        return public_pieces(output.case_input(self._database, self._find(ref), first, last, ends))
 
     @public_errors()
     def report(self, ref: str) -> dict[str, Any]:
@@ -477,8 +475,3 @@ class Service:
         alive = workers.alive(self._database) if moving else []
         told = events.latest(self._database, [job.key for job in found if job.webhook])
         return [job_record(job, alive, told.get(job.key)) for job in found]
-
-
-def _public(pieces: Iterator[Piece]) -> Iterator[Piece]:
-    with public_errors():
-        yield from pieces

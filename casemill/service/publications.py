@@ -30,6 +30,7 @@ def record(database: Database, name: str) -> PublicationRecord:
         "time_limit": options.time_limit,
         "memory_limit": options.memory_limit,
         "rules": rules,
+        "options": found.details.get("options", {}),
         "open_tests": not found.is_secret,
         "samples": [_sample(database, found.bundle, entry) for entry in samples],
     }

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from casemill.error_mapping import public_errors, public_pieces
 from casemill.service import output, publishing
 from casemill.service.callers import Caller
 from casemill.service.serializers import spec_of
@@ -128,7 +129,7 @@ def _code(database: Database, ref: CodeRef, only: Sequence[str] | None) -> Code 
     paths = sorted(sizes if only is None else only, key=lambda path: (path != ref.name, path))
 
     def read(path: str) -> Iterator[bytes]:
-        return (part.data for part in bundles.read(database, digest, path))
+        return public_pieces(part.data for part in bundles.read(database, digest, path))
 
     own = {path: sizes[path] for path in paths}
     return Code(ref.name, ref.language, own, read) if own else None
@@ -136,12 +137,16 @@ def _code(database: Database, ref: CodeRef, only: Sequence[str] | None) -> Code 
 
 def _inputs(database: Database, job: JobRow, spec: Spec) -> dict[str, StoredFile]:
     """They are stored unpacked, and the input of a named problem only as its cases."""
-    attached = partial(attachments.read, database, job.key)
-    read = partial(attached, Attachment.INPUT)
-    if spec.problem:
-        read = partial(output.case_input, database, job, 1, job.total)
-    files = {"file": StoredFile(job.name.removesuffix(".gz"), read)}
+
+    def read(which: Attachment) -> Iterator[bytes]:
+        with public_errors():
+            if which is Attachment.INPUT and spec.problem:
+                yield from output.case_input(database, job, 1, job.total)
+            else:
+                yield from attachments.read(database, job.key, which)
+
+    files = {"file": StoredFile(job.name.removesuffix(".gz"), partial(read, Attachment.INPUT))}
     if spec.expected:
         name = spec.expected.removesuffix(".gz")
-        files["expect"] = StoredFile(name, partial(attached, Attachment.EXPECTED))
+        files["expect"] = StoredFile(name, partial(read, Attachment.EXPECTED))
     return files

@@ -41,9 +41,12 @@ def values(service: Service, job: JobRecord, query: JobQuery) -> dict[str, objec
     ref, view, cursor = job["id"], query.view, query.cursor
     spec, sent = service.spec(ref), service.as_sent(ref)
     reader = CaseReader(service, ref, spec.rules, spec.checker is not None)
+    state = _FILTER_OF.get(view)
+    if query.verdict:
+        state = "done" if query.verdict is Verdict.ACCEPTED else "bad"
     cases = service.cases_page(
         ref,
-        "bad" if query.verdict not in (None, Verdict.ACCEPTED) else _FILTER_OF.get(view),
+        state,
         view == "slowest",
         cursor,
         _CASES_PER_PAGE,

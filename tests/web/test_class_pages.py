@@ -129,6 +129,18 @@ def test_a_teacher_publishes_and_follows_the_class(page, server, tmp_path):
     expect(page.locator("#state")).to_have_text("accepted")
 
 
+def test_publishing_again_as_offered_outdates_no_result(page, server, tmp_path):
+    tests = make_zip(tmp_path / "plain.zip", TESTS)
+    server.client.publish(tests)
+    with Client(server.url, server.tokens["s2"]) as member:
+        member.judge("plain", make_folder(tmp_path, {"a.py": RIGHT}) / "a.py")
+    page.goto("/problems?again=plain")
+    sign_in(page, TOKEN)
+    page.set_input_files("#tests-file", tests)
+    button(page, "Publish").click()
+    expect(page.locator("#matrix tbody th")).to_have_text(["s2"])
+
+
 def test_a_member_is_told_which_busy_slots_are_others(page, server, tmp_path):
     gate = tmp_path / "gate"
     job = server.client.submit("probe", probe_file([f"gate {gate}"]).encode())

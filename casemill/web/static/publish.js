@@ -18,7 +18,6 @@ form.addEventListener("submit", async (event) => {
   const { problem, ...query } = Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
   const tests = slots.tests.content();
   if (!tests) return refuse("Choose a zip of the tests.");
-  if (files.length === 1) delete query.checker_style;
   if (isBusy) return;
   isBusy = true;
   const path = `/problems/${encodeURIComponent(problem)}`;
