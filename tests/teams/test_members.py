@@ -25,6 +25,7 @@ ABSENT = "0" * 12
 #: How to try each route that names no job, and what a member gets. A new route must be added.
 OTHER_ROUTES = {
     "POST /v1/jobs": 202,
+    "POST /run_code": 403,
     "GET /v1/jobs": 200,
     "GET /v1/problems": 200,
     "GET /v1/workers": 200,
@@ -97,7 +98,8 @@ def every_route(server):
 
 def filled(path, job):
     """The path for the first case of a job. An unknown parameter raises KeyError."""
-    return path.format(id=job, ref=job, n=1, number=1, name="first-owner", field="file")
+    name = "unpublished" if "problems" in path else "first-owner"
+    return path.format(id=job, ref=job, n=1, number=1, name=name, field="file")
 
 
 def test_a_member_learns_nothing_of_another_on_any_route_or_page(scene, join):

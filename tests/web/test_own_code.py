@@ -85,7 +85,7 @@ def test_an_open_page_accepts_nothing_until_the_whole_file_is_judged(page, serve
     expect(page.locator("#cases .badge")).to_have_text(["pending", "pending"])
     expect(page.locator("main .badge.good")).to_have_count(0)
     gate.touch()
-    expect(page.locator("#whole")).to_contain_text("surplus")
+    expect(page.locator("#whole .bad")).to_be_visible()
     expect(page.locator("#state .bad")).to_be_visible()
 
 
