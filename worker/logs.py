@@ -33,6 +33,9 @@ def configure(*, as_json: bool = False, quiet: bool = False) -> None:
     handler = logging.NullHandler() if quiet and not debug else logging.StreamHandler()
     handler.setFormatter(_Formatter(as_json=as_json, tracebacks=debug))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    # The pool's logger passes nothing on, so with no handler its lines would be printed raw.
+    pool_log = logging.getLogger("multiprocessing")
+    pool_log.handlers, pool_log.propagate = [handler], False
     logging.captureWarnings(capture=True)
     log.setLevel(logging.ERROR if quiet and not debug else logging.INFO)
 

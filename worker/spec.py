@@ -74,6 +74,8 @@ class Spec:
     #: Of an eval: the `layout`, and how many `problems` there are and were `attempted`. Its `tests`
     #: are the stored problems, and its `program` stands for all its samples.
     dataset: Mapping[str, Any] | None = None
+    #: The files of a local eval, which its samples must not read when it is resumed either.
+    hidden: Sequence[str] | None = None
 
     @classmethod
     def from_data(

@@ -134,13 +134,17 @@ class Driver(ExitStack):
 
         if too_low := low_limits():
             note(too_low)
-        # Others may write in a shared database, so its word does not free the code that it holds.
-        is_own_word = isinstance(job, JobRequest) or self._settings.database_url.startswith(
-            "sqlite"
-        )
-        if job.options.no_sandbox and is_own_word:
-            return needs
         named = [*sys.argv[1:], *(word.partition("=")[2] for word in sys.argv[1:])]
+        if isinstance(job, JobRequest):
+            is_own_word = True
+        else:
+            # Others may write in a shared database, so its word does not free the code in it.
+            is_own_word = self._settings.database_url.startswith("sqlite")
+            named += job.hidden or ()
+        if job.options.no_sandbox:
+            if is_own_word:
+                return needs
+            note("--no-sandbox is not taken from a shared database, so the samples are confined")
         return needs._replace(code=confine(needs.code, self._settings, named))
 
     @contextmanager

@@ -54,9 +54,11 @@ def submit(intake: Intake, request: JobRequest) -> str:
             found = _published(intake, request, files["samples"], samples)
         needs = sorted(samples.place(found.listing.splitlines(), request.options.language))
         program = CodeRef("samples", found.bundle, bundle=found.bundle, needs=tuple(needs))
+        hidden = None
         if "samples" in request.local:
             _require_installed(needs)
             program = code_ref(OwnSamples())
+            hidden = [str(Path(file.name).absolute()) for file in files.values()]
         counts = {"problems": found.problems, "attempted": len(samples.problems)}
         spec = Spec(
             kind="eval",
@@ -65,6 +67,7 @@ def submit(intake: Intake, request: JobRequest) -> str:
             program=program,
             checker=intake.refs(request).get("checker"),
             dataset={"layout": found.layout, **counts},
+            hidden=hidden,
         )
         return intake.store(
             request,

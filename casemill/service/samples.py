@@ -10,9 +10,9 @@ from casemill.service import secrecy
 from casemill.service.serializers import case_record, spec_of, verdict_counts
 from casemill_core.bundles import CHUNK_BYTES
 from casemill_core.grading.result import Verdict
+from casemill_core.grading.values import dumps
 from casemill_core.problems.datasets.problem import Problem
 from casemill_core.problems.datasets.programs import whole_program
-from casemill_core.problems.datasets.records import allow_long_integers
 from casemill_core.problems.datasets.samples import StoredSample, code_of
 from casemill_core.problems.datasets.staging import PROBLEMS_FILE
 from db import attachments, bundles, cases, jobs
@@ -50,7 +50,6 @@ def summary(database: Database, job: JobRow) -> dict[str, Any]:
 
 def results(database: Database, job: JobRow, *, partial: bool) -> Iterator[bytes]:
     """JSON Lines: each sample's own record, with its result."""
-    allow_long_integers()
     for batch in output.batches(database, job.key, 1, job.total):
         rows, _ = cases.of_range(database, job.key, batch.first, batch.first + len(batch) - 1)
         # A job is hidden before its results go, so a gap in one that still shows is true.
@@ -61,7 +60,7 @@ def results(database: Database, job: JobRow, *, partial: bool) -> Iterator[bytes
             StoredSample.from_bytes(case).record() | _result(ended.get(number))
             for number, case in enumerate(batch, batch.first)
         )
-        yield "".join(json.dumps(record) + "\n" for record in records).encode()
+        yield "".join(dumps(record) + "\n" for record in records).encode()
 
 
 def program(database: Database, job: JobRow, number: int) -> str:

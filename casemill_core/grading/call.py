@@ -1,6 +1,5 @@
 """Tests that call a Python function. What it returns is compared outside the sandbox, as JSON."""
 
-import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from casemill_core.grading.hosted import run_hosted
 from casemill_core.grading.result import Result, Verdict
 from casemill_core.grading.rules import Rules
 from casemill_core.grading.standard import start_of
+from casemill_core.grading.values import loads
 from solvers.limits import Limits
 
 # A `0` may come back as a float of so many characters. A longer text is not worth its memory.
@@ -53,10 +53,10 @@ class ValueChecker:
         right = answer.split(b"\n")
         near = (each for each in right if len(output) <= _MOST_GROWTH * len(each))
         try:
-            if output in right or any(self._same(*map(json.loads, (a, output))) for a in near):
+            if output in right or any(self._same(loads(a), loads(output)) for a in near):
                 return Result(Verdict.ACCEPTED)
         except (ValueError, RecursionError):
-            pass  # An integer too long, or lists too deep, for any answer to hold them.
+            pass  # No JSON, or lists too deep for any answer.
         expected, got = (quoted(start_of(text)) for text in (right[0], output))
         return Result(Verdict.WRONG_ANSWER, reason=f"expected {expected}, got {got}")
 

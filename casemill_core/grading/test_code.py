@@ -38,5 +38,7 @@ class ExitCodeGrader:
     def grade(self, program: Executable, test: Test) -> Result:
         outcome = program.given(*test.arguments).run((), self.limits)
         if outcome.detail.error:
-            return Result.of_failed(outcome)
+            # Go's tests say on standard output what has failed.
+            said = outcome.detail.stderr or as_text(outcome.output[-1000:])
+            return replace(Result.of_failed(outcome), stderr=said)
         return Result(Verdict.ACCEPTED, usage=Usage.of(outcome))

@@ -2,6 +2,7 @@ import json
 import os
 import re
 import signal
+import time
 from functools import partial
 
 import pytest
@@ -122,6 +123,32 @@ def test_stored_samples_are_confined_unless_the_users_own_database_says_otherwis
     [result] = results(cli("result", job, "--wait").stdout)
     is_free = bool(flags) and database_url.startswith("sqlite")
     assert (mark.exists(), "PermissionError" in result["why"]) == (is_free, not is_free)
+
+
+def test_a_resumed_eval_still_hides_its_files(cli, tmp_path):
+    packages = tmp_path / "user" / "lib" / "python3"
+    packages.mkdir(parents=True)
+    cli.env["PYTHONUSERBASE"] = str(tmp_path / "user")
+    for name in ("problems.jsonl", "other.jsonl"):
+        (packages / name).write_bytes(json_lines([ONE]))
+    code = "open({!r})\nprint(1)".format
+    samples = [{"id": "one", "code": code(str(path))} for path in sorted(packages.iterdir())]
+    _, name = written(cli, [], samples)
+    job = cli("eval", packages / "problems.jsonl", name, "--no-wait").stdout.strip()
+    other, own = results(cli("result", job, "--wait").stdout)
+    assert other["passed"] and "PermissionError" in own["why"]
+
+
+def test_a_cancelled_eval_says_only_that(local_scene):
+    cli, service = local_scene.cli, local_scene.service
+    files = written(cli, [ONE], [{"id": "one", "code": "import time\ntime.sleep(60)"}])
+    command = cli.start("eval", *files, "--time-limit", 60)
+    [job] = eventually(lambda: [job for job in service.jobs() if job["started_at"]], "a start")
+    time.sleep(1)  # For the sample to be running. If it is not yet, nothing is killed.
+    service.cancel(job["id"])
+    command.communicate()
+    said = command.log.read_text()
+    assert "cancelled" in said and "SIGKILL" not in said
 
 
 def test_a_killed_command_is_resumed(local_scene):

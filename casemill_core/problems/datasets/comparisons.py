@@ -59,7 +59,7 @@ def _same_in_apps(expected: str, got: str) -> bool:
         return False
     if _APPS.same(expected, got):
         return True
-    return "." in expected and round(float(expected), 3) == round(float(got), 3)
+    return "." in expected + got and round(float(expected), 3) == round(float(got), 3)
 
 
 _APPS = Rules(1e-5, tokens=True)

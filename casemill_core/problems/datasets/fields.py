@@ -1,9 +1,16 @@
 """A record's fields, each checked to be what its layout says."""
 
 import math
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from casemill_core.problems.datasets.records import BrokenRecordError, Record, parsed
+from casemill_core.problems.datasets.json_text import (
+    BrokenRecordError,
+    LongList,
+    LongString,
+    chunks_of,
+    parsed,
+)
+from casemill_core.problems.datasets.records import Record
 
 Value = TypeVar("Value", str, bool, list[Any], Record)
 
@@ -17,11 +24,14 @@ _MAX_ID_LENGTH = 500
 
 
 def optional(record: object, key: str, kind: type[Value]) -> Value:
-    """An absent or null field is empty."""
+    """An absent or null field is empty. A list may be a LongList, which has no indexes."""
     if not isinstance(record, dict):
         raise BrokenRecordError(f"there must be an object with `{key}`, in {{ }}")
     if (value := record.get(key)) is None:
         return kind()
+    if isinstance(value, LongList) and issubclass(kind, list):
+        return cast("Value", value)
+    value = str(value) if isinstance(value, LongString) else value
     if not isinstance(value, kind):
         raise BrokenRecordError(f"`{key}` must be {_WORDS[kind]}")
     return value
@@ -37,8 +47,8 @@ def required(record: Any, key: str, kind: type[Value]) -> Value:
 def embedded(record: Record, key: str, kind: type[Value]) -> Value:
     """JSON in a string, or in some copies the value itself. It is taken out of the record."""
     value = record.pop(key, None)
-    if isinstance(value, str):
-        value = parsed(value, f"`{key}`") if value and not value.isspace() else None
+    if isinstance(value, str | LongString):
+        value = parsed(value, f"`{key}`") if any(map(bytes.strip, chunks_of(value))) else None
     return optional({key: value}, key, kind)
 
 

@@ -5,13 +5,15 @@ docs/eval.md has their rules, which follow each data set's own harness.
 
 from __future__ import annotations
 
-import json
+import re
 from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
 from casemill_core.grading.grader import Test
+from casemill_core.grading.values import dumps
 from casemill_core.options import CHECKER_STYLES
 from casemill_core.problems.datasets.fields import (
     embedded,
@@ -21,22 +23,28 @@ from casemill_core.problems.datasets.fields import (
     required,
     strings,
 )
+from casemill_core.problems.datasets.json_text import (
+    BrokenRecordError,
+    LongString,
+    chunks_of,
+    parsed,
+)
 from casemill_core.problems.datasets.pickles import pickled_items
 from casemill_core.problems.datasets.problem import Problem
-from casemill_core.problems.datasets.records import BrokenRecordError, Record, parsed
+from casemill_core.problems.datasets.records import Record
 
 #: Makes the problem, whose id and layout it knows, from its other fields.
 Make = Callable[..., Problem]
 
 # The rest of CodeContests' solutions are in Python 2, or in a language that it does not name.
 _CONTEST_LANGUAGES = {2: "cpp", 3: "python", 4: "java"}
+_DEFINITION = re.compile(r"^(?:def|async|class|import|from|if __name__)\b")
 
 
 class Reading(NamedTuple):
     """What a record holds. Each solution is a sample.
 
-    A published layout's tests are decoded only if they are taken, since that may be most of the
-    work, and an odd problem without samples is nothing that its user could mend.
+    The tests are decoded only as they are taken, since that may be most of the work.
     """
 
     problem: Problem
@@ -77,7 +85,8 @@ def _own(record: Record, make: Make) -> Reading:
     style = optional(record, "checker_style", str)
     if style and style not in CHECKER_STYLES:
         raise BrokenRecordError(f"`checker_style` must be one of {', '.join(CHECKER_STYLES)}")
-    calls = any(isinstance(test, dict) and test.get("args") is not None for test in given)
+    first = next(iter(given), None)
+    calls = isinstance(first, dict) and first.get("args") is not None
     if calls and not entry_point:
         raise BrokenRecordError("its tests have `args`, so it needs an `entry_point`")
     problem = make(
@@ -104,7 +113,13 @@ def _own(record: Record, make: Make) -> Reading:
             raise BrokenRecordError("`returns` is missing")
         return _call(arguments, test.get("returns"))
 
-    tests = list(map(test_of, given)) or _code(optional(record, "test", str))
+    code = "" if given else optional(record, "test", str)
+    if _only_defines(code):
+        raise BrokenRecordError(
+            "`test` only defines things, so every sample would pass. Call its tests at its end, "
+            "and not under `if __name__`"
+        )
+    tests = map(test_of, given) if given else _code(code)
     return Reading(problem, tests, _solution(record, "solution", "code"))
 
 
@@ -155,8 +170,8 @@ def _livecodebench(record: Record, make: Make) -> Reading:
     public = embedded(record, "public_test_cases", list)
     packed = record.get("private_test_cases")
     private: Iterable[Any]
-    if isinstance(packed, str) and packed[:100].strip()[:1] not in ("", "["):
-        private = pickled_items(packed, "`private_test_cases`")
+    if isinstance(packed, str | LongString) and next(chunks_of(packed), b"")[:1].isalnum():
+        private = pickled_items(chunks_of(packed), "`private_test_cases`")
     else:
         private = embedded(record, "private_test_cases", list)
 
@@ -206,12 +221,16 @@ def _texts(input: str, output: str) -> Test:
 
 
 def _call(arguments: list[Any], *right: object) -> Test:
-    dumped = partial(json.dumps, default=str)
-    return _texts(dumped(arguments), "\n".join(map(dumped, right)))
+    return _texts(dumps(arguments), "\n".join(map(dumps, right)))
 
 
 def _code(code: str) -> list[Test]:
     return [_texts(code, "")] if code.strip() else []
+
+
+def _only_defines(code: str) -> bool:
+    outermost = re.findall(r"(?m)^[^\s#@)].*", code)
+    return bool(outermost) and all(map(_DEFINITION.match, outermost))
 
 
 def _solution(record: Record, key: str, field: str) -> list[Record]:
@@ -221,7 +240,7 @@ def _solution(record: Record, key: str, field: str) -> list[Record]:
 def _joined(text: object) -> str:
     """A text may be given as a list of its lines, and a line as a number."""
     lines = text if isinstance(text, list) else [text]
-    if not all(isinstance(line, str | int | float) for line in lines):
+    if not all(isinstance(line, str | int | float | Decimal) for line in lines):
         raise BrokenRecordError("a test's input and output must be strings, or lists of lines")
     return "\n".join(map(str, lines))
 

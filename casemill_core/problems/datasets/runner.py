@@ -7,6 +7,7 @@ import os
 import re
 import weakref
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -28,17 +29,26 @@ from casemill_core.grading.test_code import ExitCodeGrader, PythonTestsGrader
 from casemill_core.options import Options
 from casemill_core.problems.datasets.comparisons import HARNESS_CHECKERS
 from casemill_core.problems.datasets.problem import Problem
-from casemill_core.problems.datasets.programs import PYTHONS, WholeProgram, whole_program
-from casemill_core.problems.datasets.records import allow_long_integers
+from casemill_core.problems.datasets.programs import (
+    PYTHONS,
+    WholeProgram,
+    as_function,
+    whole_program,
+)
 from casemill_core.problems.datasets.samples import StoredSample, code_of
 from solvers.batch import Batch, Detail, Results, Timing
 from solvers.errors import BuildError
 from solvers.limits import NO_LIMITS, Allowance, Limits
 
-_MISSING_MODULE = re.compile(r"^ModuleNotFoundError: No module named '(\w+)", re.MULTILINE)
+# As Python, Node, javac and gcc say it.
+_MISSING_MODULE = re.compile(
+    r"""^ModuleNotFoundError: No module named '(\w+)|^Error: Cannot find module '([\w@/-]+)'|"""
+    r"""error: package ([\w.]+) does not exist|fatal error: ([\w./+-]+): No such file""",
+    re.MULTILINE,
+)
 _IMPORT = re.compile(r"^[ \t]*(?:import|from) .*", re.MULTILINE)
 # Some runtimes end with a stack or with advice, and not with what went wrong.
-_TELLING_LINE = re.compile(r"^.*(?:Error|Exception|[Aa]ssertion|panic).*", re.MULTILINE)
+_TELLING_LINE = re.compile(r"^.*(?:Error|Exception|[Aa]ssertion|panic|, got ).*", re.MULTILINE)
 _PROBLEMS_KEPT = 256
 _WHY_CHARACTERS = 1000
 
@@ -88,7 +98,7 @@ class SampleRunner:
         self._host = cache(lambda language: host_code(language).build(sandbox))
 
     def prepare(self) -> None:
-        allow_long_integers()
+        pass
 
     def solve_batch(
         self, batch: Batch, limits: Limits = NO_LIMITS, budget: float = math.inf
@@ -129,7 +139,8 @@ class SampleRunner:
         except UnicodeEncodeError:
             return _untested(Verdict.COMPILE_ERROR, "the code holds half a surrogate pair")
         except CompileError as error:
-            return _untested(Verdict.COMPILE_ERROR, error.messages, quotes_tests=bool(whole.tests))
+            feedback = {"sample": not whole.tests, **_missing_module(error.messages, whole)}
+            return Result(Verdict.COMPILE_ERROR, reason=error.messages, feedback=feedback)
         return _overall(problem, whole, self._results(problem, program, grader))
 
     def _built(
@@ -148,13 +159,23 @@ class SampleRunner:
         if problem.kind == "code" and language in PYTHONS:
             grader = PythonTestsGrader(module=whole.code.encode(), limits=limits)
             return self._host(language), grader
-        name = "sample" + language_named(language).endings[0]
-        program = SourceCode(name, language, {name: str(whole).encode()}).build(self._sandbox)
+        program = self._first_built(language, str(whole), *as_function(problem, whole, language))
         if problem.kind == "input":
             return program, StandardGrader(checkers=lambda flags: [checker], limits=limits)
         if language == "java":  # It skips every `assert` unless it is told otherwise.
             program = replace(program, words=(program.words[0], "-ea", *program.words[1:]))
         return program, ExitCodeGrader(limits=limits)
+
+    def _first_built(self, language: str, code: str, *others: str) -> Executable:
+        """Raises the CompileError of the first."""
+        name = "sample" + language_named(language).endings[0]
+        try:
+            return SourceCode(name, language, {name: code.encode()}).build(self._sandbox)
+        except CompileError:
+            for other in others:
+                with suppress(CompileError):
+                    return self._first_built(language, other)
+            raise
 
     def _checker_of(self, problem: Problem) -> Checker:
         options = self._options
@@ -188,8 +209,15 @@ class SampleRunner:
                 return
 
 
-def _untested(verdict: Verdict, reason: str | None, *, quotes_tests: bool = False) -> Result:
-    return Result(verdict, reason=reason, feedback={"sample": not quotes_tests})
+def _untested(verdict: Verdict, reason: str | None) -> Result:
+    return Result(verdict, reason=reason, feedback={"sample": True})
+
+
+def _missing_module(said: str, whole: WholeProgram) -> dict[str, str]:
+    name = (found := _MISSING_MODULE.search(said)) and found[found.lastindex or 0]
+    # Any other name could have been made from a private test.
+    is_own = name and name in "\n".join([whole.code, *_IMPORT.findall(whole.tests)])
+    return {"module": name} if name and is_own else {}
 
 
 def _overall(
@@ -219,10 +247,7 @@ def _failure(
     feedback: dict[str, object] = {"sample": number <= problem.public}
     if result.verdict is Verdict.RUNTIME_ERROR and (said := (result.stderr or "").strip()):
         why += ": " + (_TELLING_LINE.findall(said) or said.split("\n"))[-1].strip()[:200]
-        # Any other name could have been made from a private test.
-        missing = _MISSING_MODULE.search(said)
-        if missing and missing[1] in "\n".join([whole.code, *_IMPORT.findall(whole.tests)]):
-            feedback["module"] = missing[1]
+        feedback |= _missing_module(said, whole)
     if problem.kind != "code":
         assert isinstance(test.input, bytes) and isinstance(test.answer, bytes)
         right = test.answer.partition(b"\n")[0] if problem.kind == "call" else test.answer

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from casemill_core.execution.languages import language_of, languages
+from casemill_core.grading.values import loads
 from casemill_core.problems.datasets.fields import id_in, optional
-from casemill_core.problems.datasets.layouts import LAYOUTS, Layout
-from casemill_core.problems.datasets.records import BrokenRecordError, Record
+from casemill_core.problems.datasets.json_text import BrokenRecordError
+from casemill_core.problems.datasets.layouts import Layout
+from casemill_core.problems.datasets.records import Record
 
 #: The fields that hold several samples, each with the field for one of them.
 _LISTS = {"code_list": "code", "completions": "completion"}
 _CODE_FIELDS = ("code", "solution", "completion", "response")
-_ID_FIELDS = sorted(
-    {layout.id_field for layout in LAYOUTS}, key=lambda key: (key in "id name", key)
-)
+_ID_FIELDS = ("problem_id", "question_id", "task_id", "id", "name")
+#: The fields of a problem's tests, each with the field of that problem's own solution.
+_OWN_SOLUTIONS = {"test_list": "code", "tests": "solution", "test": "solution"}
 _OTHER_NAMES = {"python3": "python", "pypy3": "pypy", "nodejs": "javascript", "golang": "go"}
 _FENCE = re.compile(r"^([ \t]*)(`{3,}|~{3,})([^`\n]*)$|```[\w+#-]*[ \t\r]*$", re.MULTILINE)
 
@@ -51,7 +52,7 @@ class StoredSample(NamedTuple):
         return b"%d %d %s %s" % (self.problem, self.same_as, self.language.encode(), self.data)
 
     def record(self) -> Record:
-        record: Record = json.loads(self.data)
+        record: Record = loads(self.data)
         return record
 
 
@@ -65,6 +66,7 @@ def problem_id(record: Record, layout: Layout) -> str:
 
 def each_sample(record: Record) -> Iterator[Record]:
     """The record itself, or one for each sample in its list. Raises BrokenRecordError."""
+    _require_own_code(record)
     for key, single in _LISTS.items():
         if record.get(key) is not None:
             rest = {name: value for name, value in record.items() if name != key}
@@ -74,6 +76,17 @@ def each_sample(record: Record) -> Iterator[Record]:
         fields = ", ".join(f"`{key}`" for key in (*_CODE_FIELDS, "code_list"))
         raise BrokenRecordError(f"the sample has none of {fields}")
     yield record
+
+
+def _require_own_code(record: Record) -> None:
+    """A copy of the problem, with a model's words added, would get its reference solution run."""
+    for tests, key in _OWN_SOLUTIONS.items():
+        if tests in record and record.get(key):
+            for other in filter(record.get, ("completion", "completions", "response")):
+                raise BrokenRecordError(
+                    f"the sample has `{other}`, but also a problem's `{tests}` and `{key}`, which "
+                    f"would be run in its place. Remove `{key}` or `{other}`"
+                )
 
 
 def code_of(record: Record) -> Code:

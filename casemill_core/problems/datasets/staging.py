@@ -8,16 +8,18 @@ from __future__ import annotations
 import hashlib
 import json
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from casemill_core.grading.values import dumps
 from casemill_core.problems.datasets.fields import id_in
+from casemill_core.problems.datasets.json_text import BrokenRecordError
 from casemill_core.problems.datasets.layouts import Layout, Reading, layout_of, read_problem
-from casemill_core.problems.datasets.records import BrokenRecordError, Record, RecordFile
+from casemill_core.problems.datasets.records import Record, RecordFile
 from casemill_core.problems.datasets.samples import (
     StoredSample,
     code_of,
@@ -80,7 +82,7 @@ class Samples:
                 self.add(line, problem, sample)
                 file.require_room(self._bytes)
 
-        file.read(take)
+        file.read(take, whole=True)
         if not self.count:
             raise InputError("the file has no samples", file=file.name)
 
@@ -90,7 +92,7 @@ class Samples:
         self.count += 1
         self.problems.setdefault(problem, {}).setdefault(language, line)
         same_as = self._seen.earlier(ascii((problem, language, *code_of(record))), self.count)
-        data = json.dumps(record, default=str)
+        data = dumps(record)
         self._lines.append(f"{line}\t{problem}\t{language}\t{same_as}\t{data}\n".encode())
         self._bytes += len(data)
         if self._bytes - self._flushed_bytes > _BATCH_BYTES:
@@ -171,6 +173,8 @@ def stage(
         problem, tests, _ = reading = read_problem(layout, record, id)
         found.problems += 1
         if not is_wanted(line, layout, reading):
+            # In a published set, an odd problem is nothing that its user could mend.
+            deque(tests if layout.name == "casemill" else (), maxlen=0)
             return
         offset, count = problem.store(tests, stored)
         file.require_room(offset)

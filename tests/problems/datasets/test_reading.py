@@ -3,14 +3,18 @@ import codecs
 import gzip
 import json
 import pickle
+import random
+import sys
 import tracemalloc
 import zlib
+from itertools import chain, repeat
 
 import pyarrow
 import pyarrow.parquet
 import pytest
 
-from casemill_core.problems.datasets.records import BrokenRecordError, array_items
+from casemill_core.problems.datasets import json_text
+from casemill_core.problems.datasets.json_text import BrokenRecordError, JsonText
 from casemill_core.problems.datasets.samples import code_of
 from casemill_core.problems.datasets.staging import PROBLEMS_FILE
 from casemill_core.problems.datasets.summary import Count, summary_of
@@ -47,21 +51,53 @@ def test_every_form_of_a_file_is_stored_alike(tmp_path, layout, form):
     assert (found, (folder / PROBLEMS_FILE).read_bytes()) == expected
 
 
-def test_an_array_reads_alike_wherever_its_chunks_end():
-    items = [{"a": 'é"\\😀' * 9, "b": [-1.5e10, True, None, -float("inf")]}, {}, {"c": 10**30}]
+@pytest.mark.parametrize("problems", sorted(DATA.glob("*.problems.jsonl")), ids=lambda p: p.name)
+def test_a_record_that_is_read_in_parts_is_stored_alike(tmp_path, monkeypatch, problems):
+    samples = next(DATA.glob(problems.name.replace("problems.jsonl", "samples.*")))
+    expected = staged(tmp_path, problems, samples), (tmp_path / PROBLEMS_FILE).read_bytes()
+    monkeypatch.setattr(json_text, "LONG", 60)
+    monkeypatch.setattr(json_text, "CHUNK_BYTES", 32)
+    monkeypatch.setattr("solvers.source._CHUNK_BYTES", 16)
+    (folder := tmp_path / "parts").mkdir()
+    assert (staged(folder, problems, samples), (folder / PROBLEMS_FILE).read_bytes()) == expected
+
+
+def array_items(chunks):
+    text = JsonText(chunks)
+    return [plain(text.value()) for _ in text.members("[]")]
+
+
+def plain(value):
+    if isinstance(value, dict):
+        return {key: plain(each) for key, each in value.items()}
+    kinds = {json_text.LongString: str, json_text.LongList: list}
+    return kinds.get(type(value), lambda same: same)(value)
+
+
+@pytest.mark.parametrize("long", [json_text.LONG, 50])
+def test_an_array_reads_alike_wherever_its_chunks_end(monkeypatch, long):
+    monkeypatch.setattr(json_text, "LONG", long)
+    numbers = [-1.5e10, True, None, -float("inf"), 123456789012345678] * 3
+    items = [{"a": 'é"\\😀\ud83d\n' * 19, "b": numbers, "n": 1234567}, {}, {"c": 10**30}]
     for text in (json.dumps(items, indent=1), json.dumps(items, ensure_ascii=False)):
-        data = text.encode()
+        data = text.encode(errors="surrogatepass")
         for size in range(1, 40):
-            chunks = [data[at : at + size] for at in range(0, len(data), size)]
-            assert [item for _, item in array_items(chunks)] == items
+            assert array_items(data[at : at + size] for at in range(0, len(data), size)) == items
 
 
 def test_a_broken_array_is_refused_without_reading_on():
     chunks = iter([b'[{"a": 1},\n{"a": 1 "b": 2}', *[b', {"a": 1}' * 10] * 1000])
     with pytest.raises(BrokenRecordError) as caught:
-        list(array_items(chunks))
+        array_items(chunks)
     assert caught.value.line == 2
     assert len(list(chunks)) > 990
+
+
+@pytest.mark.parametrize(("start", "more"), [(b'"', b"x"), (b"[", b"1,"), (b"{", b'"a": 1,')])
+def test_a_record_without_end_is_refused(monkeypatch, start, more):
+    monkeypatch.setattr(json_text, "LONG", 100)
+    with pytest.raises(BrokenRecordError, match="is larger than"):
+        JsonText(chain([start], repeat(more * 10)), most=1000).value()
 
 
 def lcb(private):
@@ -93,6 +129,10 @@ def lcb(private):
         ([lcb(pickle.dumps({}))], [SAMPLE], "it is no pickle of a string"),
         ([lcb(pickle.dumps("[]")[:-1] + b"cos\nabort\n)R.")], [SAMPLE], "more than a string"),
         ([lcb(b"\x80\x04X\0\0\0\x7f[")], [SAMPLE], "unpacks to more than 1,024 MB"),
+        (b'{"id": 1, "test": "1\n' + json_lines([SUM]), [SAMPLE], "problems:1: the record is not"),
+        ([{"id": 1, "test": "import re\ndef check(f):\n    assert 0"}], [SAMPLE], "only defines"),
+        ([{"id": 1, "test": "if __name__ == '__main__':\n    1 / 0"}], [SAMPLE], "only defines"),
+        ([SUM], [SAMPLE | {"test_list": [], "completion": "x"}], "samples:1: .*Remove `code` or"),
         ([SUM], None, "no solutions of their own"),
         ([SUM], b"\n", "samples: the file has no samples"),
         ([SUM], [SAMPLE, SAMPLE | {"id": 7}], "samples:2: no problem has the id '7'"),
@@ -164,6 +204,41 @@ def test_reading_holds_one_record_at_a_time():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3 * size
+
+
+@pytest.mark.parametrize("layout", ["casemill", "apps", "livecodebench", "codecontests"])
+def test_a_large_record_is_held_a_test_at_a_time(tmp_path, monkeypatch, layout):
+    monkeypatch.setattr(json_text, "LONG", 100_000)
+    monkeypatch.setattr(json_text, "CHUNK_BYTES", 100_000)
+    texts = [random.Random(n).randbytes(20_000).hex() for n in range(100)]
+    tests = [{"input": text, "output": text} for text in texts]
+    record = {
+        "casemill": {"id": "sum", "tests": tests},
+        "apps": {
+            "problem_id": "sum",
+            "input_output": json.dumps({"inputs": texts, "outputs": texts}),
+        },
+        "livecodebench": lcb(pickle.dumps(json.dumps(tests))),
+        "codecontests": {"name": "sum", "public_tests": {"input": texts, "output": texts}},
+    }[layout]
+    content = json_lines([record])
+    tracemalloc.start()
+    staged(tmp_path, content, [SAMPLE])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (
+        (tmp_path / PROBLEMS_FILE).read_bytes().startswith("".join(2 * t for t in texts).encode())
+    )
+    assert peak < 4_000_000  # Half of the tests.
+
+
+def test_long_integers_are_kept_and_leave_pythons_limit_alone(tmp_path):
+    long, limit = b"7" * 200_000, sys.get_int_max_str_digits()
+    problem = b'{"id": 1, "entry_point": "f", "tests": [{"args": [-%s], "returns": "1"}]}' % long
+    [sample] = staged(tmp_path, problem, b'{"id": 1, "code": "", "seed": %s}' % long)
+    assert sample.data.endswith(b'"seed": %s}' % long)
+    assert (tmp_path / PROBLEMS_FILE).read_bytes().startswith(b'[-%s]"1"' % long)
+    assert sys.get_int_max_str_digits() == limit
 
 
 def test_pass_at_k_is_the_unbiased_estimate_over_problems_with_tests():

@@ -101,6 +101,18 @@ def test_a_failure_names_its_test():
     assert crashed.feedback["module"] == "no_such_library"
 
 
+def test_a_failed_go_test_says_why():
+    program("go")
+    tests = GO["tests"].replace('"no"', '"expected 6, got 3"')
+    result = result_of({"name": "twice", **GO, "tests": tests}, "return n\n}", "completion")
+    assert result.verdict == "runtime-error" and result.reason.endswith("expected 6, got 3")
+
+
+def test_a_missing_library_is_named_in_other_languages():
+    result = result_of({"name": "twice", **C}, "#include <no/such.h>\n")
+    assert (result.verdict, result.feedback["module"]) == ("compile-error", "no/such.h")
+
+
 def test_a_module_name_made_from_a_test_is_not_passed_on():
     problem = {"id": 1, "tests": [{"input": "private", "output": "x"}]}
     assert "module" not in result_of(problem, "__import__(input())").feedback
@@ -166,6 +178,11 @@ LONG = {"problem_id": 1, "input_output": '{"fn_name": "f", "inputs": [[]], "outp
         (apps("", "0.333"), "print(1 / 3)", True),
         (apps("", "1000000"), "print(1000001)", False),
         (apps("", "1 2"), "print(2, 1)", False),
+        (apps("", "2"), "print(2.0002)", True),
+        (apps("", "2"), "from math import *\nprint(isqrt(4))\nreturn\nprint(3)", True),
+        (live("2"), "n = 1\ndef f():\n    nonlocal n\n    n = 2\nf()\nprint(n)", True),
+        (live("2"), "\ufeffn = 1\ndef f():\n    global n\n    n = 2\nf()\nprint(n)", True),
+        (contest("2"), "print(2)\nreturn", False),
         (apps("", "2"), "print(gcd(4, 6))", True),
         (apps([{"1": 5}], [5], fn_name="f"), "f = lambda a: a[1]", True),
         (apps([], [5, 6], fn_name="f"), "f = lambda: 5", False),
@@ -196,6 +213,22 @@ C = {
     "prompt": "int twice(int n) {\n",
     "tests": "}\nint main() { return twice(0); }",
 }
+JS = {
+    "language": "js",
+    "prompt": "function twice(n){\n",
+    "tests": "const assert = require('node:assert');\nassert.equal(twice(3), 6);",
+}
+OWN_JAVA_MAIN = """import java.util.List;
+public class Main {
+    static long twice(long n) { return 2 * n; }
+    public static void main(String[] a) { System.exit(1); }
+} // End.
+"""
+OWN_GO_TESTS = """package main
+func twice(n int) int { return 2 * n }
+func TestTwice() {}
+func main() { panic(1) }
+"""
 
 
 @pytest.mark.parametrize(
@@ -209,8 +242,19 @@ C = {
             "class Problem {\n static long twice(long n) { return 2 * n; }\n}",
             "accepted",
         ),
-        ("go", GO, "completion", "return n\n}", "runtime-error"),
         ("go", GO, "completion", "return 2 * n\n}", "accepted"),
+        ("javac", JAVA, "code", OWN_JAVA_MAIN, "accepted"),
+        ("go", GO, "code", OWN_GO_TESTS, "accepted"),
+        ("node", JS, "code", "const assert = 1\nconst twice = x => 2 * x", "accepted"),
+        (
+            "gcc",
+            C,
+            "code",
+            "int twice(int x) { return x; }\nint main() { return '{'; } // }",
+            "accepted",
+        ),
+        ("gcc", C, "code", "int twice(int x) { return 1; }\nint main() { }", "runtime-error"),
+        ("gcc", C, "code", "int twice(int n) {\n return n;", "accepted"),
         ("gcc", C, "response", "```c\nint twice(int x) { return 2 * x; }\n```", "accepted"),
     ],
     ids=lambda value: value if isinstance(value, str) and value.isalpha() else "",
