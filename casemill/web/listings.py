@@ -13,6 +13,7 @@ _MOST_FILES = 10
 _MOST_LINES = 3000
 # As gcc, Pascal and Python write a place: `a.cpp:7`, `a.pas(7` and `"a.py", line 7`.
 _PLACE = re.compile(r'(?<![\w.-])([\w.-]+)(?::|\(|", line )([0-9]{1,7})')
+_CLASS = re.compile(r"\bpublic (?:final )?class (\w+)")
 
 
 class Listing(NamedTuple):
@@ -46,15 +47,19 @@ def listings(code: Code) -> list[Listing]:
 def linked(message: str, source: list[Listing]) -> list[tuple[str, str | None]]:
     """The message in pieces, each with the anchor of the line that it names, if any."""
     pieces: list[tuple[str, str | None]] = []
-    done = 0
+    named, done = {name: each for each in reversed(source) for name in _names(each)}, 0
     for place in _PLACE.finditer(message):
-        listing, line = _named(place[1], source), int(place[2])
+        # A build adds its language's ending to a name that lacks it.
+        listing = named.get(place[1]) or named.get(place[1].rpartition(".")[0])
+        line = int(place[2])
         if listing and 1 <= line <= len(listing.lines):
             pieces += [(message[done : place.start()], None), (place[0], f"{listing.prefix}{line}")]
             done = place.end()
     return [*pieces, (message[done:], None)]
 
 
-def _named(name: str, source: list[Listing]) -> Listing | None:
-    """A file may have spaces in its name, of which a place has only the last word."""
-    return next((each for each in source if re.split("[/ ]", each.path)[-1] == name), None)
+def _names(listing: Listing) -> set[str]:
+    """What a place may call it: the last word of its path, or the name that a build gave it."""
+    own = re.split("[/ ]", listing.path)[-1]
+    classes = _CLASS.findall("\n".join(listing.lines)) if own.endswith(".java") else []
+    return {own, *(f"{name}.java" for name in classes)}
