@@ -103,23 +103,22 @@ class Executable:
         `Run` explains the arguments. Setting `stop` from another thread calls the run off, and it
         then has an error. Raises ProblemError for a path that leads out of its folder.
         """
-        return self._run(
-            Run(
-                words=self.words,
-                folder=self.folder,
-                stdin=stdin,
-                files=files or {},
-                arguments=tuple(arguments),
-                work_files=work_files or {},
-                fetch=tuple(fetch),
-                pipes=pipes,
-                wall_seconds=wall_seconds,
-                limits=limits,
-                max_output=max_output,
-                max_stderr=max_stderr,
-                stop=stop,
-            )
+        request = Run(
+            words=self.words,
+            folder=self.folder,
+            stdin=stdin,
+            files=files or {},
+            arguments=tuple(arguments),
+            work_files=work_files or {},
+            fetch=tuple(fetch),
+            pipes=pipes,
+            wall_seconds=wall_seconds,
+            limits=limits,
+            max_output=max_output,
+            max_stderr=max_stderr,
+            stop=stop,
         )
+        return Outcome.of(self._respond(request))
 
     def run_paced(
         self,
@@ -150,10 +149,9 @@ class Executable:
     ) -> Outcome:
         """Run a build: what it writes in its folder stays, and `output` has both its streams."""
         build = Run(words=self.words, folder=self.folder, limits=limits, builds=True)
-        return self._run(replace(build, files=files or {}, arguments=tuple(arguments)))
-
-    def _run(self, request: Run) -> Outcome:
-        return Outcome.of(self._respond(request))
+        return Outcome.of(
+            self._respond(replace(build, files=files or {}, arguments=tuple(arguments)))
+        )
 
     def _respond(self, request: Run) -> Response:
         request = replace(request, memory_words=self.memory_words, warm=self.warm)

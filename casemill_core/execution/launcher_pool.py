@@ -49,11 +49,12 @@ class RunLostError(Exception):
 
 class _Launcher:
     def __init__(self, config: SandboxConfig | None) -> None:
-        self.scratch, self._made_scratch = os.fsdecode(config.scratch) if config else "", False
+        self.scratch = os.fsdecode(config.scratch) if config else ""
+        self._made_scratch = bool(config and not config.bubblewrap)
         fields = dict(vars(config)) if config else {}
-        if config and not config.bubblewrap:
+        if self._made_scratch:
             self.scratch = tempfile.mkdtemp(prefix="casemill-", dir=self.scratch)
-            self._made_scratch, fields["scratch"] = True, os.fsencode(self.scratch)
+            fields["scratch"] = os.fsencode(self.scratch)
         self.socket, theirs = socket.socketpair()
         self.socket.settimeout(None)
         _open.add(self)

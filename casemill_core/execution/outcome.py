@@ -28,7 +28,6 @@ class Outcome:
     nanoseconds: int
     detail: Detail
     exit_code: int | None = None
-    cpu_nanoseconds: int = 0
     written: dict[str, bytes] = field(default_factory=dict)
     #: Those of the run's `fetch` that were there.
     fetched: dict[str, bytes] = field(default_factory=dict)
@@ -60,7 +59,6 @@ class Outcome:
             reply.nanoseconds,
             detail,
             exit_code,
-            reply.cpu_nanoseconds,
             response.written,
             response.fetched,
             reply.stderr,

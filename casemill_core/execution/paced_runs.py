@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from casemill_core.execution.messages import Stop
 from casemill_core.execution.outcome import Outcome, PacedOutcome
@@ -11,19 +11,15 @@ from casemill_core.execution.sandbox import Response, Run
 _TIME_STOPS = (Stop.TIME, Stop.CASE_TIME)
 
 
+@dataclass
 class PacingHistory:
     """What earlier runs of one program have shown, so that it is not found out again."""
 
-    def __init__(self) -> None:
-        self.needs_a_file = False
-        self.confirmed = False
+    needs_a_file: bool = False
+    confirmed: bool = False
 
 
-def run_paced(
-    request: Run,
-    run: Callable[[Run], Response],
-    history: PacingHistory,
-) -> PacedOutcome:
+def run_paced(request: Run, run: Callable[[Run], Response], history: PacingHistory) -> PacedOutcome:
     """`request` has a `pace`, and input that can be read twice."""
     assert request.pace is not None
     cases = len(request.pace.bounds) - 1

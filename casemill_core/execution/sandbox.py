@@ -71,6 +71,8 @@ class Run:
     pipes: tuple[int, int] | None = None
     wall_seconds: float | None = None
     limits: Limits = NO_LIMITS
+    #: The only limit that also counts waiting for a core.
+    longest_seconds: float = math.inf
     #: Options and variables that tell a runtime the memory limit.
     memory_words: tuple[str, ...] = ()
     max_output: int = MAX_ANSWER_BYTES
@@ -113,7 +115,7 @@ class Run:
         folder: str,
         files_folder: str,
         environment: list[bytes],
-        longest_seconds: float = math.inf,
+        readable: Iterable[Path] = (),
     ) -> Launch:
         """The launcher's form of this request, given where the program will find its files."""
         # Kattis's validators append a file name to their feedback folder's path.
@@ -127,12 +129,12 @@ class Run:
             words=[os.fsencode(word) for word in words],
             folder=os.fsencode(folder),
             environment=[*variables, *environment],
-            readable=[],
+            readable=[os.fsencode(path) for path in readable],
             warm=self.warm is not None,
             bytecode=self.warm.bytecode if self.warm else b"",
             seconds=self.limits.seconds or math.inf,
             wall_seconds=self.wall_seconds or math.inf,
-            longest_seconds=longest_seconds,
+            longest_seconds=self.longest_seconds,
             memory_bytes=(self.limits.memory_mb or math.inf) * 2**20,
             output_bytes=self.max_output,
             stderr_bytes=self.max_stderr,

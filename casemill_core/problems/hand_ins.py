@@ -28,7 +28,8 @@ from solvers.errors import printable
 # What systems, editors and build tools leave among a person's files.
 _LITTER = re.compile(
     r"(^|/)(\.[^./][^/]*|__MACOSX|Thumbs\.db|desktop\.ini)(/|$)"
-    r"|/(__pycache__|venv|node_modules|CMakeFiles)(/|$)"
+    r"|/(__pycache__|venv|node_modules|CMakeFiles|target/(debug|release))(/|$)"
+    r"|/tempCodeRunnerFile\."
 )
 _UNIT_TEST = re.compile(r"(^|/)(tests?/|test_[^/]*$)|(_test|Tests?|\.test)\.\w+$")
 # Exports with no folders put the person in front of each file's name.

@@ -152,3 +152,10 @@ def test_the_command_lists_languages_and_what_they_lack(cli, tmp_path):
     records = {record["name"]: record for record in json.loads(cli("languages", "--json").stdout)}
     assert (records["cpp"]["installed"], records["odd"]["installed"]) == (True, False)
     assert "no, needs no-such-tool" in cli("languages").stdout
+
+
+def test_a_class_that_no_file_can_be_named_after_does_not_compile():
+    needs.program("javac")
+    source = b"public class %s { public static void main(String[] a) {} }" % (b"A" * 300)
+    with pytest.raises(CompileError, match="too long"):
+        SourceCode("a.java", "java", {"a.java": source}).build()

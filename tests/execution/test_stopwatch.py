@@ -99,4 +99,4 @@ def test_sleep_counts_towards_the_limit_and_not_as_cpu_time(tmp_path):
         limits=Limits(seconds=0.5)
     )
     assert (run.detail.verdict, run.output) == ("time-limit", b"so far\n")
-    assert run.cpu_nanoseconds < 0.2e9 < 0.5e9 < run.nanoseconds
+    assert run.detail.cpu_seconds * 1e9 < 0.2e9 < 0.5e9 < run.nanoseconds

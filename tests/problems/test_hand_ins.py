@@ -120,6 +120,14 @@ def test_zips_in_zips_are_opened_three_deep_and_only_one_at_a_time(read, zipped)
     assert found["s4"].endswith("a.py, b.py. Only one that is called `main` can be chosen")
 
 
+def test_what_compilers_and_editors_leave_is_not_taken_for_the_program(read):
+    c = "int main() {}"
+    files = {"s1/src/main.rs": "fn main() {}", "s1/target/debug/build/probe.rs": "fn main() {}"}
+    files |= {"s2/sol.c": c, "s2/tempCodeRunnerFile.c": c}
+    files |= {"s3/sol.c": c, "s3/util.h": "", "s3/util.c": "", "s3/s3": b"\x7fELF\2\1\1\0"}
+    assert read(files) == {"s1": ["main.rs"], "s2": ["sol.c"], "s3": ["sol.c", "util.c", "util.h"]}
+
+
 def test_a_language_goes_to_the_entries_that_it_fits(tmp_path):
     folder = make_folder(tmp_path / "class", {"a.py": "", "b.cpp": "", "c.txt": ""})
     found = read_hand_ins(folder, "pypy")

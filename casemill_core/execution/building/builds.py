@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import re
 import shutil
 from collections.abc import Collection, Sequence
@@ -9,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from casemill_core.execution.building.go_library import build_go
 from casemill_core.execution.building.precompiled import Precompiled, precompiled
-from casemill_core.execution.building.python_scripts import compiled, may_run_warm, script
+from casemill_core.execution.building.python_scripts import build_script, may_run_warm
 from casemill_core.execution.building.toolchains import find_tool, identity
 from casemill_core.execution.cache import HeldFolder, cached_folder, key_of
 from casemill_core.execution.executable import Executable, Outcome
@@ -37,14 +38,13 @@ class CompileError(BuildError):
     def __init__(self, summary: str, messages: str = "", outcome: Outcome | None = None) -> None:
         super().__init__(summary, messages)
         self.outcome = outcome
-        self.summary = summary
         self.messages = messages or summary
 
     def __str__(self) -> str:
         lines = self.args[1].expandtabs().splitlines()
         shown = [f"  | {printable(line, 200)}" for line in lines[:_SHOWN_LINES]]
         more = ["  | ..."] if len(lines) > _SHOWN_LINES else []
-        return "\n".join([printable(self.summary), *shown, *more])
+        return "\n".join([printable(self.args[0]), *shown, *more])
 
 
 def build_source(
@@ -60,11 +60,16 @@ def build_source(
         raise CompileError(f"{name} has no {language.title} source file")
     is_warm = may_run_warm(language, sandbox, files.values())
     if is_warm and len(files) == 1:
-        return _build_script(code, language, sandbox, limits if checked else None)
+        [(file, content)] = files.items()
+        script = _buildable_name(file, language), _plain(name, file, content, language)
+        program, check = build_script(script, language, sandbox, limits if checked else None)
+        if check and check.detail.error:
+            raise _refusal(code, program, check, as_text(check.stderr))
+        return program
     tools = {tool: find_tool(language, tool, sandbox) for tool in language.tools}
-    main_class = ""
+    main_class, has_classes = "", "{class}" in " ".join(language.run)
     renamed = {source: _buildable_name(source, language) for source in sources}
-    if "{class}" in " ".join(language.run):
+    if has_classes:
         classes = {source: java_classes(files[source]) for source in sources}
         main_class = next((each.main for each in classes.values() if each.main), "")
         for source, each in classes.items():
@@ -100,7 +105,7 @@ def build_source(
                 command = (build.words[0], *language.build[1:])
                 header = precompiled(language.precompile, command, toolchain, files[sources[0]])
             _compile(code, language, build, header, limits)
-        if "{class}" in " ".join(language.run) and not main_class:
+        if has_classes and not main_class:
             raise CompileError(f"{name} has no class with a `main` method")
 
     toolchain = [identity(path) for path in tools.values()]
@@ -146,21 +151,6 @@ def build_copy(
     return cached_folder(key, fill)
 
 
-def _build_script(
-    code: SourceFiles, language: Language, sandbox: Sandbox, limits: Limits | None
-) -> Executable:
-    [(file, content)] = code.files.items()
-    name, source = _buildable_name(file, language), _plain(code.name, file, content, language)
-    program = script(language, sandbox, name, source)
-    if limits is None:
-        return program
-    program, check = compiled(program, limits)
-    if check.detail.error:
-        summary = f"{code.name} does not compile: {language.run[0]} {check.detail.error}"
-        raise CompileError(summary, as_text(check.stderr), check)
-    return program
-
-
 def _compile(
     code: SourceFiles,
     language: Language,
@@ -182,8 +172,12 @@ def _compile(
         for flags in language.retry_with:
             if build.given(*flags.split()).run_build(limits).exit_code == 0:
                 return
-    summary = f"{code.name} does not compile: {Path(build.words[0]).name} {run.detail.error}"
-    raise CompileError(summary, "".join(f"note: {why}\n" for why in code.refused) + said, run)
+    raise _refusal(code, build, run, said)
+
+
+def _refusal(code: SourceFiles, compiler: Executable, run: Outcome, said: str) -> CompileError:
+    summary = f"{code.name} does not compile: {Path(compiler.words[0]).name} {run.detail.error}"
+    return CompileError(summary, "".join(f"note: {why}\n" for why in code.refused) + said, run)
 
 
 def _plain(name: str, file: str, content: bytes, language: Language) -> bytes:
@@ -213,3 +207,7 @@ def _write(name: str, folder: Path, file: str, content: bytes) -> None:
             written.write(content)
     except (FileExistsError, NotADirectoryError):
         raise CompileError(f"{name} has two files that must both be called {file}") from None
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:
+            raise
+        raise CompileError(f"{name} needs a file whose name is too long") from None

@@ -28,19 +28,18 @@ def may_run_warm(language: Language, sandbox: Sandbox, files: Iterable[bytes]) -
     return is_offered and not any(b"collections.abc." in content for content in files)
 
 
-def script(language: Language, sandbox: Sandbox, name: str, source: bytes) -> Executable:
-    """A program of one file. It lives in memory, and has no folder."""
-    words = _interpreter(language, sandbox), f"./{name}" if name.startswith("-") else name
-    return Executable(words, _NO_FOLDER, sandbox, warm=Warm(sources=((name, source),)))
-
-
-def compiled(script: Executable, limits: Limits) -> tuple[Executable, Outcome]:
-    """The script with its bytecode, and the run that checked its syntax."""
-    assert script.warm
-    python, name = script.words
-    check = replace(script, words=(python, "-c", _COMPILE, name))
+def build_script(
+    script: tuple[str, bytes], language: Language, sandbox: Sandbox, limits: Limits | None
+) -> tuple[Executable, Outcome | None]:
+    """A program of one file, which lives in memory. With `limits`, a run compiles it first."""
+    python, name = _interpreter(language, sandbox), script[0]
+    name = f"./{name}" if name.startswith("-") else name
+    program = Executable((python, name), _NO_FOLDER, sandbox, warm=Warm((script,)))
+    if limits is None:
+        return program, None
+    check = replace(program, words=(python, "-c", _COMPILE, name))
     run = check.run(limits=limits, max_output=_MOST_BYTECODE_BYTES, max_stderr=_MESSAGE_BYTES)
-    return replace(script, warm=Warm(script.warm.sources, run.output)), run
+    return replace(program, warm=Warm((script,), run.output)), run
 
 
 @lru_cache(maxsize=4)

@@ -57,18 +57,14 @@ static inline int offer_to_oom_killer(void) {
 
 /* Returns only on failure, with an errno. */
 static __attribute__((noinline)) int become_program(Spawn *spawn) {
-  const int confined = spawn->ruleset >= 0;
+  const int confined = spawn->ruleset >= 0, isolated = spawn->user_namespace >= 0;
   setpgid(0, 0); /* It stays in the launcher's session, where it is found if that is killed. */
-  if (spawn->user_namespace < 0) {
-    offer_to_oom_killer();
-  } else if (setns(spawn->user_namespace, CLONE_NEWUSER) ||
-             cap_resource(RLIMIT_NPROC, spawn->processes) ||
-             cap_resource(RLIMIT_NOFILE, SANDBOX_OPEN_FILES)) {
+  if (!isolated) offer_to_oom_killer();
+  if (isolated && (setns(spawn->user_namespace, CLONE_NEWUSER) ||
+                   cap_resource(RLIMIT_NPROC, spawn->processes)))
     return errno;
-  }
-  if (confined && (cap_resource(RLIMIT_FSIZE, spawn->file_bytes) ||
-                   cap_resource(RLIMIT_NOFILE, SANDBOX_OPEN_FILES) ||
-                   restrict_self(spawn->ruleset)))
+  if ((isolated || confined) && cap_resource(RLIMIT_NOFILE, SANDBOX_OPEN_FILES)) return errno;
+  if (confined && (cap_resource(RLIMIT_FSIZE, spawn->file_bytes) || restrict_self(spawn->ruleset)))
     return errno;
   prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
   for (int number = 0; number < 3; number++)

@@ -44,8 +44,6 @@ _DEVICE_LINKS = {
     "fd": "/proc/self/fd",
     "shm": "/tmp",
 }
-# Waiting for a core is not held against code, but it may not go on for ever.
-_WALL_FACTOR, _WALL_GRACE_SECONDS = 10, 60
 
 
 class Bubblewrap(ScratchSandbox):
@@ -59,12 +57,11 @@ class Bubblewrap(ScratchSandbox):
         return f"{self._python.parent}:{SYSTEM_PATH}" if self._python else SYSTEM_PATH
 
     def run(self, request: Run) -> Response:
-        request = self.ceilings.applied_to(request)
-        seconds = request.wall_seconds or request.limits.seconds or 0
         for fd in request.pipes or ():
             os.fchmod(fd, 0o666)  # Code that runs as another user may open /dev/stdin.
-        return self._run(request, _WALL_FACTOR * seconds + _WALL_GRACE_SECONDS, self._links)
+        return super().run(self.ceilings.applied_to(request))
 
+    @cached_property
     def config(self) -> SandboxConfig:
         if (program := shutil.which("bwrap")) is None:
             raise LauncherError("bubblewrap is not installed: there is no `bwrap` on PATH")

@@ -12,6 +12,9 @@ from casemill_core.execution.sandbox import Run
 from solvers.errors import ProblemError
 from solvers.limits import Limits
 
+# Waiting for a core is not held against code, but it may not go on for ever.
+_WALL_FACTOR, _WALL_GRACE_SECONDS = 10, 60
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Ceilings:
@@ -41,15 +44,14 @@ class Ceilings:
         return cls(**chosen)
 
     def applied_to(self, request: Run) -> Run:
-        limits = Limits(
-            min(request.limits.seconds or math.inf, self._seconds(request)),
-            min(request.limits.memory_mb or math.inf, self.memory_mb),
+        longest = self.build_seconds if request.builds else self.seconds
+        seconds = min(request.limits.seconds or math.inf, longest)
+        return replace(
+            request,
+            limits=Limits(seconds, min(request.limits.memory_mb or math.inf, self.memory_mb)),
+            longest_seconds=_WALL_FACTOR * (request.wall_seconds or seconds) + _WALL_GRACE_SECONDS,
+            max_output=min(request.max_output, self.output_mb << 20),
         )
-        max_output = min(request.max_output, self.output_mb << 20)
-        return replace(request, limits=limits, max_output=max_output)
-
-    def _seconds(self, request: Run) -> float:
-        return self.build_seconds if request.builds else self.seconds
 
 
 def _positive(name: str, text: str, whole: bool) -> float:

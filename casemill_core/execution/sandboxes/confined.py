@@ -66,6 +66,7 @@ class Confined(ScratchSandbox):
     def search_path(self) -> str:
         return os.environ.get("PATH", os.defpath)
 
+    @cached_property
     def config(self) -> SandboxConfig:
         if not (abi := self._abi or landlock_abi()):
             raise LauncherError(NO_LANDLOCK)

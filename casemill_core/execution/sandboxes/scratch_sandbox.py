@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from abc import ABC, abstractmethod
 from dataclasses import replace
@@ -44,6 +43,7 @@ class ScratchSandbox(ABC):
     @abstractmethod
     def search_path(self) -> str: ...
 
+    @property
     @abstractmethod
     def config(self) -> SandboxConfig:
         """Raises LauncherError."""
@@ -53,17 +53,17 @@ class ScratchSandbox(ABC):
     def _variables(self) -> dict[str, str]:
         """What code is told of its toolchains, PATH above all."""
 
-    def run(self, request: Run) -> Response:
-        return self._run(request, math.inf, ())
+    @property
+    def _links(self) -> tuple[MemoryArchive, ...]:
+        """What every scratch folder needs beside a run's own files."""
+        return ()
 
     def close(self) -> None:
         """End the launchers that are idle. They also end with this process."""
         if "_launchers" in vars(self):
             self._launchers.close()
 
-    def _run(
-        self, request: Run, longest_seconds: float, extras: tuple[MemoryArchive, ...]
-    ) -> Response:
+    def run(self, request: Run) -> Response:
         # A confined run can be let at single files of this machine, which saves copying them.
         # A fork cannot: it has no more rights than the interpreter that it came from.
         may_link = self.local and not request.warm
@@ -77,17 +77,15 @@ class ScratchSandbox(ABC):
         archives = [
             archive_of_sources(sources) if sources else archive_of_folder(request.folder),
             *([archive_of_files(given, linked)] if request.files or request.work_files else []),
-            *extras,
+            *self._links,
         ]
 
         def launch(scratch: str) -> Launch:
             top = os.fsencode(scratch)
             environment = [*self._environment, b"HOME=" + top, b"TMPDIR=" + top]
-            made = request.launch(
-                f"{scratch}/work", f"{scratch}/files", environment, longest_seconds
+            return request.launch(
+                f"{scratch}/work", f"{scratch}/files", environment, linked.values()
             )
-            made.readable = [os.fsencode(path) for path in linked.values()]
-            return made
 
         files = [archive.file for archive in archives]
         with (
@@ -103,12 +101,8 @@ class ScratchSandbox(ABC):
             return read_back(response, scratch)
 
     @cached_property
-    def _config(self) -> SandboxConfig:
-        return self.config()
-
-    @cached_property
     def _launchers(self) -> LauncherPool:
-        return LauncherPool(self._config)
+        return LauncherPool(self.config)
 
     @cached_property
     def _environment(self) -> list[bytes]:
@@ -120,7 +114,7 @@ class ScratchSandbox(ABC):
         if response.reply.stop or response.reply.code or work.is_symlink():
             return response
         try:
-            copy_out(work, response.request.folder, self._config.disk_bytes)
+            copy_out(work, response.request.folder, self.config.disk_bytes)
         except OSError as error:
             response.reply.stop = Stop.FILES
             return replace(response, refusal=f"left files that cannot be kept: {error.strerror}")

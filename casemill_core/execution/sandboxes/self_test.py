@@ -66,7 +66,7 @@ def self_test(sandbox: ScratchSandbox) -> SandboxReport:
 def sandbox_trouble(sandbox: ScratchSandbox) -> str | None:
     """What is missing for code to run safely here, and what to do about it."""
     try:
-        sandbox.config()
+        _ = sandbox.config
     except LauncherError as error:
         return str(error)
     try:
@@ -109,7 +109,7 @@ def language_trouble(language: Language, sandbox: ScratchSandbox) -> str | None:
     try:
         tools = [identity(find_tool(language, tool, sandbox)) for tool in language.tools]
         surroundings = (
-            vars(sandbox.config()),
+            vars(sandbox.config),
             getattr(sandbox, "ceilings", None),
             os.uname().release,
         )

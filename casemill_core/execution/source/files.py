@@ -14,6 +14,7 @@ from typing import Self
 from casemill_core import file_names
 from casemill_core.errors import SourceError, UnknownEndingError
 from casemill_core.execution.languages import Language, language_named, language_of, languages
+from casemill_core.execution.source.decoding import decoded
 from casemill_core.execution.source.includes import HEADER_ENDINGS
 
 MAX_SOURCE_BYTES = 64 << 20
@@ -84,6 +85,10 @@ class SourceFiles:
         Unrelated programs are refused. With `lenient`, for files known to be one person's, those
         beside a file called `main` are left out instead.
         """
+        # A compiled program is often called as its folder is, and must not pass for the main file.
+        built = [file for file in _named(name, files) if "\0" in decoded(files[file][:1024])]
+        if built and not language_of(name) and any(map(language_of, files)):
+            files = {file: content for file, content in files.items() if file not in built}
         paths = sorted(files)
         mains = [file for file in paths if lenient and _is_main(file) and language_of(file)]
         telling = [name] if language_of(name) and _named(name, paths) else mains or paths
