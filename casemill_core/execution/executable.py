@@ -15,7 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from casemill_core.execution.messages import Stop
+from casemill_core.execution.launcher.messages import Stop
 from casemill_core.execution.outcome import Outcome, PacedOutcome
 from casemill_core.execution.paced_runs import PacingHistory, run_paced
 from casemill_core.execution.sandbox import Files, Folder, Pace, Response, Run, Sandbox, Warm

@@ -7,7 +7,7 @@ import signal
 from array import array
 from dataclasses import dataclass, field, replace
 
-from casemill_core.execution.messages import Stop
+from casemill_core.execution.launcher.messages import Stop
 from casemill_core.execution.sandbox import Response
 from casemill_core.execution.text import as_text
 from solvers.batch import Detail

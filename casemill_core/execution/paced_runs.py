@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from casemill_core.execution.messages import Stop
+from casemill_core.execution.launcher.messages import Stop
 from casemill_core.execution.outcome import Outcome, PacedOutcome
 from casemill_core.execution.sandbox import Response, Run
 

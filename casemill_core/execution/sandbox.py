@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
-from casemill_core.execution.messages import Launch, Reply
+from casemill_core.execution.launcher.messages import Launch, Reply
 from casemill_core.execution.runtime_memory import with_memory_words
 from casemill_core.execution.text import MAX_ANSWER_BYTES
 from solvers.errors import ProblemError, printable

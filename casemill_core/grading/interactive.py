@@ -7,9 +7,9 @@ from functools import partial
 
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.interaction import Interaction, interact
-from casemill_core.execution.launcher_pool import TRIES, RunLostError
-from casemill_core.execution.messages import Stop
+from casemill_core.execution.launcher.messages import Stop
 from casemill_core.execution.outcome import Outcome
+from casemill_core.execution.sandboxes.launcher_pool import TRIES, RunLostError
 from casemill_core.grading.checkers import Checker, judge_by_all
 from casemill_core.grading.grader import Test
 from casemill_core.grading.result import Result, Usage

@@ -17,8 +17,8 @@ import pytest
 from casemill.service.sandboxes import low_limits
 from casemill_core.execution.building.builds import build_copy
 from casemill_core.execution.executable import Executable, Stop
-from casemill_core.execution.launcher_pool import RunLostError
 from casemill_core.execution.program import SourceCode
+from casemill_core.execution.sandboxes.launcher_pool import RunLostError
 from solvers.limits import Limits
 from tests.support.commands import ROOT
 from tests.support.servers import signal_all

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from casemill_core.execution.executable import Executable, StartError, Stop
-from casemill_core.execution.launcher_pool import RunLostError
+from casemill_core.execution.sandboxes.launcher_pool import RunLostError
 from solvers.errors import ProblemError
 from solvers.limits import Limits
 from tests.support.commands import ROOT, eventually

@@ -4,13 +4,13 @@ import os
 import resource
 import stat
 
+from casemill_core.execution.launcher.messages import SandboxConfig
 from casemill_core.execution.launcher.native import (
     add_rule,
     drop_capabilities,
     guard_calls,
     new_ruleset,
 )
-from casemill_core.execution.messages import SandboxConfig
 
 # Landlock's rights. Each of the ABIs 2 and 3 added one to the first thirteen.
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 2, 4, 8

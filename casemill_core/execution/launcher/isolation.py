@@ -13,8 +13,8 @@ import fcntl
 import os
 import stat
 
+from casemill_core.execution.launcher.messages import SandboxConfig
 from casemill_core.execution.launcher.native import guard_calls
-from casemill_core.execution.messages import SandboxConfig
 
 _CLONE_NEWNS = 0x20000
 _CLONE_NEWPID = 0x20000000

@@ -12,12 +12,19 @@ import os
 import sys
 
 from casemill_core.execution.launcher.confinement import Confinement
+from casemill_core.execution.launcher.messages import (
+    Launch,
+    Reply,
+    SandboxConfig,
+    Stop,
+    receive,
+    send,
+)
 from casemill_core.execution.launcher.native import adopt_orphans
 from casemill_core.execution.launcher.scratch import Scratch, ScratchDisk, ScratchFolder, empty
 from casemill_core.execution.launcher.starter import Starter
 from casemill_core.execution.launcher.supervision import LauncherState, supervise
 from casemill_core.execution.launcher.ulimits import set_limits
-from casemill_core.execution.messages import Launch, Reply, SandboxConfig, Stop, receive, send
 
 
 def serve() -> None:

@@ -6,10 +6,10 @@ The loop that feeds and times the cases is pacer.h.
 import os
 import select
 
+from casemill_core.execution.launcher.messages import Launch, Reply, Stop
 from casemill_core.execution.launcher.native import Feeder
 from casemill_core.execution.launcher.processes import Family, read_proc
 from casemill_core.execution.launcher.stopwatch import Stopwatch
-from casemill_core.execution.messages import Launch, Reply, Stop
 
 _WAKINGS_TO_GIVE_UP = 3
 # After this many cases gathered in one buffer, starting again on a file is the faster way.

@@ -7,8 +7,8 @@ import os
 import stat
 
 from casemill_core.execution.launcher.broker import Broker
+from casemill_core.execution.launcher.messages import UNCHANGED_NS, SandboxConfig
 from casemill_core.execution.launcher.processes import Family
-from casemill_core.execution.messages import UNCHANGED_NS, SandboxConfig
 
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 _SPARE_FILES = 10_000

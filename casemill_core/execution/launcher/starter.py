@@ -9,9 +9,9 @@ from _signal import SIGCONT  # type: ignore[import-not-found]
 
 from casemill_core.execution.launcher.broker import Broker
 from casemill_core.execution.launcher.confinement import Confinement
+from casemill_core.execution.launcher.messages import Launch, SandboxConfig, file_numbers
 from casemill_core.execution.launcher.native import spawn
 from casemill_core.execution.launcher.processes import kill
-from casemill_core.execution.messages import Launch, SandboxConfig, file_numbers
 
 Streams = tuple[int, int, int]
 

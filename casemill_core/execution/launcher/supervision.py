@@ -5,6 +5,7 @@ import os
 import time
 
 from casemill_core.execution.launcher.broker import Broker
+from casemill_core.execution.launcher.messages import OUTSIDE_ENDS, Launch, Reply, Stop, let_go
 from casemill_core.execution.launcher.native import PacingRefusedError, Relay
 from casemill_core.execution.launcher.pacing import Pacing
 from casemill_core.execution.launcher.processes import (
@@ -18,7 +19,6 @@ from casemill_core.execution.launcher.processes import (
 from casemill_core.execution.launcher.scratch import Scratch
 from casemill_core.execution.launcher.starter import Child, Starter
 from casemill_core.execution.launcher.stopwatch import Stopwatch
-from casemill_core.execution.messages import OUTSIDE_ENDS, Launch, Reply, Stop, let_go
 
 STDERR_TAIL_BYTES = 2000
 

@@ -14,7 +14,7 @@ from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import IO, NamedTuple
 
-from casemill_core.execution.launcher_pool import memory_file
+from casemill_core.execution.sandboxes.launcher_pool import memory_file
 
 _MAX_DEPTH = 64
 _SEALS = fcntl.F_SEAL_SEAL | fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_WRITE

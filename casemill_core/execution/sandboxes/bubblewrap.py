@@ -11,11 +11,11 @@ from functools import cached_property
 from pathlib import Path
 
 from casemill_core.execution.cache import home
-from casemill_core.execution.launcher_pool import LauncherError
-from casemill_core.execution.messages import SandboxConfig
+from casemill_core.execution.launcher.messages import SandboxConfig
 from casemill_core.execution.sandbox import Response, Run
 from casemill_core.execution.sandboxes.archives import MemoryArchive
 from casemill_core.execution.sandboxes.ceilings import Ceilings
+from casemill_core.execution.sandboxes.launcher_pool import LauncherError
 from casemill_core.execution.sandboxes.scratch_sandbox import (
     APPLICATION_FOLDERS,
     SYSTEM_FOLDERS,

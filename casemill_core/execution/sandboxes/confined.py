@@ -15,9 +15,9 @@ from pathlib import Path
 from casemill_core.execution.building.toolchains import MissingToolchainError, find_tool, is_shim
 from casemill_core.execution.cache import home
 from casemill_core.execution.languages import languages
+from casemill_core.execution.launcher.messages import SandboxConfig
 from casemill_core.execution.launcher.native import landlock_abi
-from casemill_core.execution.launcher_pool import LauncherError
-from casemill_core.execution.messages import SandboxConfig
+from casemill_core.execution.sandboxes.launcher_pool import LauncherError
 from casemill_core.execution.sandboxes.scratch_sandbox import (
     APPLICATION_FOLDERS,
     SYSTEM_FOLDERS,

@@ -8,8 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from casemill_core.execution.launcher_pool import LauncherPool
-from casemill_core.execution.messages import UNCHANGED_NS, Launch, SandboxConfig, Stop
+from casemill_core.execution.launcher.messages import UNCHANGED_NS, Launch, SandboxConfig, Stop
 from casemill_core.execution.sandbox import Response, Run
 from casemill_core.execution.sandboxes.archives import (
     MemoryArchive,
@@ -19,6 +18,7 @@ from casemill_core.execution.sandboxes.archives import (
     copy_out,
     sealed_copy,
 )
+from casemill_core.execution.sandboxes.launcher_pool import LauncherPool
 from casemill_core.execution.sandboxes.written import read_back, stray_files
 
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"

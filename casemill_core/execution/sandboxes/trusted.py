@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from casemill_core.execution.launcher_pool import LauncherPool, memory_file
 from casemill_core.execution.sandbox import Response, Run
+from casemill_core.execution.sandboxes.launcher_pool import LauncherPool, memory_file
 from casemill_core.execution.sandboxes.written import read_back, stray_files
 
 # A program that prints its environment would put these into the stored tail of its stderr.

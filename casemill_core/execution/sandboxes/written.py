@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from casemill_core.execution.messages import Stop
+from casemill_core.execution.launcher.messages import Stop
 from casemill_core.execution.sandbox import Response
 from casemill_core.execution.sandboxes.archives import walk
 

@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from casemill_core.execution.messages import (
+from casemill_core.execution.launcher.messages import (
     OUTSIDE_ENDS,
     Launch,
     Reply,
@@ -58,7 +58,7 @@ class _Launcher:
         self.socket, theirs = socket.socketpair()
         self.socket.settimeout(None)
         _open.add(self)
-        root = Path(__file__).absolute().parents[2]
+        root = Path(__file__).absolute().parents[3]
         self._complaints = memory_file()
         with theirs:
             # Its own session keeps it alive when the caller's whole group is killed.
