@@ -24,7 +24,7 @@ def read(tmp_path):
         *(TEXT.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32")),
         *(TEXT.replace("\n", end).encode() for end in ("\r\n", "\r", "\r\r\n")),
         f"{TEXT}\x1a".encode(),
-        gzip.compress(TEXT.replace("\n", "\r\n").encode("utf-16")),
+        gzip.compress(TEXT.replace("\n", "\r\n").encode("utf-16"), mtime=0),
     ],
 )
 def test_a_test_is_read_however_it_was_saved(read, saved):
