@@ -63,7 +63,7 @@ def add_source(
         form.add(field, name, io.BytesIO(text.encode() if isinstance(text, str) else text))
         form.parameters[f"{field}_language"] = language
         return
-    from casemill_core.execution.source.files import SourceFiles
+    from casemill_core.execution.sources import SourceFiles
 
     tests = [each for each in files if isinstance(each, str | os.PathLike)]
     with _public_errors():

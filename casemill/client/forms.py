@@ -15,7 +15,7 @@ from casemill_core.options import Options
 
 if TYPE_CHECKING:
     from casemill_core.bundles import Bundle
-    from casemill_core.execution.source.files import SourceFiles
+    from casemill_core.execution.sources import SourceFiles
 
 
 class JobForm(ExitStack):

@@ -9,7 +9,7 @@ from casemill_core.bundles import Bundle, BundleLimits
 from casemill_core.errors import FileTooLargeError, SourceError, UnknownEndingError
 from casemill_core.execution.languages import language_named, language_of
 from casemill_core.execution.program import SourceCode
-from casemill_core.execution.source.files import MAX_SOURCE_BYTES, MAX_SOURCE_FILES, SOURCE_LIMIT
+from casemill_core.execution.sources import MAX_SOURCE_BYTES, MAX_SOURCE_FILES, SOURCE_LIMIT
 from casemill_core.file_names import is_litter
 from casemill_core.file_tree import unwrapped
 from solvers.errors import printable

@@ -87,7 +87,7 @@ def _packs(settings: Settings) -> Iterator[Diagnosis]:
 def _confinement() -> Iterator[Diagnosis]:
     from casemill.service.sandboxes import low_limits
     from casemill_core.execution.sandboxes.confined import Confined
-    from casemill_core.execution.sandboxes.self_test import sandbox_trouble
+    from casemill_core.execution.self_test import sandbox_trouble
 
     with public_errors(), closing(Confined()) as sandbox:
         trouble = sandbox_trouble(sandbox)
@@ -103,7 +103,7 @@ def _confinement() -> Iterator[Diagnosis]:
 def _sandbox() -> Diagnosis:
     from casemill_core.execution.languages import languages
     from casemill_core.execution.sandboxes.bubblewrap import Bubblewrap, Ceilings
-    from casemill_core.execution.sandboxes.self_test import self_test
+    from casemill_core.execution.self_test import self_test
 
     try:
         with closing(Bubblewrap(Ceilings.from_env())) as sandbox:

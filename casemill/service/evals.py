@@ -13,8 +13,8 @@ from casemill.errors import NotFoundError, UsageError
 from casemill.service import datasets, publishing, rules
 from casemill.service.intake import NAME_LENGTH, Intake, code_ref
 from casemill.service.requests import JobRequest
-from casemill_core.execution.building.toolchains import find_tool
 from casemill_core.execution.languages import language_named
+from casemill_core.execution.sandboxes.toolchains import find_tool
 from casemill_core.execution.sandboxes.trusted import TRUSTED
 from casemill_core.options import Options
 from casemill_core.problems.datasets.layouts import LAYOUTS

@@ -13,7 +13,7 @@ from casemill_core.execution.launcher.ulimits import raise_hard_limits
 from casemill_core.execution.program import Command, Program, SandboxedProgram
 from casemill_core.execution.sandboxes.bubblewrap import Bubblewrap, Ceilings
 from casemill_core.execution.sandboxes.confined import NO_LANDLOCK, Confined
-from casemill_core.execution.sandboxes.self_test import language_trouble, sandbox_trouble, self_test
+from casemill_core.execution.self_test import language_trouble, sandbox_trouble, self_test
 from worker.logs import log
 from worker.options import ReadySandbox
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from casemill.service.second_attempts import Code
 from casemill.web.case_views import head
-from casemill_core.execution.source.decoding import decoded
+from casemill_core.execution.syntax.decoding import decoded
 from casemill_core.execution.text import storable
 
 _MOST_BYTES = 100 << 10

@@ -14,7 +14,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from casemill_core.errors import SourceError
-from casemill_core.execution.source.includes import SYNTAXES, UNKNOWN, Syntax
+from casemill_core.execution.syntax.includes import SYNTAXES, UNKNOWN, Syntax
 
 PLACEHOLDER = re.compile(r"\{(main|sources|program|folder|class)\}")
 

@@ -18,7 +18,7 @@ from casemill_core.execution.executable import Executable, StartError
 from casemill_core.execution.languages import language_of
 from casemill_core.execution.sandbox import Sandbox
 from casemill_core.execution.sandboxes.trusted import TRUSTED
-from casemill_core.execution.source.files import SourceFiles
+from casemill_core.execution.sources import SourceFiles
 from solvers.errors import BuildError, printable
 
 __all__ = ["Command", "CompileError", "Program", "SourceCode", "program_from"]

@@ -18,7 +18,7 @@ from casemill_core.bundles import require_safe_path
 from casemill_core.errors import CoreError, FileError, SourceError
 from casemill_core.execution.languages import language_named, language_of
 from casemill_core.execution.program import SourceCode
-from casemill_core.execution.source.files import MAX_SOURCE_BYTES, MAX_SOURCE_FILES, SOURCE_LIMIT
+from casemill_core.execution.sources import MAX_SOURCE_BYTES, MAX_SOURCE_FILES, SOURCE_LIMIT
 from casemill_core.file_names import natural
 from casemill_core.file_tree import FileTree, Hazard, Member
 from casemill_core.problems.testsets.pairs import listing

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from casemill_core.execution.program import Program, SourceCode
-from casemill_core.execution.source.files import MAX_SOURCE_BYTES
+from casemill_core.execution.sources import MAX_SOURCE_BYTES
 from casemill_core.file_tree import FileTree
 from casemill_core.grading.scores import Scoring
 from casemill_core.problems.entries import Entry

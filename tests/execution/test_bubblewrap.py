@@ -11,14 +11,14 @@ from pathlib import Path
 
 import pytest
 
+from casemill_core.execution import self_test as sandbox_test
 from casemill_core.execution.building.builds import CompileError, build_copy
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.program import SourceCode
-from casemill_core.execution.sandboxes import self_test as sandbox_test
 from casemill_core.execution.sandboxes.bubblewrap import Bubblewrap
 from casemill_core.execution.sandboxes.ceilings import Ceilings
-from casemill_core.execution.sandboxes.self_test import sandbox_trouble, self_test
 from casemill_core.execution.sandboxes.trusted import TRUSTED
+from casemill_core.execution.self_test import sandbox_trouble, self_test
 from solvers.errors import ProblemError
 from solvers.limits import Limits
 from tests.support import needs
@@ -130,7 +130,7 @@ def test_the_self_test_offers_only_languages_that_work_inside(bubblewrap, tmp_pa
 @pytest.mark.skipif(os.geteuid() != 0, reason="every other test already runs without root")
 def test_both_sandboxes_also_hold_for_a_user_who_is_not_root():
     python = needs.program(f"/usr/bin/python{sysconfig.get_python_version()}")
-    code = "from casemill_core.execution.sandboxes.self_test import *\n"
+    code = "from casemill_core.execution.self_test import *\n"
     code += "from casemill_core.execution.sandboxes.bubblewrap import *\n"
     code += "from casemill_core.execution.sandboxes.confined import Confined\n"
     code += "for box in (Bubblewrap(Ceilings()), Confined(), Confined(abi=1)):\n"

@@ -13,7 +13,7 @@ from casemill_core.execution.executable import Executable, Stop
 from casemill_core.execution.program import SourceCode
 from casemill_core.execution.sandboxes import confined as module
 from casemill_core.execution.sandboxes.confined import Confined
-from casemill_core.execution.sandboxes.self_test import sandbox_trouble
+from casemill_core.execution.self_test import sandbox_trouble
 from solvers.limits import Limits
 from tests.support.commands import eventually
 

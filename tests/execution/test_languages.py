@@ -3,11 +3,11 @@ import json
 import pytest
 
 from casemill_core.errors import SourceError
-from casemill_core.execution.building.toolchains import MissingToolchainError
 from casemill_core.execution.languages import language_of, languages
 from casemill_core.execution.program import CompileError, SourceCode
-from casemill_core.execution.sandboxes.self_test import language_trouble
-from casemill_core.execution.source.java import java_classes
+from casemill_core.execution.sandboxes.toolchains import MissingToolchainError
+from casemill_core.execution.self_test import language_trouble
+from casemill_core.execution.syntax.java import java_classes
 from tests.support import needs
 from tests.support.trees import make_folder
 

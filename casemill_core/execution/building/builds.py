@@ -11,14 +11,14 @@ from pathlib import Path, PurePosixPath
 from casemill_core.execution.building.go_library import build_go
 from casemill_core.execution.building.precompiled import Precompiled, precompiled
 from casemill_core.execution.building.python_scripts import build_script, may_run_warm
-from casemill_core.execution.building.toolchains import find_tool, identity
 from casemill_core.execution.cache import HeldFolder, cached_folder, key_of
 from casemill_core.execution.executable import Executable, Outcome
 from casemill_core.execution.languages import PLACEHOLDER, Language, language_named
 from casemill_core.execution.sandbox import Sandbox, Warm
-from casemill_core.execution.source.decoding import FOREIGN_BYTE, decoded, with_clean_comments
-from casemill_core.execution.source.files import SourceFiles, is_source
-from casemill_core.execution.source.java import java_classes
+from casemill_core.execution.sandboxes.toolchains import find_tool, identity
+from casemill_core.execution.sources import SourceFiles, is_source
+from casemill_core.execution.syntax.decoding import FOREIGN_BYTE, decoded, with_clean_comments
+from casemill_core.execution.syntax.java import java_classes
 from casemill_core.execution.text import as_text
 from solvers.errors import BuildError, printable
 from solvers.limits import Limits

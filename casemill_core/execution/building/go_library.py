@@ -7,10 +7,10 @@ would take ten seconds. No program has a part in making this copy, and builds ca
 from dataclasses import replace
 from pathlib import Path
 
-from casemill_core.execution.building.toolchains import identity
 from casemill_core.execution.cache import cached_folder, key_of
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.outcome import Outcome
+from casemill_core.execution.sandboxes.toolchains import identity
 from solvers.limits import Limits
 
 _PACKAGES = """bufio bytes cmp container/heap container/list container/ring fmt io/ioutil log maps

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from casemill_core.execution.cache import HeldFolder, cached_folder, existing_folder, key_of
-from casemill_core.execution.source.decoding import C_TOKENS, decoded
+from casemill_core.execution.syntax.decoding import C_TOKENS, decoded
 
 _ROOM = "headers"
 # With these set, the header that a program gets may be another.

@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from casemill_core.execution.building.toolchains import find_tool
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.languages import Language
 from casemill_core.execution.outcome import Outcome
 from casemill_core.execution.sandbox import Sandbox, Warm
+from casemill_core.execution.sandboxes.toolchains import find_tool
 from solvers.limits import Limits
 
 _COMPILE = """import marshal, sys

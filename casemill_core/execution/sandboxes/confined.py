@@ -12,7 +12,6 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from casemill_core.execution.building.toolchains import MissingToolchainError, find_tool, is_shim
 from casemill_core.execution.cache import home
 from casemill_core.execution.languages import languages
 from casemill_core.execution.launcher.messages import SandboxConfig
@@ -24,6 +23,7 @@ from casemill_core.execution.sandboxes.scratch_sandbox import (
     SYSTEM_PATH,
     ScratchSandbox,
 )
+from casemill_core.execution.sandboxes.toolchains import MissingToolchainError, find_tool, is_shim
 from casemill_core.execution.sandboxes.visible_paths import (
     matching,
     needed_by,

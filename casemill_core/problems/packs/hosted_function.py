@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from casemill_core.diagnosis.program_solver import ProgramSolver
-from casemill_core.execution.building.toolchains import find_tool
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.languages import language_named
+from casemill_core.execution.sandboxes.toolchains import find_tool
 from casemill_core.formats.style import Style, shown
 from casemill_core.formats.text_format import TextFormat
 from casemill_core.problems.packs.function import answer_of, head_for_function

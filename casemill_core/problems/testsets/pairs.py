@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from casemill_core import file_names as names
-from casemill_core.execution.source.files import is_source
+from casemill_core.execution.sources import is_source
 from casemill_core.file_names import Role
 from casemill_core.file_tree import FileTree, Hazard
 from solvers.errors import InputError

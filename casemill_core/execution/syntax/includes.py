@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from casemill_core.execution.source.decoding import C_TOKENS, PYTHON_TOKENS, decoded
+from casemill_core.execution.syntax.decoding import C_TOKENS, PYTHON_TOKENS, decoded
 
 #: Of files that are source code, though no program starts in them.
 HEADER_ENDINGS = (".h", ".hh", ".hpp", ".hxx", ".h++", ".inc", ".inl", ".ipp", ".tcc", ".tpp")

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from casemill_core.execution.building.toolchains import find_tool, identity
 from casemill_core.execution.cache import cached_folder, key_of
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.languages import Language, languages
 from casemill_core.execution.program import SourceCode
 from casemill_core.execution.sandboxes.launcher_pool import LauncherError
 from casemill_core.execution.sandboxes.scratch_sandbox import ScratchSandbox
+from casemill_core.execution.sandboxes.toolchains import find_tool, identity
 from solvers.errors import BuildError, SolversError, printable
 from solvers.limits import Limits
 

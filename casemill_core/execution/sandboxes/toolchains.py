@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from casemill_core.execution.cache import cached_folder, key_of
-from casemill_core.execution.executable import Executable
 from casemill_core.execution.languages import Language
-from casemill_core.execution.sandbox import Sandbox
+from casemill_core.execution.sandbox import Run, Sandbox
+from casemill_core.execution.sandboxes.trusted import TRUSTED
 from solvers.errors import BuildError, printable
 from solvers.limits import Limits
 
@@ -66,9 +66,9 @@ def _behind_shim(language: Language, shim: Path) -> Path:
     variables = sorted(item for item in os.environ.items() if item[0].endswith(_CHOOSING_VARIABLES))
 
     def ask(folder: Path) -> None:
-        run = Executable(language.locate, here).run(limits=Limits(seconds=60))
-        if run.detail.error:
-            raise MissingToolchainError(f"{language.locate[0]} {run.failure()}")
+        run = TRUSTED.run(Run(words=language.locate, folder=here, limits=Limits(seconds=60)))
+        if run.reply.stop or run.reply.code:
+            raise MissingToolchainError(f"{language.locate[0]} did not name its tool")
         (folder / "tool").symlink_to(os.fsdecode(run.output.strip()))
 
     key = key_of("shim", language.locate, list(filter(None, map(identity, settings))), variables)

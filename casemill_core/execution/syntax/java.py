@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from casemill_core.execution.source.decoding import C_TOKENS, decoded
+from casemill_core.execution.syntax.decoding import C_TOKENS, decoded
 
 _TOKEN = re.compile(r"[\w$]+|\S")
 # With one array of strings or, since Java 21, with nothing.

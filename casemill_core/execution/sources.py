@@ -14,8 +14,8 @@ from typing import Self
 from casemill_core import file_names
 from casemill_core.errors import SourceError, UnknownEndingError
 from casemill_core.execution.languages import Language, language_named, language_of, languages
-from casemill_core.execution.source.decoding import decoded
-from casemill_core.execution.source.includes import HEADER_ENDINGS
+from casemill_core.execution.syntax.decoding import decoded
+from casemill_core.execution.syntax.includes import HEADER_ENDINGS
 
 MAX_SOURCE_BYTES = 64 << 20
 MAX_SOURCE_FILES = 2000
