@@ -6,7 +6,8 @@ import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, islice
+from itertools import accumulate, compress, count, islice
+from operator import ne
 
 from casemill_core.diagnosis.answers import likely_cuts
 from casemill_core.diagnosis.comparer import Comparer, readable
@@ -21,9 +22,8 @@ from casemill_core.grading.result import Result, Verdict
 from casemill_core.grading.text import lines_of, text_of, trimmed
 from solvers.plurals import counted
 
-#: Past this many bad cases, only the start of each answer is kept.
-MOST_IN_FULL = 1000
-_KEPT, _KEPT_IN_FULL = 20, 16 << 10
+#: Past this many bad cases or characters, only a little of each is kept, where it goes wrong.
+MOST_IN_FULL, _ROOM, _KEPT = 1000, 8 << 20, 20
 # Cases that a guessed cut blames, and that must bear it out alone.
 _MOST_CONFIRMED = 12
 # A range that holds a wrong case is run as this many, for about so long. A short one is run case
@@ -47,6 +47,7 @@ class Findings:
     fault: str | None = None
     surplus_lines: int = 0
     decided: bool = True
+    room: int = _ROOM
     #: Cases whose answer runs on into the next one.
     unended: set[int] = field(default_factory=set)
     expected: Callable[[int], bytes | None] = lambda index: None
@@ -62,11 +63,15 @@ class Findings:
         return Verdict.WRONG_ANSWER if verdicts or self.fault else Verdict.ACCEPTED
 
     def add(self, index: int, result: Result) -> None:
-        size = _KEPT_IN_FULL if len(self.bad) < MOST_IN_FULL else _KEPT
-        wanted, got = (
-            t and t[:size] + "..." * (len(t) > size) for t in (result.expected, result.got)
-        )
-        self.bad[index] = replace(result, expected=wanted, got=got)
+        wanted, got = result.expected, result.got
+        size = len(wanted or "") + len(got or "")
+        if len(self.bad) < MOST_IN_FULL and size <= self.room:
+            self.room -= size
+        else:
+            at = next(compress(count(), map(ne, wanted or "", got or "")), None)
+            at = min(len(wanted or ""), len(got or "")) if at is None else at
+            result = replace(result, expected=_around(wanted, at), got=_around(got, at))
+        self.bad[index] = result
 
 
 class Blame:
@@ -362,6 +367,12 @@ class Blame:
             if not (run.detail.error or is_alike or alone == wanted):
                 return False
         return True
+
+
+def _around(text: str | None, at: int) -> str | None:
+    start = max(at - _KEPT // 2, 0)
+    stop = start + _KEPT
+    return text and "..." * bool(start) + text[start:stop] + "..." * (len(text) > stop)
 
 
 def _is_blank(output: Bytes) -> bool:

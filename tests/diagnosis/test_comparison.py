@@ -126,3 +126,9 @@ def test_an_answer_file_that_does_not_fit_is_refused(keys, text, reason):
     setting = {"one_line_answers": keys is None, "output": "x\n", "expected": text}
     with pytest.raises(InputError, match=reason):
         checked("2\n1\n2\n", pack=keys, **setting)
+
+
+@pytest.mark.parametrize(("size", "kept"), [(10**5, 10**5 + 1), (10**7, 14)])
+def test_the_difference_at_the_end_of_a_long_answer_is_kept(size, kept):
+    (result,) = compared({}, ["a" * size + "b"], "a" * size + "c").bad.values()
+    assert (result.expected[-2:], result.got[-2:], len(result.got)) == ("ab", "ac", kept)
