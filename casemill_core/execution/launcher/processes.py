@@ -49,12 +49,14 @@ class Family:
     def runnable(self) -> bool:
         return any(thread.runnable for thread in self.threads.values())
 
-    def open_files(self) -> list[os.stat_result]:
+    def open_files(self, within: bytes) -> list[os.stat_result]:
+        """Of those that were opened in this folder, though they may have lost their name."""
         found = []
         for folder in self._resident:
-            for fd in _listed(f"{folder}/fd"):
+            for link in (f"/proc/{folder}/fd/{fd}".encode() for fd in _listed(f"{folder}/fd")):
                 try:
-                    found.append(os.stat(f"/proc/{folder}/fd/{fd}"))  # noqa: PTH116
+                    if os.readlink(link).startswith(within + b"/"):  # noqa: PTH115
+                        found.append(os.stat(link))  # noqa: PTH116
                 except OSError:
                     continue
         return found

@@ -77,9 +77,8 @@ class ScratchFolder(Scratch):
                 return True
             if len(paths) > self._most_files:
                 return True
-        files += [each for each in family.open_files() if not each.st_nlink]
-        blocks = {each.st_ino: each.st_blocks for each in files if each.st_dev == files[0].st_dev}
-        return 512 * sum(blocks.values()) > self._room
+        files += family.open_files(self._config.scratch)
+        return 512 * sum({each.st_ino: each.st_blocks for each in files}.values()) > self._room
 
     def _fill(self, members: list[Member]) -> None:
         top, shape = self._config.scratch, (Broker.calls, [member[1:3] for member in members])
