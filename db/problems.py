@@ -57,10 +57,11 @@ def publish(
             connection.execute(_RESERVE, {"name": name, "bundle": bundle.digest})
         statement = update(problems).where(row).values(values).returning(problems.c.published_at)
         published_at = connection.scalars(statement).one()
+        # The bundle before the jobs, as the removal of a job locks them.
+        bundles.let_go(connection, replaced)
         same = (jobs.c.version == bundle.digest) | (jobs.c.edition == new.edition)
         earlier = update(jobs).where(jobs.c.problem == name, jobs.c.edition.is_not(None), same)
         connection.execute(earlier.values(secret=new.is_secret))
-        bundles.let_go(connection, replaced)
     bundles.remove_unused(database, [replaced])
     return new._replace(published_at=published_at)
 

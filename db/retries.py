@@ -17,6 +17,7 @@ from db.schema import ENDED, VISIBLE, JobState, Stage, TaskState, case_blocks, c
 from db.tasks import add_tasks, taking_back
 
 _RETRIES_PER_STEP = 10_000
+_UNENDED = tasks.c.state != TaskState.ENDED
 
 
 def retry(
@@ -26,6 +27,9 @@ def retry(
     limits = {"time_limit": time_limit, "memory_limit": memory_limit}
     the_job = jobs.c.key == job
     with database.writing(durable=True) as connection:
+        # Tasks before their job, as a worker that stores a result locks them.
+        unended = select(tasks.c.id).where(tasks.c.job == job, _UNENDED).order_by(tasks.c.id)
+        connection.execute(unended.with_for_update()).all()
         locked = select(jobs).where(the_job, is_in(jobs.c.state, *VISIBLE))
         row = connection.execute(locked.with_for_update(key_share=True)).first()
         if row is None or row.state == JobState.DONE:
@@ -79,10 +83,9 @@ def _requeue_failed(connection: Connection, job: int) -> dict[str, object]:
         .where(tasks.c.id == bindparam("task"))
         .values(slowest_nanoseconds=SLOWEST_ROW, retried=tasks.c.retried + bindparam("taken"))
     )
-    unended = tasks.c.job == job, tasks.c.state != TaskState.ENDED
     walls = sorted(
         {first for first, _ in inputs.ranges(connection, job)}.union(
-            connection.scalars(select(tasks.c.first_case).where(*unended))
+            connection.scalars(select(tasks.c.first_case).where(tasks.c.job == job, _UNENDED))
         )
     )
     dense: list[tuple[int, int, int]] = []

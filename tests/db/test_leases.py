@@ -1,8 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import func, select, text
 
 from db import (
     cases,
@@ -17,6 +18,7 @@ from db import (
     totals,
 )
 from db.case_rows import TaskResult
+from db.database import Database
 from db.errors import KeyTakenError, UploadLostError
 from db.notifications import Channel
 from db.publishing import Scope
@@ -196,6 +198,21 @@ def test_a_cancelled_job_gives_out_no_task_but_keeps_a_late_result(database):
 
     retries.retry(database, job.key, None, None)
     assert publishing.mark_published(database, job.key, 1) == [task]
+
+
+def test_a_retry_waits_for_a_workers_task_without_holding_its_job(postgres_url):
+    with closing(Database(postgres_url)) as database, ThreadPoolExecutor(1) as pool:
+        job = add_job(database, 1, 1, stages=[Stage.WHOLE])
+        lease = claim_next(database, job)
+        jobs.cancel(database, job.key)
+        with database.writing() as worker:
+            assert tasks.lock_held(worker, lease)
+            retrying = pool.submit(retries.retry, database, job.key, None, None)
+            blocked = text("SELECT count(*) FROM pg_locks WHERE NOT granted")
+            eventually(lambda: worker.scalar(blocked), "the retry to wait")
+            assert worker.scalar(select(schema.jobs.c.key).with_for_update(nowait=True)) == job.key
+        retrying.result()
+        assert fresh(database, job.id).state == "queued"
 
 
 def test_retry_reruns_only_what_has_no_answer(database):
