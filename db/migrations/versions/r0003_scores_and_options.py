@@ -41,45 +41,56 @@ _jobs = sa.table(
     "jobs",
     *map(sa.column, ("key", "kind", "problem", "version", "fingerprint")),
     *map(sa.column, ("name", "time_limit", "memory_limit", "webhook")),
+    *map(sa.column, ("state", "stage", "stages", "secret", "edition")),
     sa.column("spec", sa.JSON),
 )
 
 
 def upgrade() -> None:
-    _mark_published_jobs()
+    op.add_column(
+        "jobs", sa.Column("secret", sa.Boolean, nullable=False, server_default=sa.false())
+    )
+    op.add_column("jobs", sa.Column("edition", sa.Text))
     op.add_column("jobs", sa.Column("batch", sa.Text))
     op.add_column("jobs", sa.Column("refusals", sa.JSON))
     op.drop_column("jobs", "served_at")
     op.add_column("cases", sa.Column("score", sa.Double))
     op.add_column("cases", sa.Column("feedback", sa.JSON))
-    _run_whole_files()
+    op.execute("CREATE INDEX jobs_by_problem ON jobs (problem, key) WHERE edition IS NOT NULL")
     _move_jobs()
-    _move_reports()
 
 
 def _move_jobs() -> None:
+    """A few at a time, since there may be millions."""
     connection, after = op.get_bind(), -1
+    listed = sa.text("SELECT name, bundle, details FROM problems").columns(details=sa.JSON)
+    published = {row.name: row for row in connection.execute(listed)}
     some = sa.select(_jobs).order_by(_jobs.c.key).limit(_ROWS_PER_STEP)
     change = sa.update(_jobs).where(_jobs.c.key == sa.bindparam("job"))
     while rows := connection.execute(some.where(_jobs.c.key > after)).all():
         moved = [
-            {"job": job.key, "spec": _spec(job), "fingerprint": _fingerprint(job)} for job in rows
+            {"job": job.key, "spec": _spec(job), "fingerprint": _fingerprint(job)}
+            | _secrecy(job, published.get(job.problem))
+            for job in rows
         ]
         connection.execute(change, moved)
+        for job in rows:
+            _run_whole_file(job)
+        _move_reports({job.key: job for job in rows})
         after = rows[-1].key
 
 
-def _move_reports() -> None:
+def _move_reports(jobs: dict[int, Any]) -> None:
     """A check and a judging now have the same fields. A judging's outline is its report's start."""
     connection, stored = op.get_bind(), _attachments.c
-    found = sa.select(stored.name.label("which"), _jobs).where(
-        stored.job == _jobs.c.key, stored.name.in_(["report", "outline"]), stored.part == 0
+    found = sa.select(stored.job, stored.name).where(
+        stored.job.in_(jobs), stored.name.in_(["report", "outline"]), stored.part == 0
     )
-    for job in connection.execute(found).all():
-        its = stored.job == job.key, stored.name == job.which
+    for key, name in connection.execute(found).all():
+        job, its = jobs[key], (stored.job == key, stored.name == name)
         parts = connection.scalars(sa.select(stored.data).where(*its).order_by(stored.part))
         report = {"leftover_cases": None} | json.loads(b"".join(parts))
-        if job.which == "report" or job.kind == "judge":
+        if name == "report" or job.kind == "judge":
             program = job.spec["program"]["name"] if "program" in job.spec else job.spec["output"]
             limits = {"time_limit": job.time_limit, "memory_limit": job.memory_limit}
             report = _REPORT | limits | {"program": program} | report
@@ -88,28 +99,26 @@ def _move_reports() -> None:
         connection.execute(sa.delete(_attachments).where(*its))
         # The last part is never full, which is how a reader knows it.
         for part, at in enumerate(range(0, len(data) + 1, _PART_BYTES)):
-            row = {"job": job.key, "name": job.which, "part": part}
+            row = {"job": key, "name": name, "part": part}
             connection.execute(sa.insert(_attachments), row | {"data": data[at : at + _PART_BYTES]})
 
 
-def _run_whole_files() -> None:
+def _run_whole_file(job: Any) -> None:
     """A check and a source file's run now have one stage for all their cases.
 
     Such a job that is under way starts afresh, since its split rested on a sample.
     """
-    connection = op.get_bind()
-    undone = "SELECT key, kind, state, stage, stages, spec FROM jobs WHERE state != 'done'"
-    for job in connection.execute(sa.text(undone).columns(spec=sa.JSON)).all():
-        spec, is_check = job.spec, job.kind == "check"
-        is_split = "problem" in spec or spec.get("isolate") or spec.get("cases_per_task")
-        if "spec_version" not in spec or not (is_check or (job.kind == "solve" and not is_split)):
-            continue
-        stages = "build whole" if "build" in job.stages else "whole"
-        steps = ["UPDATE jobs SET stages = :stages WHERE key = :key"]
-        if job.stage != "build":
-            steps += _WHOLE_STAGE + _RESTART * (job.state in ("queued", "running"))
-        for step in steps:
-            connection.execute(sa.text(step), {"key": job.key, "stages": stages})
+    spec = job.spec
+    is_split = "problem" in spec or spec.get("isolate") or spec.get("cases_per_task")
+    is_whole = job.kind == "check" or (job.kind == "solve" and not is_split)
+    if job.state == "done" or "spec_version" not in spec or not is_whole:
+        return
+    stages = "build whole" if "build" in job.stages else "whole"
+    steps = ["UPDATE jobs SET stages = :stages WHERE key = :key"]
+    if job.stage != "build":
+        steps += _WHOLE_STAGE + _RESTART * (job.state in ("queued", "running"))
+    for step in steps:
+        op.get_bind().execute(sa.text(step), {"key": job.key, "stages": stages})
 
 
 def _spec(job: Any) -> dict[str, Any]:
@@ -147,33 +156,20 @@ def _fingerprint(job: Any) -> Any:
     return job.fingerprint if is_plain else f"{job.fingerprint} {spec!a}"
 
 
-def _mark_published_jobs() -> None:
+def _secrecy(job: Any, problem: Any) -> dict[str, Any]:
     """A judging did not record where its tests came from, so its problem's name has to tell.
 
     A name that has since been withdrawn looks like that of a member's own folder. Such a job
     becomes secret too, unless the name is a path, a zip's, or the usual one for an upload.
     """
-    op.add_column(
-        "jobs", sa.Column("secret", sa.Boolean, nullable=False, server_default=sa.false())
-    )
-    op.add_column("jobs", sa.Column("edition", sa.Text))
-    op.execute("CREATE INDEX jobs_by_problem ON jobs (problem, key) WHERE edition IS NOT NULL")
-    connection = op.get_bind()
-    listed = sa.text("SELECT name, bundle, details FROM problems").columns(details=sa.JSON)
-    published = {row.name: row for row in connection.execute(listed)}
-    judgings = sa.text("SELECT key, problem, version, spec FROM jobs WHERE kind = 'judge'")
-    mark = sa.text("UPDATE jobs SET secret = :secret, edition = :edition WHERE key = :key")
-    for key, name, version, spec in connection.execute(judgings.columns(spec=sa.JSON)).all():
-        problem, counts = published.get(name), False
-        if problem and problem.bundle == version:
-            rules, own = spec.get("rules", {}), problem.details.get("rules", {})
-            same = all(
-                (rules.get(rule) or None) == (own.get(rule) or None)
-                for rule in ("tolerance", "ignore_case")
-            )
-            counts = same and "checker" not in spec
-        if problem or re.fullmatch(r"(?!tests$|.*\.zip$)[A-Za-z0-9][\w.-]{0,63}", name):
-            # Its limits were its owner's choice, so it is of no edition that a problem can have.
-            connection.execute(
-                mark, {"key": key, "secret": True, "edition": "0002" if counts else None}
-            )
+    is_name = re.fullmatch(r"(?!tests$|.*\.zip$)[A-Za-z0-9][\w.-]{0,63}", job.problem)
+    secret, counts = job.kind == "judge" and bool(problem or is_name), False
+    if secret and problem and problem.bundle == job.version:
+        rules, own = job.spec.get("rules", {}), problem.details.get("rules", {})
+        same = all(
+            (rules.get(rule) or None) == (own.get(rule) or None)
+            for rule in ("tolerance", "ignore_case")
+        )
+        counts = same and "checker" not in job.spec
+    # Its limits were its owner's choice, so it is of no edition that a problem can have.
+    return {"secret": secret, "edition": "0002" if counts else None}
