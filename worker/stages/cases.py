@@ -26,9 +26,6 @@ _REST_SECONDS = 0.04
 _KILL_MARGIN_SECONDS = 0.5
 _REBUILD_SECONDS = 10
 
-# When each broken build may be tried again, and its error, by the digests of its code.
-_broken: dict[tuple[str, ...], tuple[float, str]] = {}
-
 
 def run(job: JobContext, claimed: Claimed, batch: Batch) -> TaskResult:
     """Solve the first cases of the task, for as long as a task may last."""
@@ -77,14 +74,13 @@ def _prepared(job: JobContext) -> Solver:
     if job.solver is not None:
         return job.solver
     # A broken build is not tried again for every task of its job.
-    code = tuple(ref.digest for ref in job.spec.code)
-    if code in _broken and time.monotonic() < _broken[code][0]:
-        raise BuildError(_broken[code][1])
+    if job.broken and time.monotonic() < job.broken[0]:
+        raise BuildError(job.broken[1])
     try:
         solver = of_kind(job.spec.kind).solver(job)
         solver.prepare()
     except (SolversError, CoreError) as error:
-        _broken[code] = time.monotonic() + _REBUILD_SECONDS, str(error)
+        job.broken = time.monotonic() + _REBUILD_SECONDS, str(error)
         raise
     job.solver = solver
     return solver

@@ -50,6 +50,8 @@ class JobContext:
     countdown: Callable[[float | None], None]
     #: What answers the job's cases here, once it is prepared.
     solver: Solver | None = None
+    #: If that failed: when it may be tried again, and the error.
+    broken: tuple[float, str] | None = None
     _files: dict[Attachment, FileBytes] = field(default_factory=dict)
     _bundles: dict[str, HeldFolder] = field(default_factory=dict)
 
