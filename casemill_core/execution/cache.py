@@ -66,10 +66,7 @@ def remove_folders_of(job: str) -> None:
     """If one is in use, it stays, and so does the job in `jobs_with_folders`."""
     listing = home() / _LISTS / job
     with suppress(OSError):
-        made = [home() / name for name in listing.read_text().split()]
-        # A builder that was killed leaves its draft.
-        paths = [*made, *(path.with_name(f"{path.name}.draft") for path in made)]
-        if not [path for path in paths if not _remove(path) and path.exists()]:
+        if not [path for path in _listed_in(listing) if not _remove(path) and path.exists()]:
             listing.unlink()
 
 
@@ -121,6 +118,20 @@ def _list_under(job: str, name: str) -> None:
         listing.write(f"{name}\n")
 
 
+def _listed_in(listing: Path) -> list[Path]:
+    """With their drafts, which a builder that was killed leaves."""
+    return [home() / (name + end) for name in listing.read_text().split() for end in ("", ".draft")]
+
+
+def _forget_evicted() -> None:
+    """Otherwise every job that is ever kept would have a list, which workers look up."""
+    for listing in (home() / _LISTS).glob("*"):
+        with suppress(OSError):
+            # A draft goes only after its folder has come, so it is looked for first.
+            if (paths := _listed_in(listing)) and not any(map(Path.exists, reversed(paths))):
+                listing.unlink()
+
+
 def _hold(path: Path, mode: int) -> HeldFolder | None:
     """None if the folder is not there, or was removed during the wait for its lock."""
     try:
@@ -156,12 +167,15 @@ def _evict(root: Path, allowed: int) -> None:
         with suppress(OSError):
             used[path] = (path.stat().st_mtime_ns, _size(path))
     total = sum(size for _, size in used.values())
+    if total <= allowed:
+        return
     for path in sorted(used, key=used.__getitem__):
         if total <= allowed:
-            return
+            break
         with suppress(OSError):
             if _remove(path):
                 total -= used[path][1]
+    _forget_evicted()
 
 
 def _remove(path: Path) -> bool:

@@ -3,6 +3,7 @@ from sqlalchemy import func, select, update
 
 from casemill.errors import UsageError
 from casemill.settings import Settings
+from casemill_core.execution import cache
 from db import schema
 from db.retention import remove_oldest
 from tests.support.commands import eventually
@@ -50,6 +51,20 @@ def test_a_worker_removes_old_jobs_beside_its_work(cli):
         cli.start("worker", "--concurrency", 1)
         eventually(lambda: ids(team) == {new}, "the old jobs to go")
         eventually(lambda: team.service.job(new)["state"] == "done", "the new job to end")
+
+
+def test_an_expired_jobs_folders_leave_the_cache(cli, monkeypatch):
+    monkeypatch.setenv("CASEMILL_HOME", str(cli.folder / "home"))
+    cli.env.update(CASEMILL_DATABASE_URL=f"sqlite:///{cli.folder}/db", CASEMILL_KEEP="30d")
+    with Team(cli.env["CASEMILL_DATABASE_URL"]) as team:
+        old, new = (age(team, cancelled(team), days) for days in (31, 29))
+    folders = {}
+    for job in (old, new):
+        with cache.working_for(job):
+            folders[job] = cache.cached_folder(job, lambda folder: None).path
+    cli.start("worker", "--concurrency", 1)
+    eventually(lambda: cache.jobs_with_folders() == {new}, "the old job's folders to go")
+    assert (folders[old].exists(), folders[new].exists()) == (False, True)
 
 
 def test_a_command_gets_its_output_however_short_the_age(cli):

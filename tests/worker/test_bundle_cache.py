@@ -4,6 +4,7 @@ import pytest
 from sqlalchemy import update
 
 from casemill_core.bundles import Bundle
+from casemill_core.execution import cache
 from db import bundles, problems, schema
 from db.database import Database
 from db.errors import BundleGoneError
@@ -47,6 +48,14 @@ def test_the_bundle_used_longest_ago_goes_unless_it_is_in_use(database, tmp_path
     for digest in (old, recent, new):
         bundle_folder(database, digest).release()
     assert unpacked(tmp_path) == {held.path.name, recent, new}
+
+
+def test_a_job_whose_folders_were_evicted_is_no_longer_listed(database, monkeypatch):
+    monkeypatch.setenv("CASEMILL_CACHE_MB", "1")
+    for job in "abcde":
+        with cache.working_for(job):
+            bundle_folder(database, publish(database, job)).release()
+    assert cache.jobs_with_folders() == set("cde")
 
 
 @pytest.mark.parametrize("damage", [{"data": b"x"}, {"executable": False}, {"path": "../run"}])
