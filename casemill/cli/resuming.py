@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from casemill.cli.backend import Backend
 from casemill.cli.driver import starts_workers
+from casemill.cli.waiting import PATIENCE_SECONDS, with_retries
 from casemill.errors import BadProblemError, UsageError
 from casemill.records import JobRecord
 from casemill.settings import Settings
@@ -46,7 +47,8 @@ def needs_of(
     from casemill.service.jobs import Service
 
     assert isinstance(store, Service)
-    spec, embedded = store.spec(job["id"]), starts_workers(store.settings)
+    spec = with_retries(lambda: store.spec(job["id"]), PATIENCE_SECONDS)
+    embedded = starts_workers(store.settings)
     if spec.is_uploaded and (job["kind"] == "eval" or not (pack or accept_changed)):
         sandbox = _sandbox_for(store, job, spec) if embedded else None
         return sandbox and Needs(all_problems(store.settings.packs_folder), sandbox=sandbox)

@@ -19,7 +19,7 @@ Value = TypeVar("Value")
 
 # Short before the first contact, when a mistyped address is likelier than an outage.
 _FIRST_PATIENCE_SECONDS = 20
-_PATIENCE_SECONDS = 600
+PATIENCE_SECONDS = 600
 _NOTICE_SECONDS = 1.5
 
 
@@ -35,8 +35,8 @@ def wait(store: Backend, ids: Sequence[str], timeout: float | None = None) -> li
     # News takes time from the cases, and only a bar or a notice needs it before the end.
     period = 0.2 if sys.stderr.isatty() else 30 if store.own_workers else 0.5
     with closing(Bar(len(ids))) as bar:
-        poll, tell = store.jobs_once_ended, partial(_tell, bar.say, _PATIENCE_SECONDS)
-        for news in watch(poll, ids, period, timeout, _PATIENCE_SECONDS, tell):
+        poll, tell = store.jobs_once_ended, partial(_tell, bar.say, PATIENCE_SECONDS)
+        for news in watch(poll, ids, period, timeout, PATIENCE_SECONDS, tell):
             latest.update((job["id"], job) for job in news)
             bar.show(list(latest.values()))
             if store.own_workers is None:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 
+import psycopg
 import pytest
 from sqlalchemy import func, select
 
@@ -26,15 +27,28 @@ def rows(scene, table):
     return count
 
 
-def test_postgres_crashes_and_returns(scene, postgres_server):
+def has_a_waiter(url, since):
+    """Whether a command that connected after that time has gone on asking for a second."""
+    query = (
+        "SELECT 1 FROM pg_stat_activity WHERE application_name = 'casemill'"
+        " AND backend_start > to_timestamp(%s) AND query_start > backend_start + interval '1 s'"
+    )
+    with psycopg.connect(url) as connection:
+        return connection.execute(query, [since]).fetchone()
+
+
+def test_postgres_crashes_and_returns(scene, postgres_server, postgres_url):
     workers = [scene.worker(), scene.worker()]
     job = scene.halfway(slots=2)
+    # A command that has never reached the database gives up after 20 s, which a restart can take.
+    started = time.time()
     waiter = scene.cli.start("result", job, "--wait")
+    eventually(lambda: has_a_waiter(postgres_url, started), "the waiter to reach the database")
     postgres_server.crash()
     try:
         scene.gate.touch()
         assert "cannot reach the database" in scene.cli("status", job, code=3).stderr
-        eventually(lambda: "trying again" in waiter.log.read_text(), "the waiter to notice")
+        eventually(lambda: "again for 600 s" in waiter.log.read_text(), "the waiter to notice")
     finally:
         postgres_server.start()
     scene.ends_whole(job)
