@@ -93,6 +93,7 @@ class CaseRecord(TypedDict):
 
     `problem` is set for a sample that has ended. A test's `feedback` may have a `team_message`, a
     `judge_message`, the `exchange` with an interactor, and the `difference` of a wrong output.
+    Where a check keeps only a part of `expected`, it has the same part of the answer as `excerpt`.
     `verdict` and `expected` are set under a check or a judging; `accepted` only once it is final.
     `timing` says how `seconds` was taken: `alone`, `paced` or `at-most`.
     """

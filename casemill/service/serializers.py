@@ -30,7 +30,7 @@ from db.tokens import StoredToken
 from db.workers import Worker
 from worker.spec import Spec
 
-_TOLD = ("team_message", "judge_message", "exchange", "difference")
+_TOLD = ("team_message", "judge_message", "exchange", "difference", "excerpt")
 
 
 def job_record(job: JobRow, alive: Sequence[Worker], event: JobEvent | None = None) -> JobRecord:

@@ -82,7 +82,8 @@ def contrast_of(case: CaseRecord, rules: Rules, window: Window) -> Contrast | No
         return Contrast.stored(stored)
     if not is_refused(case):
         return None
-    return contrast(case["expected"] or "", case["answer"] or "", rules, window)
+    got = case["feedback"].get("excerpt") or case["answer"] or ""
+    return contrast(case["expected"] or "", got, rules, window)
 
 
 def head(pieces: Iterator[bytes], most_bytes: int) -> bytes:

@@ -71,6 +71,9 @@ class Findings:
             at = next(compress(count(), map(ne, wanted or "", got or "")), None)
             at = min(len(wanted or ""), len(got or "")) if at is None else at
             result = replace(result, expected=_around(wanted, at), got=_around(got, at))
+            if (result.expected, result.got) != (wanted, got):
+                # The stored answer is kept from its start, so it no longer lines up with these.
+                result = replace(result, feedback={"excerpt": result.got})
         self.bad[index] = result
 
 

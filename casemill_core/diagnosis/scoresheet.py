@@ -45,8 +45,14 @@ class Scoresheet:
         has_answer = result.verdict in (Verdict.MISSING, Verdict.UNKNOWN) or result.got is not None
         error = None if has_answer and result.verdict is not Verdict.JUDGE_ERROR else result.reason
         expected = result.expected and to_stored(result.expected)
+        excerpt = (result.feedback or {}).get("excerpt")
+        feedback = {"excerpt": legible(str(excerpt))} if excerpt else None
         self.results.details[index] = replace(
-            self._detail(index), error=error, verdict=result.verdict.value, expected=expected
+            self._detail(index),
+            error=error,
+            verdict=result.verdict.value,
+            expected=expected,
+            feedback=feedback,
         )
         if error:
             self.results.answers[index] = None

@@ -40,6 +40,7 @@ def test_a_page_shows_owner_webhook_bounds_on_time_and_uncut_answers(page, scene
             button(page, "Sign in").click()
             expect(page.locator("#sandboxes")).to_contain_text("No live worker")
             expect(page.locator("#job-list")).to_contain_text("by ada")
+            assert "casemill worker --allow-code" in server.http.get("/workers").text
             page.get_by_role("link", name="ada.in", exact=True).click()
             expect(page.locator("#cases")).to_contain_text("yet to be found")
             expect(page.locator("#webhook")).to_contain_text("once the job has ended")

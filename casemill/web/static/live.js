@@ -9,6 +9,8 @@ const signInForm = document.getElementById("sign-in");
 let timer;
 let latest = 0;
 
+const queryOf = (form) => new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+
 function schedule(milliseconds = Number(document.body.dataset.refresh)) {
   clearTimeout(timer);
   if (milliseconds) timer = setTimeout(refresh, milliseconds);
@@ -116,7 +118,7 @@ async function act(action, job) {
   state.add("acting");
   clearTimeout(timer);
   if (action !== "delete") {
-    await succeeds("POST", `${job}/${action}?${new URLSearchParams(limits ? [...new FormData(limits)].filter(([, value]) => value) : {})}`);
+    await succeeds("POST", `${job}/${action}?${limits ? queryOf(limits) : ""}`);
   } else if ((await succeeds("DELETE", job)) && document.querySelector("[data-page-of]")) {
     return location.replace("/");
   }
@@ -148,7 +150,7 @@ document.addEventListener("click", (event) => {
 });
 document.addEventListener("input", ({ target: { form } }) => {
   if (!form?.matches(".filter")) return;
-  history.replaceState(history.state, "", `?${new URLSearchParams([...new FormData(form)].filter(([, value]) => value))}`);
+  history.replaceState(history.state, "", `?${queryOf(form)}`);
   refresh();
 });
 addEventListener("popstate", refresh);
