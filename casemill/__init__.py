@@ -7,30 +7,12 @@ The names in `__all__` are public. They load on first use, because every command
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from casemill.client import Client, Job
-    from casemill.errors import (
-        BadInputError,
-        BadProblemError,
-        CasemillError,
-        CodeNotAllowedError,
-        ConflictError,
-        ForbiddenError,
-        IdempotencyError,
-        JobFailedError,
-        JobNotEndedError,
-        NotFoundError,
-        QueueFullError,
-        StorageError,
-        TooLargeError,
-        UnauthorizedError,
-        UnavailableError,
-        UploadStalledError,
-        UsageError,
-        WaitTimeoutError,
-    )
+    from casemill.errors import *  # noqa: F403 (`__all__` below chooses among them)
     from casemill.records import CaseRecord, JobRecord, ProblemRecord, WorkerRecord
 
 __version__ = "0.1.0"
 
+# ruff: noqa: F405
 __all__ = [
     "BadInputError",
     "BadProblemError",

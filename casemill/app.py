@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 
 from casemill import __version__
-from casemill.api import fleet, jobs, publications, reports, run_code, submissions, tokens
+from casemill.api import fleet, jobs, publications, run_code, submissions, tokens
 from casemill.errors import CasemillError
 from casemill.http import failures
 from casemill.http.context import Shared
@@ -49,7 +49,7 @@ def create_app(shared: Shared) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.shared = shared
-    for routes in (submissions, jobs, reports, fleet, publications, tokens, run_code):
+    for routes in (submissions, jobs, fleet, publications, tokens, run_code):
         app.include_router(routes.router, responses=failures.documented(401, 403, 503, 507))
     app.include_router(fleet.probes)
     for router in (pages_router, login_router, static_router):

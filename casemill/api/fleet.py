@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import anyio
 from fastapi import APIRouter, Query, Response
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.responses import PlainTextResponse
 from typing_extensions import TypedDict
 
@@ -46,7 +46,7 @@ def list_workers(server: Server, limit: Limit = 1000, cursor: Cursor = None) -> 
 def get_metrics(server: Server) -> Response:
     """Figures in Prometheus's text format. For admins."""
     server.service.caller.require_admin("read the metrics")
-    text = metrics.exposition(server.service, waiting=len(server.watcher))
+    text = generate_latest(metrics.Figures(server.service, waiting=len(server.watcher)))
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

@@ -3,13 +3,13 @@
 import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from anyio import to_thread
 from fastapi import APIRouter, Depends, Path, Query, Response
 from fastapi.responses import StreamingResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import ConfigDict, Field, create_model
 
 from casemill.errors import UnauthorizedError, UsageError
 from casemill.http import failures
@@ -48,8 +48,8 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"], responses=failures.document
 _UNKNOWN = failures.documented(404)
 
 
-def parameters(name: str, options: Iterable[str], **more: Any) -> type[BaseModel]:
-    """A model of query parameters: these fields of `Options`, and `more`."""
+def parameters(name: str, options: Iterable[str], **more: Any) -> Any:
+    """A dependency that gives the query's parameters: these fields of `Options`, and `more`."""
     for each in options:
         about = OPTIONS[each]
         if about.type is tuple:
@@ -62,13 +62,15 @@ def parameters(name: str, options: Iterable[str], **more: Any) -> type[BaseModel
             bounds: dict[str, Any] = dict(about.bounds)
             more[each] = kind | None, Field(None, description=about.help + unit, **bounds)
     # A misspelt limit must not pass for no limit.
-    return create_model(name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **more)
+    model = create_model(name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **more)
+
+    async def given(query: Annotated[model, Query()]) -> dict[str, Any]:  # type: ignore[valid-type]
+        return dict(query)
+
+    return Depends(given)
 
 
-if TYPE_CHECKING:
-    _LimitQuery = BaseModel
-else:
-    _LimitQuery = Annotated[parameters("Limits", ("time_limit", "memory_limit")), Query()]
+_Limits = Annotated[dict[str, Any], parameters("Limits", ("time_limit", "memory_limit"))]
 
 
 class Text(StreamingResponse):
@@ -187,6 +189,12 @@ def get_case_input(
     return download(lambda: server.service.case_input(ref, n, n if last is None else last, ends))
 
 
+@router.get("/{id}/report", responses=failures.documented(404, 409))
+def get_report(server: Server, ref: JobId) -> dict[str, Any]:
+    """What `check --json` or `judge --json` prints for this job. 409 until it has ended."""
+    return server.service.report(ref)
+
+
 @router.post("/{id}/cancel", responses=_UNKNOWN)
 def cancel_job(server: Server, ref: JobId) -> JobRecord:
     """Finished cases are kept. A job that has ended stays as it is."""
@@ -194,11 +202,11 @@ def cancel_job(server: Server, ref: JobId) -> JobRecord:
 
 
 @router.post("/{id}/retry", responses=failures.documented(404, 409))
-def retry_job(server: Server, ref: JobId, limits: _LimitQuery) -> JobRecord:
+def retry_job(server: Server, ref: JobId, limits: _Limits) -> JobRecord:
     """Queue the cases that have no answer. A limit that is not given stays as it was."""
     if server.service.spec(ref).is_uploaded:
         check_code(server.service.settings, "the job has uploaded code")
-    return server.service.retry(ref, **limits.model_dump())
+    return server.service.retry(ref, **limits)
 
 
 @router.delete("/{id}", status_code=204, responses=_UNKNOWN)

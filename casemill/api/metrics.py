@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from prometheus_client import Metric, generate_latest
+from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
@@ -15,12 +15,8 @@ _SOLVE_BUCKETS = range(40, 161, 8)
 _WAIT_BUCKETS = range(80, 177, 8)
 
 
-def exposition(service: Service, waiting: int) -> bytes:
-    return generate_latest(_Figures(service, waiting))
-
-
 @dataclass(frozen=True)
-class _Figures(Collector):
+class Figures(Collector):
     service: Service
     waiting: int
 

@@ -2,18 +2,17 @@
 
 import io
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from casemill.api.fleet import Limit, page_of
 from casemill.api.jobs import Cursor, parameters
-from casemill.api.submissions import BINARY
 from casemill.error_mapping import public_errors
 from casemill.errors import UsageError
 from casemill.http import failures
-from casemill.http.bodies import SentFile
+from casemill.http.bodies import SentFile, documented_body
 from casemill.http.context import Server
 from casemill.http.sources import read_sources
 from casemill.records import (
@@ -30,26 +29,13 @@ from casemill.spreadsheets import write_csv
 from casemill_core.options import Options
 
 _JUDGES = ("checker", "interactor")
-_FORM = {"type": "object", "properties": dict.fromkeys(("tests", *_JUDGES), BINARY)}
-_BODY = {
-    "required": True,
-    "description": "A zip under any type, or a form with it as `tests` and the code that judges.",
-    "content": {
-        "application/octet-stream": {"schema": BINARY},
-        "multipart/form-data": {"schema": _FORM},
-    },
-}
-_Parameters = parameters(
+_PARAMETERS = parameters(
     "Publishing",
     STORED,
     open_tests=(bool, Field(False, description="Let members see every test.")),
     filename=(str | None, Field(None, description="What messages call the zip.")),
     **{f"{role}_language": (str | None, None) for role in _JUDGES},
 )
-if TYPE_CHECKING:
-    _Query = BaseModel
-else:
-    _Query = Annotated[_Parameters, Query()]
 
 Name = Annotated[str, Path(description="Up to 64 letters, digits and `-` `_` `.`")]
 
@@ -65,14 +51,17 @@ class PublishedProblem(ProblemRecord):
 @router.put(
     "/problems/{name}",
     responses=failures.documented(404, 408, 413),
-    openapi_extra={"requestBody": _BODY},
+    openapi_extra=documented_body(
+        "A zip under any type, or a form with it as `tests` and the code that judges.",
+        ["tests", *_JUDGES],
+    ),
 )
 async def publish_problem(
-    server: Server, request: Request, name: Name, asked: _Query
+    server: Server, request: Request, name: Name, asked: Annotated[dict[str, Any], _PARAMETERS]
 ) -> PublishedProblem:
     """Store a new version, with its limits and rules. Jobs keep the one they have. For admins."""
     server.service.caller.require_admin("publish")
-    store = partial(_publish, server.service, name, asked.model_dump())
+    store = partial(_publish, server.service, name, asked)
     return await server.uploads.publish(server.service, request, store)
 
 

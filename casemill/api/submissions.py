@@ -1,47 +1,19 @@
 """The route that makes a job, and its parameters."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, Query, Request, Response
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Header, Request, Response
+from pydantic import Field
 
 from casemill.api.jobs import parameters
 from casemill.error_mapping import public_errors
 from casemill.errors import CasemillError
 from casemill.http import failures
+from casemill.http.bodies import FIELDS, documented_body
 from casemill.http.context import Server
 from casemill.http.job_forms import JobParameters
 from casemill.records import JobRecord
 from casemill_core.options import MOST_KEY_LENGTH, OPTIONS, ROLES, Options
-
-BINARY = {"type": "string", "format": "binary"}
-
-_SOURCE = "A source file, or a zip of one with the files that it includes."
-_FIELDS = {
-    "file": "The input file, which may be gzipped.",
-    "solver": f"Solves the file, or gives a check its right answers. {_SOURCE}",
-    "program": f"The program to check or judge. {_SOURCE}",
-    "output": "An output to check, in place of a program.",
-    "expect": "The right answers for a check.",
-    "checker": f"Says whether an answer is right. {_SOURCE}",
-    "interactor": f"Talks with the program that is judged. {_SOURCE}",
-    "tests": "A zip of tests, a Kattis package or a pack, to judge the program on.",
-    "problems": "A data set's problems: JSON Lines or a JSON array, perhaps gzipped, or Parquet.",
-    "samples": "The samples to run on them, in such a file. By default their own solutions.",
-}
-_FORM = {
-    "type": "object",
-    "properties": {name: {**BINARY, "description": text} for name, text in _FIELDS.items()},
-    "additionalProperties": False,
-}
-_BODY = {
-    "required": True,
-    "description": "A form, whose fields may come in any order. Any other type is the input file.",
-    "content": {
-        "application/octet-stream": {"schema": BINARY},
-        "multipart/form-data": {"schema": _FORM},
-    },
-}
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"], responses=failures.documented(422))
 
@@ -58,7 +30,7 @@ def _text(description: str, **more: Any) -> tuple[object, object]:
 
 # The key comes in a header.
 _OPTIONS = [n for n, each in OPTIONS.items() if "http" in each.doors and n != "idempotency_key"]
-_Parameters = parameters(
+_PARAMETERS = parameters(
     "Submission",
     _OPTIONS,
     problem=_text(
@@ -68,10 +40,6 @@ _Parameters = parameters(
     tests_of=_text("An earlier judging's id, whose tests and rules are used again."),
     **{f"{role}_language": _text(f"The language of `{role}` alone.") for role in ROLES},
 )
-if TYPE_CHECKING:
-    _Query = BaseModel
-else:
-    _Query = Annotated[_Parameters, Query()]
 
 
 @public_errors()
@@ -93,13 +61,15 @@ def _parameters(asked: dict[str, Any], key: str | None) -> JobParameters:
         202: {"headers": {"Location": {"required": True, "schema": {"type": "string"}}}},
         **failures.documented(404, 408, 413, 429),
     },
-    openapi_extra={"requestBody": _BODY},
+    openapi_extra=documented_body(
+        "A form, whose fields may come in any order. Any other type is the input file.", FIELDS
+    ),
 )
 async def submit_job(
     server: Server,
     request: Request,
     response: Response,
-    asked: _Query,
+    asked: Annotated[dict[str, Any], _PARAMETERS],
     key: Annotated[
         str | None,
         Header(
@@ -120,7 +90,7 @@ async def submit_job(
     notes: dict[str, None] = {}
     try:
         job = await server.uploads.accept(
-            server.service, request, _parameters(asked.model_dump(), key), notes.setdefault
+            server.service, request, _parameters(asked, key), notes.setdefault
         )
     except CasemillError as error:
         return failures.as_json(error, list(notes))

@@ -2,9 +2,9 @@
 
 import asyncio
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
-from typing import BinaryIO, NamedTuple, cast
+from typing import Any, BinaryIO, NamedTuple, cast
 
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
@@ -13,17 +13,39 @@ from starlette.requests import ClientDisconnect, Request
 from casemill.errors import StorageError, TooLargeError, UploadStalledError, UsageError
 from solvers.errors import printable
 
-FIELDS = (
-    *("file", "solver", "program", "output", "expect", "checker", "interactor", "tests"),
-    *("problems", "samples"),
-)
+_SOURCE = "A source file, or a zip of one with the files that it includes."
+#: What a form may hold.
+FIELDS = {
+    "file": "The input file, which may be gzipped.",
+    "solver": f"Solves the file, or gives a check its right answers. {_SOURCE}",
+    "program": f"The program to check or judge. {_SOURCE}",
+    "output": "An output to check, in place of a program.",
+    "expect": "The right answers for a check.",
+    "checker": f"Says whether an answer is right. {_SOURCE}",
+    "interactor": f"Talks with the program that is judged. {_SOURCE}",
+    "tests": "A zip of tests, a Kattis package or a pack, to judge the program on.",
+    "problems": "A data set's problems: JSON Lines or a JSON array, perhaps gzipped, or Parquet.",
+    "samples": "The samples to run on them, in such a file. By default their own solutions.",
+}
 
 _FORM_OVERHEAD_BYTES = 16 << 10
 _IN_MEMORY_BYTES = 2 << 20
 _KNOWN_FIELDS = (
-    f"send the input as a field named `file`, beside any of {', '.join(FIELDS[1:])}, "
+    f"send the input as a field named `file`, beside any of {', '.join(list(FIELDS)[1:])}, "
     "and give options in the query string"
 )
+
+
+def documented_body(description: str, fields: Iterable[str]) -> dict[str, Any]:
+    """For the OpenAPI document: a file's raw bytes, or a form with some of these fields."""
+    binary = {"type": "string", "format": "binary"}
+    files = {name: {**binary, "description": FIELDS[name]} for name in fields}
+    form = {"type": "object", "properties": files, "additionalProperties": False}
+    content = {
+        "application/octet-stream": {"schema": binary},
+        "multipart/form-data": {"schema": form},
+    }
+    return {"requestBody": {"required": True, "description": description, "content": content}}
 
 
 class BodyTooLargeError(TooLargeError):
@@ -176,15 +198,9 @@ class Form:
 
     def _on_header(self, data: bytes, start: int, end: int) -> None:
         self._header += data[start:end]
-        self._check_header_size()
 
     def _on_value(self, data: bytes, start: int, end: int) -> None:
         self._value += data[start:end]
-        self._check_header_size()
-
-    def _check_header_size(self) -> None:
-        if len(self._header) + len(self._value) > _FORM_OVERHEAD_BYTES:
-            raise UsageError("the multipart form has a header that is too long")
 
     def _on_header_end(self) -> None:
         if self._header.lower() == b"content-disposition":

@@ -10,8 +10,8 @@ A form with more than an input file is received whole first, into temporary file
 import io
 import math
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from contextlib import asynccontextmanager, closing, contextmanager, nullcontext, suppress
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager, closing, nullcontext, suppress
 from functools import partial
 from typing import BinaryIO, TypeVar, cast
 
@@ -104,19 +104,13 @@ class Uploads:
         return await self._in_thread(service, partial(submit, form.files()), small=small)
 
     async def _take(self, body: Body) -> bytes:
-        with self._until_closing():
-            return await body.take(_PIECE_BYTES)
-
-    @contextmanager
-    def _until_closing(self) -> Iterator[None]:
         with CancelScope(deadline=self._deadline) as scope:
             self._receiving.add(scope)
             try:
-                yield
+                return await body.take(_PIECE_BYTES)
             finally:
                 self._receiving.discard(scope)
-        if scope.cancelled_caught:
-            raise UnavailableError("the server stopped before the upload was whole; send it again")
+        raise UnavailableError("the server stopped before the upload was whole; send it again")
 
     @asynccontextmanager
     async def _place_in_queue(self, service: Service, key: str | None) -> AsyncIterator[None]:
