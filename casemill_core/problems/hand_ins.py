@@ -10,6 +10,7 @@ import io
 import posixpath
 import re
 import unicodedata
+import zipfile
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -60,6 +61,8 @@ def read_hand_ins(place: Path, language: str | None = None) -> list[HandIn]:
     if language:
         language_named(language)
     if place.is_file():
+        if place.suffix.lower() != ".zip" and not zipfile.is_zipfile(place):
+            raise FileError("is neither a folder nor a zip", file=str(place))
         tree = zip_tree(place, str(place), untrusted=True, links=False)
     else:
         tree = FileTree.of_folder(place, links=False, ignore=_is_litter)

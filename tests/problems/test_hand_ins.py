@@ -128,6 +128,11 @@ def test_what_compilers_and_editors_leave_is_not_taken_for_the_program(read):
     assert read(files) == {"s1": ["main.rs"], "s2": ["sol.c"], "s3": ["sol.c", "util.c", "util.h"]}
 
 
+def test_another_kind_of_archive_is_not_called_a_damaged_zip(tmp_path):
+    with pytest.raises(FileError, match="neither a folder nor a zip"):
+        read_hand_ins(make_folder(tmp_path, {"class.rar": "Rar!"}) / "class.rar")
+
+
 def test_a_language_goes_to_the_entries_that_it_fits(tmp_path):
     folder = make_folder(tmp_path / "class", {"a.py": "", "b.cpp": "", "c.txt": ""})
     found = read_hand_ins(folder, "pypy")
