@@ -8,7 +8,8 @@ held, in the past once it may have lost its last user, and NULL otherwise.
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import NamedTuple, Protocol, TypeVar
+from operator import attrgetter
+from typing import NamedTuple, Protocol
 
 from sqlalchemy import (
     ColumnElement,
@@ -26,6 +27,7 @@ from sqlalchemy import (
     update,
 )
 
+from db.chunks import chunked
 from db.database import Database
 from db.errors import BundleGoneError, StoreError
 from db.expressions import NOW
@@ -60,9 +62,8 @@ _KEEP_IF_USED = _THIS.where(
     | exists().where(problems.c.bundle == bindparam("this"))
 ).values(due_at=None, holds=0)
 _SIZE = select(bundles.c.size).where(bundles.c.digest == bindparam("this"), bundles.c.complete)
+_SIZE_OF_ROW = attrgetter("size")
 _PART_KEY = bundle_files.c.path, bundle_files.c.part
-
-Item = TypeVar("Item")
 
 
 class StorableFile(Protocol):
@@ -143,7 +144,7 @@ def read(
     with database.reading() as connection:
         sizes = _part_sizes(connection, which)
     query = select(*(bundle_files.c[name] for name in FilePart._fields)).where(*which)
-    for step in _steps((row, row.size) for row in sizes):
+    for step in chunked(sizes, _PARTS_PER_STEP, _BYTES_PER_STEP, _SIZE_OF_ROW):
         with database.reading() as connection:
             rows = connection.execute(query.where(*_span(step)).order_by(*_PART_KEY)).all()
         if len(rows) != len(step):
@@ -208,7 +209,7 @@ def _hold(database: Database, digest: str, size: int | None) -> Iterator[bool]:
 def _fill(database: Database, bundle: Storable) -> None:
     ours = update(bundles).where(bundles.c.digest == bundle.digest, bundles.c.due_at > NOW)
     renew = ours.values(due_at=NOW + _HOLD_SECONDS).returning(bundles.c.complete)
-    for step in _steps((part, len(part.data)) for part in _parts(bundle)):
+    for step in chunked(_parts(bundle), _PARTS_PER_STEP, _BYTES_PER_STEP, lambda p: len(p.data)):
         with database.writing(grows=True) as connection:
             if (complete := connection.scalar(renew)) is None:
                 raise BundleGoneError
@@ -240,7 +241,7 @@ def _removal_step(database: Database, digest: str) -> bool:
             return False
         connection.execute(update(bundles).where(this).values(complete=False))
         sizes = _part_sizes(connection, [parts], _PARTS_PER_STEP)
-        if step := next(_steps((row, row.size) for row in sizes), None):
+        if step := next(chunked(sizes, _PARTS_PER_STEP, _BYTES_PER_STEP, _SIZE_OF_ROW), None):
             connection.execute(delete(bundle_files).where(parts, *_span(step)))
             return True
         connection.execute(delete(bundles).where(this))
@@ -258,17 +259,3 @@ def _part_sizes(
 def _span(step: Sequence[Row[str, int, int]]) -> list[ColumnElement[bool]]:
     first, last = (tuple_(literal(row.path), literal(row.part)) for row in (step[0], step[-1]))
     return [tuple_(*_PART_KEY) >= first, tuple_(*_PART_KEY) <= last]
-
-
-def _steps(sized: Iterable[tuple[Item, int]]) -> Iterator[list[Item]]:
-    """Groups that each make a short transaction."""
-    step: list[Item] = []
-    total = 0
-    for item, size in sized:
-        step.append(item)
-        total += size
-        if total >= _BYTES_PER_STEP or len(step) >= _PARTS_PER_STEP:
-            yield step
-            step, total = [], 0
-    if step:
-        yield step

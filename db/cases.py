@@ -3,11 +3,11 @@
 An answer may have megabytes, so every read is bounded by bytes as well as by cases.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from db import case_blocks, pending_cases
 from db.case_blocks import CaseBlock
@@ -63,12 +63,6 @@ _ROWS_PER_READ = 5000
 # What Python needs for a short text, beyond its characters.
 _BYTES_PER_ENTRY = 60
 _LAST_CASE = 2**31 - 1 - case_blocks.MOST_CASES
-_IN_RANGE = (
-    select(cases.c.number, cases.c.line, *columns(cases, _OWN))
-    .where(cases.c.job == bindparam("job"))
-    .where(cases.c.number.between(bindparam("first"), bindparam("last")))
-    .order_by(cases.c.number)
-)
 
 
 def in_order(
@@ -176,15 +170,13 @@ def answers(database: Database, job: int, first: int, last: int) -> list[str | N
     return found
 
 
-def of_range(
-    database: Database, job: int, first: int, last: int
-) -> tuple[list[Case], list[CaseBlock]]:
-    """The rows in this range, whatever their size, and the blocks that reach into it."""
+def of_range(database: Database, job: int, first: int, last: int) -> list[Case]:
+    """The ended cases in this range, in order and whatever their size, without their tasks."""
     with database.reading() as connection:
-        rows = _as_cases(connection.execute(_IN_RANGE, {"job": job, "first": first, "last": last}))
-        if len(rows) > last - first:
-            return rows, []
-        return rows, list(case_blocks.from_case(connection, job, first, last))
+        found = _of_rows(connection, job, cases.c.number.between(first, last), None)
+        if len(found) <= last - first:
+            found += _in_blocks(connection, job, first, last)
+    return sorted(found, key=lambda case: case.number)
 
 
 def ended_numbers(database: Database, job: int, first: int, last: int) -> list[int]:
@@ -248,10 +240,7 @@ def _of_rows(
         for name, column in zip(_OWN, columns(cases, _OWN), strict=True)
     ]
     query = select(cases.c.number, cases.c.line, *fields).where(cases.c.job == job, which)
-    return _as_cases(connection.execute(query))
-
-
-def _as_cases(rows: Iterable[Sequence[Any]]) -> list[Case]:
+    rows = connection.execute(query)
     return [Case(number, line, 0, None, None, *rest) for number, line, *rest in rows]
 
 

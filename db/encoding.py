@@ -37,24 +37,15 @@ def fitted(database: Database, result: TaskResult) -> TaskResult:
     return result._replace(answers=answers, details=details)
 
 
-def fitted_text(database: Database, text: str | None) -> str | None:
-    if text is None or database.can_store(text):
-        return text
-    return text.encode("ascii", "backslashreplace").decode()
+def _escaped(database: Database, value: object) -> object:
+    if not isinstance(value, str) or database.can_store(value):
+        return value
+    return value.encode("ascii", "backslashreplace").decode()
 
 
 def _fitted_details(database: Database, details: Details) -> _FittedDetails:
-    return _FittedDetails(
-        fitted_text(database, details.error),
-        details.verdict,
-        fitted_text(database, details.expected),
-        details.memory_mb,
-        fitted_text(database, details.stderr),
-        details.cpu_seconds,
-        details.timing,
-        details.score,
-        details.feedback,
-    )
+    values = (getattr(details, name) for name in _FittedDetails._fields)
+    return _FittedDetails._make(_escaped(database, value) for value in values)
 
 
 def _unstorable(database: Database, answers: Sequence[str | None]) -> list[int]:

@@ -9,13 +9,11 @@ from typing import NamedTuple
 
 from sqlalchemy import select, update
 
+from db.chunks import chunked
 from db.database import Database
 from db.expressions import NOW, columns, is_in
 from db.jobs import JobRow
 from db.schema import VISIBLE, events, jobs
-
-# Far below the number of bound variables that both databases take.
-_JOBS_PER_QUERY = 1000
 
 
 class JobEvent(NamedTuple):
@@ -85,8 +83,8 @@ def mark_failed(database: Database, event: JobEvent, error: str, retry_in: float
 def latest(database: Database, job_keys: list[int]) -> dict[int, JobEvent]:
     """The last event of each of these jobs that has one."""
     found: dict[int, JobEvent] = {}
-    for at in range(0, len(job_keys), _JOBS_PER_QUERY):
-        query = select(*_COLUMNS).where(events.c.job.in_(job_keys[at : at + _JOBS_PER_QUERY]))
+    for some in chunked(job_keys):
+        query = select(*_COLUMNS).where(events.c.job.in_(some))
         with database.reading() as connection:
             rows = connection.execute(query.order_by(events.c.id))
             found.update((row.job, JobEvent._make(row)) for row in rows)

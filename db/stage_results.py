@@ -37,8 +37,8 @@ class StageResult:
     ranges: Sequence[tuple[int, int]] = ()
     #: The job's stages from now on, where it turns out to need fewer.
     stages: str | None = None
-    #: Results of cases that have none yet. Each lease is the stage's own, with the cases' range.
-    added: Sequence[TaskResult] = ()
+    #: Results of cases that have none yet. The lease is the stage's own, with the cases' range.
+    added: TaskResult | None = None
     #: The final results of all cases, and the indexes at which they differ from those stored.
     revised: tuple[TaskResult, Sequence[int]] | None = None
     #: The job's counts of verdicts, where the stage has changed some.
@@ -68,13 +68,13 @@ def store(database: Database, lease: Lease, result: StageResult) -> Stored:
     try:
         return _store(database, lease, result)
     except UnstorableError:
-        added = [fitted(database, each) for each in result.added]
+        added = result.added and fitted(database, result.added)
         revised = result.revised and (fitted(database, result.revised[0]), result.revised[1])
         return _store(database, lease, replace(result, added=added, revised=revised))
 
 
 def _store(database: Database, lease: Lease, result: StageResult) -> Stored:
-    added = list(map(case_rows.summarise, result.added))
+    added = case_rows.summarise(result.added) if result.added else None
     names = ("spec", "total", "stages", "verdict", "refusals")
     values = {name: value for name in names if (value := getattr(result, name)) is not None}
     if result.revised:
@@ -89,7 +89,9 @@ def _store(database: Database, lease: Lease, result: StageResult) -> Stored:
                 values["remarks"] = results.with_remarks(remarks, result.remarks)
             if values:
                 connection.execute(_UPDATE_JOB, the_job | values)
-            _add_findings(database, connection, lease, result, added)
+            if added:
+                _add_results(database, connection, added)
+            _add_findings(database, connection, lease.job, result)
         # A cancelled job keeps nothing of the stage, which a retry does again.
         connection.execute(_DELETE_TASK, {"task": lease.id})
         if state not in ACTIVE:
@@ -102,41 +104,31 @@ def _store(database: Database, lease: Lease, result: StageResult) -> Stored:
             database.backend.make_durable(connection)
     if ended:
         database.notify(Channel.JOB_ENDED)
-    return Stored(sum(len(each.answers) for each in result.added), ended)
+    return Stored(len(result.added.answers) if result.added else 0, ended)
 
 
 def _add_findings(
-    database: Database,
-    connection: Connection,
-    lease: Lease,
-    result: StageResult,
-    added: Sequence[Summary],
+    database: Database, connection: Connection, job: int, result: StageResult
 ) -> None:
-    add_tasks(connection, lease.job, [(first, last, 0) for first, last in result.ranges])
-    if added:
-        _add_results(database, connection, lease, added)
+    add_tasks(connection, job, [(first, last, 0) for first, last in result.ranges])
     if result.revised:
-        case_rows.revise(database, connection, lease.job, *result.revised)
+        case_rows.revise(database, connection, job, *result.revised)
     if result.report is not None:
         parts = list(attachments.parts_of(Attachment.REPORT, [result.report]))
         parts += attachments.parts_of(Attachment.OUTLINE, [result.outline])
-        attachments.add(connection, lease.job, parts)
+        attachments.add(connection, job, parts)
 
 
-def _add_results(
-    database: Database, connection: Connection, lease: Lease, added: Sequence[Summary]
-) -> None:
-    """Each run of cases gets a copy of the stage's task, which says who solved it and when."""
-    row = connection.execute(select(tasks).where(tasks.c.id == lease.id)).mappings().one()
-    copy = {name: value for name, value in row.items() if name != "id"} | {"stage": Stage.CASES}
-    owned = []
-    for summary in added:
-        own = summary.result.lease
-        values = copy | {"first_case": own.first_case, "last_case": own.last_case}
-        task = connection.execute(insert(tasks).values(values).returning(tasks.c.id)).scalar_one()
-        owned.append(summary._replace(result=summary.result._replace(lease=own._replace(id=task))))
-    started = {each.result.lease[:2]: row["started_at"] for each in owned}
-    results.record(database, connection, lease.job, owned, started)
+def _add_results(database: Database, connection: Connection, added: Summary) -> None:
+    """The cases get a copy of the stage's task, which says who solved them and when."""
+    lease = added.result.lease
+    copy = dict(connection.execute(select(tasks).where(tasks.c.id == lease.id)).mappings().one())
+    copy |= {"stage": Stage.CASES, "first_case": lease.first_case, "last_case": lease.last_case}
+    del copy["id"]
+    task = connection.execute(insert(tasks).values(copy).returning(tasks.c.id)).scalar_one()
+    owned = added._replace(result=added.result._replace(lease=lease._replace(id=task)))
+    started = {(task, lease.claim): copy["started_at"]}
+    results.record(database, connection, lease.job, [owned], started)
 
 
 def _counts(summary: Summary) -> dict[str, Any]:

@@ -86,9 +86,6 @@ _HELD = (tasks.c.id == bindparam("held_id")) & (tasks.c.claim == bindparam("held
 _LOCK_HELD = select(tasks.c.id).where(_HELD).with_for_update()
 _ADD = insert(tasks)
 
-_STILL_TO_RUN = select(jobs.c.key).where(
-    jobs.c.key.in_(bindparam("keys", expanding=True)), is_in(jobs.c.state, *ACTIVE)
-)
 # A message for a task that has been taken back is void, or it could not be withdrawn from the line.
 _CLAIM = (
     update(tasks)
@@ -215,12 +212,6 @@ def renew(database: Database, leases: Collection[Lease]) -> list[Lease]:
             for lease in sorted(leases)
             if not connection.execute(statement, _held(lease) | period).rowcount
         ]
-
-
-def still_to_run(database: Database, job_keys: Collection[int]) -> set[int]:
-    """Those of these jobs that have not been cancelled or deleted."""
-    with database.reading() as connection:
-        return set(connection.scalars(_STILL_TO_RUN, {"keys": list(job_keys)}))
 
 
 def hand_back(database: Database, lease: Lease, *, strike: bool = False) -> None:

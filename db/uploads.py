@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Double, bindparam, exc, insert, select, update
+from sqlalchemy import Connection, Double, bindparam, exc, insert, update
 
 from db import attachments, inputs, removal, stages, transitions
 from db.attachments import Part
@@ -12,6 +12,7 @@ from db.database import Database
 from db.errors import KeyTakenError, UploadLostError
 from db.expressions import NOW
 from db.inputs import StoredBatch
+from db.jobs import with_idempotency_key
 from db.notifications import Channel
 from db.schema import TRANSIENT_KIND, JobState, Stage, job_bundles, jobs
 from db.tasks import add_tasks
@@ -99,17 +100,12 @@ class Upload:
                 self._store(connection, key, pieces)
                 stages.begin(connection, key)
         except exc.IntegrityError as error:
-            if not self._is_key_taken():
+            wanted = job.idempotency_key
+            if wanted is None or with_idempotency_key(self._database, wanted) is None:
                 raise
             raise KeyTakenError("another job has this idempotency key") from error
         if job.queue is not None:
             self._database.notify(Channel.JOB_QUEUED)
-
-    def _is_key_taken(self) -> bool:
-        key = self._job.idempotency_key
-        with self._database.reading() as connection:
-            holder = select(jobs.c.key).where(jobs.c.idempotency_key == key)
-            return key is not None and connection.scalar(holder) is not None
 
     def discard(self) -> None:
         if self._key is not None:

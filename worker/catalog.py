@@ -8,15 +8,13 @@ from __future__ import annotations
 
 import weakref
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from db import bundles
 from db.database import Database
-from db.errors import BundleGoneError, JobGoneError
 from solvers.builtin import builtin, builtin_names
 from solvers.errors import BuildError, printable
 from solvers.problem import Problem
@@ -106,8 +104,7 @@ class Catalog:
         from worker.bundle_cache import bundle_folder
 
         bundle, sandbox = self._stored(ref)
-        with _of_a_live_job():
-            held = bundle_folder(self._database, bundle)
+        held = bundle_folder(self._database, bundle)
         pack = Pack(held.path, sandbox, bundle, _loose_answers(held.path))
         # The folder stays in the cache for as long as the pack lives.
         weakref.finalize(pack, lambda: held.release())
@@ -118,9 +115,8 @@ class Catalog:
             return self._code[ref.digest].build()
         bundle, sandbox = self._stored(ref)
         files: dict[str, bytes] = defaultdict(bytes)
-        with _of_a_live_job():
-            for part in bundles.read(self._database, bundle):
-                files[part.path] += part.data
+        for part in bundles.read(self._database, bundle):
+            files[part.path] += part.data
         code = _code_of(ref, dict(files))
         if code.digest != ref.digest:
             raise BuildError(printable(f"the stored copy of {ref.name} is damaged; send it again"))
@@ -148,12 +144,3 @@ def _code_of(ref: CodeRef, files: dict[str, bytes]) -> Program:
     from casemill_core.execution.program import SourceCode
 
     return SourceCode(ref.name, ref.language, files)
-
-
-@contextmanager
-def _of_a_live_job() -> Iterator[None]:
-    """A bundle outlives every job that uses it, so a missing one means that the job is gone."""
-    try:
-        yield
-    except BundleGoneError as error:
-        raise JobGoneError from error

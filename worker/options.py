@@ -40,5 +40,4 @@ class NodeOptions:
     languages: Sequence[str] = ()
     #: Source files and commands that this user gave on this machine.
     code: Sequence[Program] = ()
-    #: The plan of the command's job, if that is under way already.
     chores: Sequence[Chore] = ()

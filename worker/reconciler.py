@@ -138,13 +138,13 @@ class Reconciler:
             self._sweeping.is_over()
 
     def _stop_cancelled(self) -> None:
-        held = [slot.claimed.lease for slot in self._watch.slots() if slot.claimed.ignores_cancel]
+        held = [slot.claimed for slot in self._watch.slots() if slot.claimed.ignores_cancel]
         if held and time.monotonic() - self._looked_at >= _LOOK_SECONDS / 2:
             self._looked_at = time.monotonic()
-            going = tasks.still_to_run(self._database, {lease.job for lease in held})
-            for lease in held:
-                if lease.job not in going:
-                    self._watch.release(lease, grace=0)
+            going = jobs.unfinished(self._database, {claimed.job.id for claimed in held})
+            for claimed in held:
+                if claimed.job.id not in going:
+                    self._watch.release(claimed.lease, grace=0)
 
     def _renew(self) -> None:
         old = time.monotonic() - self._period / 2

@@ -15,7 +15,7 @@ from casemill_core.execution import cache
 from db import results, stage_results, tasks
 from db.case_rows import TaskResult
 from db.database import Database
-from db.errors import JobGoneError, StoreError, UnreachableError
+from db.errors import BundleGoneError, JobGoneError, StoreError, UnreachableError
 from db.results import Stored
 from db.schema import Stage
 from db.stage_results import StageResult
@@ -36,6 +36,8 @@ Arguments = TypeVarTuple("Arguments")
 # A larger result is worth a commit of its own, and would hold up the main process.
 _MOST_SHARED_CASES = 2000
 _MOST_SHARED_CHARACTERS = 50_000
+# A bundle outlives every job that uses it, so a missing one also means that the job is gone.
+_GONE_ERRORS = (JobGoneError, BundleGoneError)
 _GONE = "found a part of its job missing from the database"
 
 
@@ -92,7 +94,7 @@ class TaskRunner:
             result = self._with_retries(
                 lambda: cases.run(job, claimed, replace(batch, preamble=job.preamble))
             )
-        except JobGoneError:
+        except _GONE_ERRORS:
             # Where the job was deleted or the lease lost, this changes nothing.
             return self._store(claimed, failure_policy.after_crash, claimed, _GONE, 0)
         result = result._replace(seconds=time.monotonic() - began)
@@ -129,7 +131,7 @@ class TaskRunner:
         while True:
             try:
                 return step()
-            except JobGoneError:
+            except _GONE_ERRORS:
                 raise
             except StoreError as error:
                 if tries == 0 and not isinstance(error, UnreachableError):
@@ -140,11 +142,8 @@ class TaskRunner:
 
 def _is_small(result: TaskResult) -> bool:
     """Also that it cannot spoil the commit which it will share."""
-    if (
-        not len(result.answers)
-        == len(result.nanoseconds)
-        <= min(result.lease.size, _MOST_SHARED_CASES)
-    ):
+    count = len(result.answers)
+    if count != len(result.nanoseconds) or count > min(result.lease.size, _MOST_SHARED_CASES):
         return False
     texts = [*result.answers, *result.remarks]
     for each in result.details.values():

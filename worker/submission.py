@@ -9,6 +9,7 @@ from typing import Any
 
 from db import jobs
 from db.attachments import Attachment, Part, parts_of
+from db.chunks import chunked
 from db.database import Database
 from db.errors import KeyTakenError, StoreError
 from db.inputs import StoredBatch
@@ -47,11 +48,12 @@ def submit(
     pieces = chain(stored_pieces(split(batches, cases_per_task, grouped=grouped)), files)
     try:
         with _kept_alive(upload, database.lease_seconds / 2):
-            for commit, is_last in in_commits(pieces):
-                if is_last:
-                    upload.accept(commit, job.idempotency_key and fingerprint.text())
-                else:
-                    upload.add(commit)
+            commits = in_commits(pieces)
+            last = next(commits, [])
+            for commit in commits:
+                upload.add(last)
+                last = commit
+            upload.accept(last, job.idempotency_key and fingerprint.text())
     except BaseException as error:
         # If this fails too, the next sweep does it.
         with suppress(StoreError):
@@ -72,17 +74,11 @@ def stored_pieces(batches: Iterable[Batch]) -> Iterator[Piece]:
         yield packed(batch)
 
 
-def in_commits(pieces: Iterable[Piece]) -> Iterator[tuple[list[Piece], bool]]:
-    """Groups that are each worth a transaction, and whether one is the last. That may be empty."""
-    held: list[Piece] = []
-    size = 0
-    for piece in pieces:
-        held.append(piece)
-        size += len(piece.data) + (2 * len(piece.lines) if isinstance(piece, StoredBatch) else 0)
-        if size >= _BYTES_PER_COMMIT or len(held) >= _TASKS_PER_COMMIT:
-            yield held, False
-            held, size = [], 0
-    yield held, True
+def in_commits(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
+    def size(piece: Piece) -> int:
+        return len(piece.data) + (2 * len(piece.lines) if isinstance(piece, StoredBatch) else 0)
+
+    return chunked(pieces, _TASKS_PER_COMMIT, _BYTES_PER_COMMIT, size)
 
 
 @contextmanager

@@ -51,7 +51,7 @@ def summary(database: Database, job: JobRow) -> dict[str, Any]:
 def results(database: Database, job: JobRow, *, partial: bool) -> Iterator[bytes]:
     """JSON Lines: each sample's own record, with its result."""
     for batch in output.batches(database, job.key, 1, job.total):
-        rows, _ = cases.of_range(database, job.key, batch.first, batch.first + len(batch) - 1)
+        rows = cases.of_range(database, job.key, batch.first, batch.first + len(batch) - 1)
         # A job is hidden before its results go, so a gap in one that still shows is true.
         if len(rows) < len(batch) and not (partial and jobs.is_visible(database, job.key)):
             raise JobGoneError

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from casemill_core.errors import CoreError
 from casemill_core.solver import Solver
-from db import cases, tasks
+from db import cases, jobs
 from db.case_rows import TaskResult
 from solvers.batch import Batch, Detail, Results
 from solvers.errors import BuildError, SolversError, printable
@@ -105,7 +105,7 @@ def _solve(job: JobContext, solver: Solver, runs: list[Batch]) -> Iterator[tuple
             if (start_up and batch) or is_slow or allowance.is_spent_after(*found.answers):
                 return
             if now >= confirmed_until:
-                if not tasks.still_to_run(job.database, [job.key]):
+                if not jobs.unfinished(job.database, [job.summary.id]):
                     return
                 confirmed_until = now + SLICE_SECONDS
 

@@ -1,7 +1,6 @@
 """The stages of a job that checks a program or an output: `build`, and `whole` for all the rest."""
 
 from dataclasses import replace
-from typing import NoReturn
 
 from casemill_core.diagnosis.check import Check
 from casemill_core.diagnosis.program_solver import ProgramSolver
@@ -18,16 +17,11 @@ from db.schema import Stage
 from db.stage_results import StageResult
 from db.tasks import Lease
 from solvers.builtin import builtin_names
-from solvers.errors import ProblemError
 from solvers.limits import Limits
 from worker.stages.context import JobContext
 from worker.stages.reports import with_compile_error, with_report
 from worker.stages.results import stage_result_of
 from worker.stages.split import store_found
-
-
-def solver(job: JobContext) -> NoReturn:
-    raise ProblemError("a check has no tasks for its cases; run it again")
 
 
 def run_stage(job: JobContext, lease: Lease) -> StageResult:
@@ -36,7 +30,7 @@ def run_stage(job: JobContext, lease: Lease) -> StageResult:
     check = _check(job)
     if job.problem:
         sheet = check.judge(CaseFile(job.format, job.cases()))
-        added = [stage_result_of(lease, sheet.file.cases, sheet.results)] * bool(len(sheet.file))
+        added = stage_result_of(lease, sheet.file.cases, sheet.results) if len(sheet.file) else None
         result = StageResult(remarks=sheet.results.remarks, added=added)
     else:
         sheet = check.judge_inferred(job.file(Attachment.INPUT), job.summary.name)

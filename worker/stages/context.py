@@ -13,9 +13,8 @@ from casemill_core.formats.file_bytes import FileBytes
 from casemill_core.problems.packs.base import BasePack, as_pack, format_of
 from db import attachments, cases
 from db.attachments import Attachment
-from db.case_blocks import CaseBlock
 from db.database import Database
-from db.errors import BundleGoneError, JobGoneError
+from db.errors import JobGoneError
 from db.schema import TIMINGS
 from db.tasks import JobSummary
 from solvers.batch import Batch, Detail, Results, Timing
@@ -30,8 +29,6 @@ if TYPE_CHECKING:
     from casemill_core.execution.executable import Executable
     from casemill_core.formats.format import Format
     from casemill_core.solver import Solver
-
-_CASES_PER_READ = 50_000
 
 
 @dataclass
@@ -105,11 +102,7 @@ class JobContext:
         from worker.bundle_cache import bundle_folder
 
         if digest not in self._bundles:
-            try:
-                self._bundles[digest] = bundle_folder(self.database, digest)
-            except BundleGoneError as error:
-                # A bundle outlives every job that uses it.
-                raise JobGoneError from error
+            self._bundles[digest] = bundle_folder(self.database, digest)
         return self._bundles[digest].path
 
     def close(self) -> None:
@@ -128,54 +121,29 @@ class JobContext:
             self._files[name] = FileBytes.of(attachments.read(self.database, self.key, name))
         return self._files[name]
 
-    def cases(self, first: int = 1, last: int | None = None) -> Batch:
+    def cases(self, last: int | None = None) -> Batch:
         """As one batch. Its data is in a temporary file, since it may not fit in memory."""
         offsets, lines = array("q", [0]), array("q")
 
         def data() -> Iterable[bytes]:
             stop = self.summary.total if last is None else last
-            for batch in output.batches(self.database, self.key, first, stop):
+            for batch in output.batches(self.database, self.key, 1, stop):
                 offsets.extend(map(offsets[-1].__add__, batch.offsets[1:]))
                 lines.extend(batch.lines)
                 yield batch.data
 
         # Slices are all that a batch takes of its data.
-        return Batch(first, cast("bytes", FileBytes.of(data())), offsets, lines, self.preamble)
+        return Batch(1, cast("bytes", FileBytes.of(data())), offsets, lines, self.preamble)
 
-    def results(self, first: int = 1, last: int | None = None) -> Results:
+    def results(self, last: int | None = None) -> Results:
         """The stored results of cases that have all ended."""
         last = self.summary.total if last is None else last
-        parts: list[Results] = []
-        for start in range(first, last + 1, _CASES_PER_READ):
-            stop = min(start + _CASES_PER_READ - 1, last)
-            rows, blocks = cases.of_range(self.database, self.key, start, stop)
-            pieces = [(max(block.first, start), _of_block(block, start, stop)) for block in blocks]
-            pieces += _of_rows(rows)
-            parts += (piece for _, piece in sorted(pieces, key=lambda each: each[0]))
-        results = Results.merged(parts)
-        if len(results) != last + 1 - first:
+        results = Results()
+        for case in cases.of_range(self.database, self.key, 1, last):
+            results.add(case.answer, case.nanoseconds or 0, _detail(case))
+        if len(results) != last:
             raise JobGoneError
         return results
-
-
-def _of_block(block: CaseBlock, first: int, last: int) -> Results:
-    part = slice(max(first - block.first, 0), last + 1 - block.first)
-    return Results(
-        list(block.answers[part]),
-        array("q", block.nanoseconds[part]),
-        timing=Timing(TIMINGS[block.timing or 0]),
-        cpu_nanoseconds=array("q", block.cpu_nanoseconds[part]),
-    )
-
-
-def _of_rows(rows: list[cases.Case]) -> list[tuple[int, Results]]:
-    """Each run of neighbouring cases, with the number of its first."""
-    runs: list[tuple[int, Results]] = []
-    for case in rows:
-        if not runs or runs[-1][0] + len(runs[-1][1]) != case.number:
-            runs.append((case.number, Results()))
-        runs[-1][1].add(case.answer, case.nanoseconds or 0, _detail(case))
-    return runs
 
 
 def _detail(case: cases.Case) -> Detail | None:

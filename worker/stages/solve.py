@@ -62,7 +62,7 @@ def _audit(job: JobContext) -> list[str]:
     if not (job.pack and job.pack.has_program):
         return []
     last = min(_AUDITED_CASES, job.summary.total)
-    return job.pack.audit(job.cases(1, last), job.results(1, last), job.summary.total)
+    return job.pack.audit(job.cases(last), job.results(last), job.summary.total)
 
 
 def _verify(job: JobContext) -> str | None:

@@ -41,7 +41,7 @@ def store_found(job: JobContext, lease: Lease, file: CaseFile, results: Results)
             ranges.append((batch.first, batch.first + len(batch) - 1))
             yield packed(batch)
 
-    for number, (commit, _) in enumerate(in_commits(pieces())):
+    for number, commit in enumerate(in_commits(pieces())):
         if not stage_results.add_inputs(job.database, lease, commit, first=number == 0):
             raise JobGoneError
     return StageResult(
@@ -49,7 +49,7 @@ def store_found(job: JobContext, lease: Lease, file: CaseFile, results: Results)
         spec=replace(job.spec, format=file.format.to_data()).to_data(),
         total=len(file),
         ranges=ranges,
-        added=[stage_result_of(lease, cases, results)],
+        added=stage_result_of(lease, cases, results),
     )
 
 
