@@ -54,8 +54,11 @@ class JobRow(NamedTuple):
 
     @property
     def is_timed(self) -> bool:
-        """False if a done case has only a bound in place of a time of its own."""
-        return sum(self.timings.values()) >= self.done
+        """False if a done case has only a bound in place of a time of its own.
+
+        The samples of an eval that have none are repeats, which did not run.
+        """
+        return self.kind == "eval" or sum(self.timings.values()) >= self.done
 
     @property
     def is_split(self) -> bool:

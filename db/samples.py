@@ -14,7 +14,7 @@ _PROBLEM = cases.c.feedback["problem"].as_string()
 _MODULE = cases.c.feedback["module"].as_string()
 _COPIED = (
     *("nanoseconds", "cpu_nanoseconds", "memory_mb", "answer", "verdict", "expected", "stderr"),
-    *("score", "feedback"),
+    *("score", "feedback", "timing"),
 )
 _COPY = update(cases).where(cases.c.job == bindparam("of_job"), cases.c.number == bindparam("case"))
 _ROWS_PER_STEP = 1000

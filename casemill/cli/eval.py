@@ -61,8 +61,10 @@ def eval(
         raise UsageError("--no-wait leaves nothing to write; get it with `casemill result JOB -o`")
     settings = Settings.from_env()
     files = {} if samples is None else {"samples": single_input(samples)}
-    if not (files and is_published_name(problems)):
+    if not is_published_name(problems):
         files["problems"] = single_input(problems)
+    elif not files:
+        raise UsageError(f"{problems}: is no file, and a published data set needs SAMPLES")
     code = {"checker": users_code("--checker", checker, tests=[problems])} if checker else {}
     own = local or starts_workers(settings) or not can_travel(code.values())
     if options.no_sandbox and not own:

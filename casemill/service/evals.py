@@ -47,7 +47,8 @@ def submit(intake: Intake, request: JobRequest) -> str:
             is_bounded = request.sent or field == "samples"
             most = intake.settings.max_bytes if is_bounded else sys.maxsize
             files[field] = RecordFile(stack.enter_context(file.open()), file.name, most)
-        samples = Samples((files.get("samples") or files["problems"]).name, folder / "samples")
+        spool = stack.enter_context((folder / "samples").open("w+b"))
+        samples = Samples((files.get("samples") or files["problems"]).name, spool)
         if "problems" in files:
             found = _given(intake, request, files, samples, folder)
         else:

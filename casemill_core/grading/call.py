@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from casemill_core.execution.executable import Executable
-from casemill_core.grading.checkers import Checker
+from casemill_core.grading.checkers import Checker, judge_file
 from casemill_core.grading.differences import quoted
 from casemill_core.grading.grader import Test
 from casemill_core.grading.hosted import run_hosted
@@ -38,7 +38,7 @@ class CallGrader:
         result, returned = run_hosted(program, task, self.module, test.input, self.limits)
         if not result.accepted:
             return result
-        found = self.checker.check(test.input, returned, test.answer)
+        found = judge_file(self.checker, test.input, returned, test.answer)
         return replace(found, got=start_of(returned), usage=result.usage, stderr=result.stderr)
 
 

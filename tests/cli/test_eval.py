@@ -91,11 +91,14 @@ def test_equal_samples_run_once_and_each_counts(cli, database_url):
         shown = service.sample(summary["job"], 4)
     assert (shown["program"], shown["input"], shown["expected"]) == (codes[0], "", "1")
     assert shown["got"] in found[0]["why"]
+    timings = cli.json("status", "last")["timings"]
+    assert timings["p50"] and timings["note"] is None
 
 
 def test_a_broken_record_leaves_no_job(cli):
     files = written(cli, [ONE], [{"id": "one", "code": ""}, {"id": "two", "code": ""}])
     assert "samples.jsonl:2: no problem has the id 'two'" in cli("eval", *files, code=2).stderr
+    assert "a published data set needs SAMPLES" in cli("eval", "a-name", code=2).stderr
     assert cli.json("jobs") == []
 
 

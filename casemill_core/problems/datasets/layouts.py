@@ -38,7 +38,8 @@ Make = Callable[..., Problem]
 
 # The rest of CodeContests' solutions are in Python 2, or in a language that it does not name.
 _CONTEST_LANGUAGES = {2: "cpp", 3: "python", 4: "java"}
-_DEFINITION = re.compile(r"^(?:def|async|class|import|from|if __name__)\b")
+# Lines of Python that run no test. A test runner would look for its tests elsewhere.
+_DEFINITION = re.compile(r"(?:def|async|class|import|from|if __name__|(?:unit|py)test\.main)\b")
 
 
 class Reading(NamedTuple):
@@ -116,8 +117,8 @@ def _own(record: Record, make: Make) -> Reading:
     code = "" if given else optional(record, "test", str)
     if _only_defines(code):
         raise BrokenRecordError(
-            "`test` only defines things, so every sample would pass. Call its tests at its end, "
-            "and not under `if __name__`"
+            "`test` only defines tests, so every sample would pass. Call them at its end, with no "
+            "test runner and no `if __name__`"
         )
     tests = map(test_of, given) if given else _code(code)
     return Reading(problem, tests, _solution(record, "solution", "code"))

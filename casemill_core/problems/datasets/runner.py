@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-import re
 import weakref
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,9 +21,9 @@ from casemill_core.grading.call import CallGrader, ValueChecker
 from casemill_core.grading.checkers import Checker, make_checker
 from casemill_core.grading.grader import Grader, Test
 from casemill_core.grading.hosted import host_code
-from casemill_core.grading.result import Result, Usage, Verdict
+from casemill_core.grading.result import Result, Verdict
 from casemill_core.grading.rules import Rules
-from casemill_core.grading.standard import StandardGrader, start_of
+from casemill_core.grading.standard import StandardGrader
 from casemill_core.grading.test_code import ExitCodeGrader, PythonTestsGrader
 from casemill_core.options import Options
 from casemill_core.problems.datasets.comparisons import HARNESS_CHECKERS
@@ -36,19 +35,11 @@ from casemill_core.problems.datasets.programs import (
     whole_program,
 )
 from casemill_core.problems.datasets.samples import StoredSample, code_of
+from casemill_core.problems.datasets.verdicts import not_compiled, overall, untested
 from solvers.batch import Batch, Detail, Results, Timing
 from solvers.errors import BuildError
 from solvers.limits import NO_LIMITS, Allowance, Limits
 
-# As Python, Node, javac and gcc say it.
-_MISSING_MODULE = re.compile(
-    r"""^ModuleNotFoundError: No module named '(\w+)|^Error: Cannot find module '([\w@/-]+)'|"""
-    r"""error: package ([\w.]+) does not exist|fatal error: ([\w./+-]+): No such file""",
-    re.MULTILINE,
-)
-_IMPORT = re.compile(r"^[ \t]*(?:import|from) .*", re.MULTILINE)
-# Some runtimes end with a stack or with advice, and not with what went wrong.
-_TELLING_LINE = re.compile(r"^.*(?:Error|Exception|[Aa]ssertion|panic|, got ).*", re.MULTILINE)
 _PROBLEMS_KEPT = 256
 _WHY_CHARACTERS = 1000
 
@@ -68,15 +59,8 @@ class OwnSamples:
 class SampleRunner:
     """A Solver whose cases are stored samples. Only a `judge-error` fails its case.
 
-    A case's answer says why it is not accepted. Its feedback has:
-
-        problem, total   the problem's id, and how many tests that has
-        tests            the verdict, seconds and MB of each test that ran
-        input, got       the start of the first failed test's input, and of what came of it
-        sample           true if nothing that is said of the failure comes from a private test
-        module           the one that it could not import
-
-    A sample that repeats an earlier one is `unknown`, with that one's number as `same_as`.
+    A case's answer says why it is not accepted. A sample that repeats an earlier one is `unknown`,
+    with that one's number as `same_as` in its feedback.
     `checker` replaces the problems' own.
     """
 
@@ -98,7 +82,7 @@ class SampleRunner:
         self._host = cache(lambda language: host_code(language).build(sandbox))
 
     def prepare(self) -> None:
-        pass
+        """Nothing is built until a sample needs it."""
 
     def solve_batch(
         self, batch: Batch, limits: Limits = NO_LIMITS, budget: float = math.inf
@@ -126,22 +110,21 @@ class SampleRunner:
 
     def _grade(self, problem: Problem, sample: StoredSample) -> Result:
         if not problem.sizes:
-            return _untested(Verdict.SKIPPED, "the problem has no tests")
+            return untested(Verdict.SKIPPED, "the problem has no tests")
         code, is_python = code_of(sample.record()), sample.language in PYTHONS
         if code.text is None:
-            return _untested(Verdict.COMPILE_ERROR, "the sample has no code, or no fenced block")
+            return untested(Verdict.COMPILE_ERROR, "the sample has no code, or no fenced block")
         if problem.kind == "call" and not is_python:
-            return _untested(Verdict.COMPILE_ERROR, "the problem's tests call a Python function")
+            return untested(Verdict.COMPILE_ERROR, "the problem's tests call a Python function")
         whole = whole_program(problem, code, sample.language, problem.test_code(self._read))
         checker = self._checker_at(sample.problem)
         try:
             program, grader = self._built(problem, whole, sample.language, checker)
         except UnicodeEncodeError:
-            return _untested(Verdict.COMPILE_ERROR, "the code holds half a surrogate pair")
+            return untested(Verdict.COMPILE_ERROR, "the code holds half a surrogate pair")
         except CompileError as error:
-            feedback = {"sample": not whole.tests, **_missing_module(error.messages, whole)}
-            return Result(Verdict.COMPILE_ERROR, reason=error.messages, feedback=feedback)
-        return _overall(problem, whole, self._results(problem, program, grader))
+            return not_compiled(error.messages, whole)
+        return overall(problem, whole, self._results(problem, program, grader))
 
     def _built(
         self, problem: Problem, whole: WholeProgram, language: str, checker: Checker
@@ -207,53 +190,6 @@ class SampleRunner:
             is_final = result.verdict in (Verdict.COMPILE_ERROR, Verdict.JUDGE_ERROR)
             if is_final or not (result.accepted or self._options.all_tests):
                 return
-
-
-def _untested(verdict: Verdict, reason: str | None) -> Result:
-    return Result(verdict, reason=reason, feedback={"sample": True})
-
-
-def _missing_module(said: str, whole: WholeProgram) -> dict[str, str]:
-    name = (found := _MISSING_MODULE.search(said)) and found[found.lastindex or 0]
-    # Any other name could have been made from a private test.
-    is_own = name and name in "\n".join([whole.code, *_IMPORT.findall(whole.tests)])
-    return {"module": name} if name and is_own else {}
-
-
-def _overall(
-    problem: Problem, whole: WholeProgram, results: Iterator[tuple[Test, Result]]
-) -> Result:
-    """The first failure decides, unless the judge itself fails later."""
-    overall, usages, tests = Result(Verdict.ACCEPTED), [], []
-    for number, (test, result) in enumerate(results, 1):
-        if result.verdict is Verdict.COMPILE_ERROR:
-            return _untested(result.verdict, result.reason)
-        usages.append(usage := result.usage)
-        tests.append((result.verdict, round(usage.nanoseconds / 1e9, 6), usage.memory_mb))
-        if result.verdict is Verdict.JUDGE_ERROR or (overall.accepted and not result.accepted):
-            overall = _failure(problem, whole, number, test, result)
-    usage = Usage(
-        sum(each.nanoseconds for each in usages),
-        sum(each.cpu_seconds or 0 for each in usages),
-        max(each.memory_mb or 0 for each in usages),
-    )
-    return replace(overall, usage=usage, feedback={**(overall.feedback or {}), "tests": tests})
-
-
-def _failure(
-    problem: Problem, whole: WholeProgram, number: int, test: Test, result: Result
-) -> Result:
-    why, expected = result.reason or result.verdict.value, None
-    feedback: dict[str, object] = {"sample": number <= problem.public}
-    if result.verdict is Verdict.RUNTIME_ERROR and (said := (result.stderr or "").strip()):
-        why += ": " + (_TELLING_LINE.findall(said) or said.split("\n"))[-1].strip()[:200]
-        feedback |= _missing_module(said, whole)
-    if problem.kind != "code":
-        assert isinstance(test.input, bytes) and isinstance(test.answer, bytes)
-        right = test.answer.partition(b"\n")[0] if problem.kind == "call" else test.answer
-        why, expected = f"test {number}: {why}", start_of(right)
-        feedback |= {"input": start_of(test.input), "got": result.got}
-    return replace(result, reason=why, expected=expected, feedback=feedback)
 
 
 def _add(results: Results, result: Result) -> None:

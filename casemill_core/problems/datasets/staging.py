@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from casemill_core.grading.values import dumps
 from casemill_core.problems.datasets.fields import id_in
@@ -59,19 +59,17 @@ class Contents:
 
 
 class Samples:
-    """A job's samples, in their order. Messages call their file `name`."""
+    """A job's samples, in their order. Messages call their file `name`. `spool` is empty."""
 
-    def __init__(self, name: str, spool: Path) -> None:
+    def __init__(self, name: str, spool: IO[bytes]) -> None:
         self.name = name
         self.count = 0
         #: For each problem, the line of its first sample in each language, which may be "".
         self.problems: dict[str, dict[str, int]] = {}
         self._spool = spool
         self._seen = _Seen()
-        self._lines: list[bytes] = []
-        self._bytes = self._flushed_bytes = 0
+        self._bytes = 0
         self._placed: dict[tuple[str, str], tuple[int, str]] = {}
-        spool.touch()
 
     def read(self, file: RecordFile, layout: Layout) -> None:
         """Raises InputError."""
@@ -92,11 +90,8 @@ class Samples:
         self.count += 1
         self.problems.setdefault(problem, {}).setdefault(language, line)
         same_as = self._seen.earlier(ascii((problem, language, *code_of(record))), self.count)
-        data = dumps(record)
-        self._lines.append(f"{line}\t{problem}\t{language}\t{same_as}\t{data}\n".encode())
-        self._bytes += len(data)
-        if self._bytes - self._flushed_bytes > _BATCH_BYTES:
-            self._flush()
+        spooled = f"{line}\t{problem}\t{language}\t{same_as}\t{dumps(record)}\n"
+        self._bytes += self._spool.write(spooled.encode())
 
     def place(self, index: Iterable[bytes], language: str | None) -> set[str]:
         """Find each one's problem in the lines of an index. Returns the languages that they need.
@@ -120,24 +115,18 @@ class Samples:
 
     def batches(self) -> Iterator[Batch]:
         """The job's cases, once they are placed."""
-        self._flush()
+        self._spool.seek(0)
         first = 1
-        with self._spool.open("rb") as spool:
-            while lines := spool.readlines(_BATCH_BYTES):
-                cases = map(self._case, lines)
-                while batch := Batch.of(first, islice(cases, _BATCH_CASES)):
-                    yield batch
-                    first += len(batch)
+        while lines := self._spool.readlines(_BATCH_BYTES):
+            cases = map(self._case, lines)
+            while batch := Batch.of(first, islice(cases, _BATCH_CASES)):
+                yield batch
+                first += len(batch)
 
     def _case(self, spooled: bytes) -> tuple[int, bytes]:
         line, problem, own, same_as, data = spooled[:-1].split(b"\t")
         offset, language = self._placed[problem.decode(), own.decode()]
         return int(line), StoredSample(offset, int(same_as), language, data).to_bytes()
-
-    def _flush(self) -> None:
-        with self._spool.open("ab") as spool:
-            spool.writelines(self._lines)
-        self._lines, self._flushed_bytes = [], self._bytes
 
 
 def stage(

@@ -30,7 +30,7 @@ def file_of(content, name):
 
 
 def staged(folder, problems, samples=None, language=None):
-    kept = Samples("samples", folder / "spool")
+    kept = Samples("samples", io.BytesIO())
     given = None if samples is None else file_of(samples, "samples")
     stage(file_of(problems, "problems"), folder, kept, given)
     kept.place((folder / INDEX_FILE).read_bytes().splitlines(), language)

@@ -132,6 +132,7 @@ def lcb(private):
         (b'{"id": 1, "test": "1\n' + json_lines([SUM]), [SAMPLE], "problems:1: the record is not"),
         ([{"id": 1, "test": "import re\ndef check(f):\n    assert 0"}], [SAMPLE], "only defines"),
         ([{"id": 1, "test": "if __name__ == '__main__':\n    1 / 0"}], [SAMPLE], "only defines"),
+        ([{"id": 1, "test": "class T: ...\nunittest.main(exit=False)"}], [SAMPLE], "only defines"),
         ([SUM], [SAMPLE | {"test_list": [], "completion": "x"}], "samples:1: .*Remove `code` or"),
         ([SUM], None, "no solutions of their own"),
         ([SUM], b"\n", "samples: the file has no samples"),

@@ -149,6 +149,12 @@ def test_a_problems_own_checker_decides():
     assert result_of(problem | {"checker": "("}, "print(4)").verdict == "judge-error"
 
 
+def test_a_call_that_a_checker_refuses_has_a_reason():
+    checker = "import sys\nsys.exit(open(sys.argv[2]).read() != '4')"
+    result = result_of(CALL | {"checker": checker}, "twice = abs")
+    assert result.reason == "test 1: expected '4', got '2'"
+
+
 def apps(given, expected, **more):
     tests = json.dumps({"inputs": [given], "outputs": [expected], **more})
     return {"problem_id": 1, "input_output": tests}
