@@ -1,11 +1,10 @@
 """Writing cases' results, as rows and as blocks."""
 
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, cast
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, update
 
 from db import histogram
 from db.case_blocks import LEAST_CASES, MOST_ANSWER_BYTES, MOST_CASES, packed
@@ -73,7 +72,7 @@ class TaskResult(NamedTuple):
         return self.reached or self.numbers[-1]
 
 
-class Summary(NamedTuple):
+class TaskCounts(NamedTuple):
     """What a result adds to its job's counts. Worked out before any lock is held."""
 
     result: TaskResult
@@ -106,7 +105,7 @@ _PLAIN = ("task", "number", "line", "nanoseconds", "answer")
 _DETAILS = ("error", "verdict", "expected", "memory_mb", "stderr", "score", "feedback")
 
 
-def summarise(result: TaskResult) -> Summary:
+def counts_of(result: TaskResult) -> TaskCounts:
     """Times that are only bounds count for nothing."""
     times, bound = result.nanoseconds, TIMINGS[AT_MOST]
     failed = {index for index, each in result.details.items() if each.error is not None}
@@ -118,7 +117,7 @@ def summarise(result: TaskResult) -> Summary:
     slowest = None
     if timed:
         slowest = times.index(done_times[-1]) if whole else max(timed, key=times.__getitem__)
-    return Summary(
+    return TaskCounts(
         result,
         len(failed),
         Counter(v for i, each in result.details.items() if (v := each.verdict) and i not in failed),
@@ -161,23 +160,13 @@ def add(database: Database, connection: Connection, job: int, results: list[Task
         connection.execute(_INSERT, detailed)
 
 
-def revise(
-    database: Database, connection: Connection, job: int, result: TaskResult, indexes: Sequence[int]
-) -> None:
-    """Replace the stored results at these indexes, which ascend. Their tasks stay theirs."""
-    if not indexes:
-        return
-    first, in_rows = result.lease.first_case, set(indexes)
-    of_job = case_blocks.c.job == job
-    spans = select(case_blocks.c.first_case, case_blocks.c.last_case, case_blocks.c.task)
-    for start, last, task in connection.execute(spans.where(of_job)).all():
-        span = range(start - first, last + 1 - first)
-        if bisect_left(indexes, span.start) < bisect_left(indexes, span.stop):
-            in_rows.difference_update(span)
-            connection.execute(delete(case_blocks).where(of_job, case_blocks.c.last_case == last))
-            add(database, connection, job, [_part(result, span, task)])
-    if rows := [{"of_job": job, "case": first + i, **_row(result, i)} for i in sorted(in_rows)]:
-        connection.execute(_REVISE, rows)
+def revise(connection: Connection, job: int, result: TaskResult, indexes: Sequence[int]) -> None:
+    """Replace the stored results at these indexes. Their tasks stay theirs.
+
+    Only tests are revised, and those have details, so each has a row of its own.
+    """
+    rows = [{"of_job": job, "case": result.numbers[i], **_row(result, i)} for i in indexes]
+    connection.execute(_REVISE, rows)
     connection.execute(
         update(tasks).where(tasks.c.job == job).values(slowest_nanoseconds=SLOWEST_ROW)
     )
@@ -213,19 +202,6 @@ def _block(result: TaskResult, span: range) -> dict[str, object] | None:
         "lines": packed(result.lines[part]),
         "answers": answers,
     }
-
-
-def _part(result: TaskResult, span: range, task: int) -> TaskResult:
-    part = slice(span.start, span.stop)
-    return TaskResult(
-        result.lease._replace(id=task, first_case=result.numbers[span.start]),
-        result.lines[part],
-        result.nanoseconds[part],
-        result.answers[part],
-        {index - span.start: result.details[index] for index in span if index in result.details},
-        timing=result.timing,
-        cpu_nanoseconds=result.cpu_nanoseconds[part],
-    )
 
 
 def _flat(result: TaskResult, span: range) -> list[object]:

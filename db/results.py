@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, select, update
 
 from db import case_rows, histogram, stages, totals
-from db.case_rows import Summary, TaskResult
+from db.case_rows import TaskCounts, TaskResult
 from db.database import Database
 from db.encoding import fitted
 from db.errors import UnstorableError
@@ -62,39 +62,39 @@ def store(database: Database, results: Sequence[TaskResult]) -> Stored:
 
 def _store(database: Database, results: Sequence[TaskResult]) -> Stored:
     job = results[0].lease.job
-    summaries = list(map(case_rows.summarise, results))
+    counted = list(map(case_rows.counts_of, results))
     with database.writing(grows=True) as connection:
         rows = connection.execute(_LOCK_TASKS, {"ids": [each.lease.id for each in results]})
         started = {(task, claim): at for task, claim, at in rows}
         lost = tuple(each.lease for each in results if each.lease[:2] not in started)
-        summaries = [each for each in summaries if each.result.lease not in lost]
-        if not summaries:
+        counted = [each for each in counted if each.result.lease not in lost]
+        if not counted:
             return Stored(lost=lost)
-        complete = record(database, connection, job, summaries, started)
+        complete = record(database, connection, job, counted, started)
         if ended := complete and stages.advance(connection, job):
             database.backend.make_durable(connection)
     if ended:
         database.notify(Channel.JOB_ENDED)
-    return Stored(sum(len(each.result.answers) for each in summaries), ended, lost)
+    return Stored(sum(len(each.result.answers) for each in counted), ended, lost)
 
 
 def record(
     database: Database,
     connection: Connection,
     job_key: int,
-    summaries: Sequence[Summary],
+    counted: Sequence[TaskCounts],
     started: Mapping[tuple[int, str], float],
 ) -> bool:
     """Store the results of locked tasks, whose start times are given by (id, claim).
 
     True if the job is to go on, and all its cases have now ended.
     """
-    case_rows.add(database, connection, job_key, [each.result for each in summaries])
-    _end_tasks(connection, job_key, summaries)
+    case_rows.add(database, connection, job_key, [each.result for each in counted])
+    _end_tasks(connection, job_key, counted)
     now, *values = connection.execute(_LOCK_JOB, {"of_job": job_key}).one()
     job = dict(zip(_FIXED + _COUNTS, values, strict=True))
-    for summary in summaries:
-        _count(job, summary, started[summary.result.lease[:2]], now)
+    for counts in counted:
+        _count(job, counts, started[counts.result.lease[:2]], now)
     ended = job["done"] + job["failed"]
     marked_at, ended_then = job["marks"][-1]
     if now - marked_at >= _STRETCH_SECONDS and ended - ended_then >= _STRETCH_CASES:
@@ -108,9 +108,9 @@ def with_remarks(known: list[str] | None, new: Sequence[str]) -> list[str] | Non
     return list(dict.fromkeys([*(known or ()), *new]))[:_MOST_REMARKS] or None
 
 
-def _end_tasks(connection: Connection, job: int, summaries: Sequence[Summary]) -> None:
+def _end_tasks(connection: Connection, job: int, counted: Sequence[TaskCounts]) -> None:
     endings = []
-    for each in summaries:
+    for each in counted:
         result, lease, last = each.result, each.result.lease, each.result.last_case
         endings.append(
             {
@@ -133,7 +133,7 @@ def _recent(known: float | None, seconds: float) -> float:
     return known + _WEIGHT * (seconds - known)
 
 
-def _count(job: dict[str, Any], task: Summary, started_at: float, now: float) -> None:
+def _count(job: dict[str, Any], task: TaskCounts, started_at: float, now: float) -> None:
     waited, attempts = max(0.0, started_at - job["queued_at"]), task.result.lease.attempts
     job["tally"] = job["tally"] or {}
     histogram.add(

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from db import attachments, case_rows, inputs, results, stages, transitions
 from db.attachments import Attachment, Part
-from db.case_rows import Summary, TaskResult
+from db.case_rows import TaskCounts, TaskResult
 from db.database import Database
 from db.encoding import fitted
 from db.errors import UnstorableError
@@ -74,11 +74,11 @@ def store(database: Database, lease: Lease, result: StageResult) -> Stored:
 
 
 def _store(database: Database, lease: Lease, result: StageResult) -> Stored:
-    added = case_rows.summarise(result.added) if result.added else None
+    added = case_rows.counts_of(result.added) if result.added else None
     names = ("spec", "total", "stages", "verdict", "refusals")
     values = {name: value for name in names if (value := getattr(result, name)) is not None}
     if result.revised:
-        values |= _counts(case_rows.summarise(result.revised[0]))
+        values |= _counts(case_rows.counts_of(result.revised[0]))
     the_job: dict[str, Any] = {"of_job": lease.job}
     with database.writing(grows=True) as connection:
         if not lock_held(connection, lease):
@@ -91,7 +91,7 @@ def _store(database: Database, lease: Lease, result: StageResult) -> Stored:
                 connection.execute(_UPDATE_JOB, the_job | values)
             if added:
                 _add_results(database, connection, added)
-            _add_findings(database, connection, lease.job, result)
+            _add_findings(connection, lease.job, result)
         # A cancelled job keeps nothing of the stage, which a retry does again.
         connection.execute(_DELETE_TASK, {"task": lease.id})
         if state not in ACTIVE:
@@ -107,19 +107,17 @@ def _store(database: Database, lease: Lease, result: StageResult) -> Stored:
     return Stored(len(result.added.answers) if result.added else 0, ended)
 
 
-def _add_findings(
-    database: Database, connection: Connection, job: int, result: StageResult
-) -> None:
+def _add_findings(connection: Connection, job: int, result: StageResult) -> None:
     add_tasks(connection, job, [(first, last, 0) for first, last in result.ranges])
     if result.revised:
-        case_rows.revise(database, connection, job, *result.revised)
+        case_rows.revise(connection, job, *result.revised)
     if result.report is not None:
         parts = list(attachments.parts_of(Attachment.REPORT, [result.report]))
         parts += attachments.parts_of(Attachment.OUTLINE, [result.outline])
         attachments.add(connection, job, parts)
 
 
-def _add_results(database: Database, connection: Connection, added: Summary) -> None:
+def _add_results(database: Database, connection: Connection, added: TaskCounts) -> None:
     """The cases get a copy of the stage's task, which says who solved them and when."""
     lease = added.result.lease
     copy = dict(connection.execute(select(tasks).where(tasks.c.id == lease.id)).mappings().one())
@@ -131,6 +129,6 @@ def _add_results(database: Database, connection: Connection, added: Summary) -> 
     results.record(database, connection, lease.job, [owned], started)
 
 
-def _counts(summary: Summary) -> dict[str, Any]:
+def _counts(counts: TaskCounts) -> dict[str, Any]:
     names = ("done", "failed", "timings", "slowest_case", "slowest_nanoseconds")
-    return {name: getattr(summary, name) for name in names}
+    return {name: getattr(counts, name) for name in names}

@@ -51,7 +51,7 @@ class Lease(NamedTuple):
         return self.last_case - self.first_case + 1
 
 
-class JobSummary(NamedTuple):
+class JobInfo(NamedTuple):
     """What a task needs to know of its job."""
 
     id: str
@@ -67,11 +67,11 @@ class JobSummary(NamedTuple):
     memory_limit: float | None
 
 
-class Work(NamedTuple):
+class ClaimedTask(NamedTuple):
     """A claimed task. Only one of the cases stage has an `input`."""
 
     lease: Lease
-    job: JobSummary
+    job: JobInfo
     spec: dict[str, Any]
     input: StoredBatch | None
 
@@ -103,12 +103,12 @@ _SUCCESSOR = (
     .order_by(tasks.c.last_case)
     .limit(ONE)
 )
-_SUMMARY = select(*columns(jobs, JobSummary._fields), jobs.c.spec)
+_INFO = select(*columns(jobs, JobInfo._fields), jobs.c.spec)
 _CLAIM_LEASE = _CLAIM.returning(*columns(tasks, Lease._fields))
-_SUMMARY_OF_JOB = _SUMMARY.where(jobs.c.key == bindparam("job"))
+_INFO_OF_JOB = _INFO.where(jobs.c.key == bindparam("job"))
 # On PostgreSQL all three in one round trip, which is much of what a small task costs.
 _CLAIMED = _CLAIM_LEASE.cte()
-_ITS_JOB = _SUMMARY.where(jobs.c.key == _CLAIMED.c.job).limit(ONE).correlate(_CLAIMED).lateral()
+_ITS_JOB = _INFO.where(jobs.c.key == _CLAIMED.c.job).limit(ONE).correlate(_CLAIMED).lateral()
 _ITS_INPUT = inputs.query(_CLAIMED.c.job, _CLAIMED.c.first_case).correlate(_CLAIMED).lateral()
 _CLAIM_WORK = (
     select(_CLAIMED, _ITS_JOB, _ITS_INPUT)
@@ -154,7 +154,7 @@ def taking_back(which: ColumnElement[bool]) -> Update:
 
 def claim(
     database: Database, task: int, worker: str, celery_id: str, was: TaskState = TaskState.PUBLISHED
-) -> Work | None:
+) -> ClaimedTask | None:
     """None if the task is taken, withdrawn, ended or gone, or its job is not to run."""
     values = {"task": task, "was": was, "name": worker, "message": celery_id}
     values |= {"token": secrets.token_hex(8), "lease": database.lease_seconds}
@@ -164,7 +164,9 @@ def claim(
     return work
 
 
-def claim_successor(database: Database, ended: Lease, worker: str, celery_id: str) -> Work | None:
+def claim_successor(
+    database: Database, ended: Lease, worker: str, celery_id: str
+) -> ClaimedTask | None:
     """The task of the job's next stage, where the broker could not spread that over more slots.
 
     That is a stage of one task, or the cases of a program while others of its batch are queued.
@@ -175,31 +177,31 @@ def claim_successor(database: Database, ended: Lease, worker: str, celery_id: st
     return claim(database, task, worker, celery_id, TaskState.WAITING) if task else None
 
 
-def _claim_in_steps(database: Database, values: dict[str, object]) -> Work | None:
+def _claim_in_steps(database: Database, values: dict[str, object]) -> ClaimedTask | None:
     with database.writing() as connection:
         if (row := connection.execute(_CLAIM_LEASE, values).first()) is None:
             return None
         lease = Lease._make(row)
-        *fields, spec = connection.execute(_SUMMARY_OF_JOB, {"job": lease.job}).one()
-        job = JobSummary._make(fields)
+        *fields, spec = connection.execute(_INFO_OF_JOB, {"job": lease.job}).one()
+        job = JobInfo._make(fields)
         if job.state == JobState.QUEUED:
             transitions.apply(connection, lease.job, transitions.START)
     stored = inputs.holding(database, lease.job, lease.first_case) if lease.first_case else None
-    return Work(lease, job, spec, stored)
+    return ClaimedTask(lease, job, spec, stored)
 
 
-def _claim_at_once(database: Database, values: dict[str, object]) -> Work | None:
+def _claim_at_once(database: Database, values: dict[str, object]) -> ClaimedTask | None:
     with database.reading() as connection:
         if (row := connection.execute(_CLAIM_WORK, values).first()) is None:
             return None
     fields = iter(row)
     lease = Lease._make(islice(fields, len(Lease._fields)))
-    job, spec = JobSummary._make(islice(fields, len(JobSummary._fields))), next(fields)
+    job, spec = JobInfo._make(islice(fields, len(JobInfo._fields))), next(fields)
     stored = StoredBatch._make(fields)
     if job.state == JobState.QUEUED:
         with database.writing() as connection:
             transitions.apply(connection, lease.job, transitions.START)
-    return Work(lease, job, spec, None if stored.data is None else stored)
+    return ClaimedTask(lease, job, spec, None if stored.data is None else stored)
 
 
 def renew(database: Database, leases: Collection[Lease]) -> list[Lease]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from db.case_rows import TaskResult
 from db.results import Stored
-from db.tasks import JobSummary, Lease
+from db.tasks import JobInfo, Lease
 
 
 class Claimed(NamedTuple):
@@ -19,7 +19,7 @@ class Claimed(NamedTuple):
     pid: int
     celery_id: str
     lease: Lease
-    job: JobSummary
+    job: JobInfo
     first_line: int
     ignores_cancel: bool = False
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from db.database import Database
-from db.tasks import Work
+from db.tasks import ClaimedTask
 from worker.catalog import Catalog
 from worker.events import Countdown, Events
 from worker.spec import Spec
@@ -37,7 +37,7 @@ class KeptJobs:
         self._expiry: threading.Thread | None = None
 
     @contextmanager
-    def using(self, work: Work) -> Iterator[JobContext]:
+    def using(self, work: ClaimedTask) -> Iterator[JobContext]:
         if self._expiry is None:
             self._expiry = threading.Thread(target=self._expire, daemon=True)
             self._expiry.start()
@@ -48,18 +48,18 @@ class KeptJobs:
             if len(self._idle) > _MOST_JOBS:
                 self._idle.pop(next(iter(self._idle))).job.close()
 
-    def _take(self, work: Work) -> JobContext:
-        summary = work.job._replace(state="")
+    def _take(self, work: ClaimedTask) -> JobContext:
+        info = work.job._replace(state="")
         with self._lock:
-            kept = self._idle.pop(summary.id, None)
-        if kept and (kept.stored_spec, kept.job.summary) == (work.spec, summary):
+            kept = self._idle.pop(info.id, None)
+        if kept and (kept.stored_spec, kept.job.info) == (work.spec, info):
             return kept.job
         return JobContext(
             self._database,
             self._catalog,
             work.lease.job,
-            summary,
-            Spec.from_data(work.spec, summary.time_limit, summary.memory_limit),
+            info,
+            Spec.from_data(work.spec, info.time_limit, info.memory_limit),
             self._slots,
             lambda seconds: self._events.send(Countdown(os.getpid(), seconds)),
         )

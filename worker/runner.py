@@ -69,7 +69,7 @@ class TaskRunner:
                 work = self._with_retries(claim)
             self._events.send(Ended(os.getpid(), stored))
 
-    def _do(self, work: tasks.Work, job: JobContext, celery_id: str) -> Stored | None:
+    def _do(self, work: tasks.ClaimedTask, job: JobContext, celery_id: str) -> Stored | None:
         """None if there is nothing to tell the main process."""
         began, lease = time.monotonic(), work.lease
         if not self._catalog.can_run(job.spec):

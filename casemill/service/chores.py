@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def worker_chores(settings: Settings) -> list[Chore]:
     """Raises UsageError if webhooks are allowed but cannot be signed."""
-    from worker.cache_cleanup import clean_caches
+    from worker.cleanup import clean_caches
 
     sender = webhook_sender(settings)
     return [clean_caches, *retention_chores(settings), *([sender.run] if sender else [])]
@@ -25,7 +25,7 @@ def worker_chores(settings: Settings) -> list[Chore]:
 def retention_chores(settings: Settings, *, spare_new: bool = False) -> list[Chore]:
     if settings.keep_seconds is None:
         return []
-    from worker.retention import remove_old_jobs
+    from worker.cleanup import remove_old_jobs
 
     return [partial(remove_old_jobs, keep_seconds=settings.keep_seconds, spare_new=spare_new)]
 

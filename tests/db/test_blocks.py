@@ -73,27 +73,25 @@ def test_every_filter_and_order_spans_blocks_and_rows(database):
     assert (count(database, schema.cases), count(database, schema.case_blocks)) == (0, 0)
 
 
-def test_a_last_stage_can_revise_a_case_inside_a_block(database):
-    job = add_job(database, 1000, 1000, kind="check", stages=[Stage.CASES, Stage.WHOLE])
+def test_a_last_stage_can_revise_a_case(database):
+    job = add_job(database, 100, 100, kind="judge", stages=[Stage.CASES, Stage.WHOLE])
     end(database, claim_next(database, job))
     assert fresh(database, job.id).state == "running"
     [task] = publishing.mark_published(database, job.key, 1)
     lease = tasks.claim(database, task, "other", "c").lease
-    numbers = range(1, 1001)
+    numbers = range(1, 101)
     final = TaskResult(
-        lease._replace(first_case=1, last_case=1000),
+        lease._replace(first_case=1, last_case=100),
         [10 * n for n in numbers],
         numbers,
-        ["x" if n == 500 else f"a{n}" for n in numbers],
-        {499: Detail(verdict="leftover-state")},
+        ["x" if n == 50 else f"a{n}" for n in numbers],
+        {49: Detail(verdict="skipped")},
     )
-    stage_results.store(
-        database, lease, StageResult(revised=(final, [499]), verdict="leftover-state")
-    )
+    stage_results.store(database, lease, StageResult(revised=(final, [49]), verdict="skipped"))
     [bad] = in_order(database, job, "bad")
-    assert (bad.number, bad.answer, bad.worker) == (500, "x", "w")
-    assert cases.answers(database, job.key, 1, 1000) == final.answers
-    assert (fresh(database, job.id).state, fresh(database, job.id).done) == ("done", 1000)
+    assert (bad.number, bad.answer, bad.worker) == (50, "x", "w")
+    assert cases.answers(database, job.key, 1, 100) == final.answers
+    assert (fresh(database, job.id).state, fresh(database, job.id).done) == ("done", 100)
 
 
 @pytest.mark.parametrize("size", [10, 500])

@@ -55,7 +55,7 @@ def run(job: JobContext, claimed: Claimed, batch: Batch) -> TaskResult:
     _log(claimed, result)
     per_case = max(seconds - start_up, 0) / max(len(found), 1)
     rest_size = lease.size
-    if job.summary.fixed_tasks and not start_up:
+    if job.info.fixed_tasks and not start_up:
         rest_size = max(1, int(_REST_SECONDS / max(per_case, 1e-9)))
     return result._replace(rest_size=rest_size, case_seconds=per_case, start_up_seconds=start_up)
 
@@ -89,7 +89,7 @@ def _prepared(job: JobContext) -> Solver:
 def _solve(job: JobContext, solver: Solver, runs: list[Batch]) -> Iterator[tuple[Batch, Results]]:
     """Results for the first cases of the runs, a slice at a time."""
     start_up = solver.start_up_seconds
-    budget = SLICE_SECONDS if job.summary.fixed_tasks and not start_up else budget_seconds(start_up)
+    budget = SLICE_SECONDS if job.info.fixed_tasks and not start_up else budget_seconds(start_up)
     now, allowance = time.monotonic(), Allowance(budget)
     deadline, confirmed_until = now + budget, now + SLICE_SECONDS
     for batch in runs:
@@ -105,7 +105,7 @@ def _solve(job: JobContext, solver: Solver, runs: list[Batch]) -> Iterator[tuple
             if (start_up and batch) or is_slow or allowance.is_spent_after(*found.answers):
                 return
             if now >= confirmed_until:
-                if not jobs.unfinished(job.database, [job.summary.id]):
+                if not jobs.unfinished(job.database, [job.info.id]):
                     return
                 confirmed_until = now + SLICE_SECONDS
 

@@ -33,7 +33,7 @@ def run_stage(job: JobContext, lease: Lease) -> StageResult:
         added = stage_result_of(lease, sheet.file.cases, sheet.results) if len(sheet.file) else None
         result = StageResult(remarks=sheet.results.remarks, added=added)
     else:
-        sheet = check.judge_inferred(job.file(Attachment.INPUT), job.summary.name)
+        sheet = check.judge_inferred(job.file(Attachment.INPUT), job.info.name)
         result = store_found(job, lease, sheet.file, sheet.results)
     report = sheet.report()
     del sheet  # It may hold a million bad cases, as the report does and its JSON will.
@@ -51,7 +51,7 @@ def _build(job: JobContext) -> StageResult:
     except CompileError as error:
         verdict = Verdict.COMPILE_ERROR
         whole = WholeFile(verdict=verdict, seconds=None, surplus_lines=0, remark=str(error))
-        report = new_report(verdict, job.summary.total, 0, whole_file=whole)
+        report = new_report(verdict, job.info.total, 0, whole_file=whole)
         return with_compile_error(job, error, report)
     return StageResult()
 

@@ -16,7 +16,7 @@ from db.attachments import Attachment
 from db.database import Database
 from db.errors import JobGoneError
 from db.schema import TIMINGS
-from db.tasks import JobSummary
+from db.tasks import JobInfo
 from solvers.batch import Batch, Detail, Results, Timing
 from solvers.limits import Limits
 from solvers.problem import Problem
@@ -41,7 +41,7 @@ class JobContext:
     database: Database
     catalog: Catalog
     key: int
-    summary: JobSummary
+    info: JobInfo
     spec: Spec
     slots: int
     countdown: Callable[[float | None], None]
@@ -54,7 +54,7 @@ class JobContext:
 
     @property
     def limits(self) -> Limits:
-        return Limits(self.summary.time_limit, self.summary.memory_limit)
+        return Limits(self.info.time_limit, self.info.memory_limit)
 
     @cached_property
     def problem(self) -> Problem | None:
@@ -112,7 +112,7 @@ class JobContext:
     def whole_input(self) -> FileBytes:
         """The file as it was given or, where only its cases are stored, as they write it."""
         if self.problem and Attachment.INPUT not in self._files:
-            pieces = self.format.write(self.cases(), self.summary.total, self.preamble)
+            pieces = self.format.write(self.cases(), self.info.total, self.preamble)
             self._files[Attachment.INPUT] = FileBytes.of(pieces)
         return self.file(Attachment.INPUT)
 
@@ -126,7 +126,7 @@ class JobContext:
         offsets, lines = array("q", [0]), array("q")
 
         def data() -> Iterable[bytes]:
-            stop = self.summary.total if last is None else last
+            stop = self.info.total if last is None else last
             for batch in output.batches(self.database, self.key, 1, stop):
                 offsets.extend(map(offsets[-1].__add__, batch.offsets[1:]))
                 lines.extend(batch.lines)
@@ -137,7 +137,7 @@ class JobContext:
 
     def results(self, last: int | None = None) -> Results:
         """The stored results of cases that have all ended."""
-        last = self.summary.total if last is None else last
+        last = self.info.total if last is None else last
         results = Results()
         for case in cases.of_range(self.database, self.key, 1, last):
             results.add(case.answer, case.nanoseconds or 0, _detail(case))

@@ -79,7 +79,7 @@ def _conclude(job: JobContext, lease: Lease) -> StageResult:
         add_scores(record, entries, _scoring(job), custom)
     except ScoreError as error:
         record["verdict"] = Verdict.JUDGE_ERROR
-        record["notes"].append(f"{job.summary.name} has no score: {error}")
+        record["notes"].append(f"{job.info.name} has no score: {error}")
     revised = (stage_result_of(lease, batch, final), changed) if changed else None
     return with_report(job, StageResult(remarks=record["notes"], revised=revised), record)
 
@@ -118,9 +118,7 @@ def _runs_plainly(job: JobContext) -> bool:
 
 def _scoring(job: JobContext) -> Scoring | None:
     is_cms = job.spec.rules.checker_style == "cms" and job.helper("checker")
-    return _procedure(job).scoring or (
-        Scoring.of_equal_tests(job.summary.total) if is_cms else None
-    )
+    return _procedure(job).scoring or (Scoring.of_equal_tests(job.info.total) if is_cms else None)
 
 
 def _grader(job: JobContext) -> Callable[[Limits], Grader]:

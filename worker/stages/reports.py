@@ -13,8 +13,8 @@ from worker.stages.results import job_error
 
 def with_report(job: JobContext, result: StageResult, report: Report) -> StageResult:
     """Adds what the job knows to the report, and an outline that is small enough for a page."""
-    spec, name = job.spec, job.summary.name
-    report["job"] = job.summary.id
+    spec, name = job.spec, job.info.name
+    report["job"] = job.info.id
     report["time_limit"], report["memory_limit"] = job.limits.seconds, job.limits.memory_mb
     outline: object
     if spec.kind == "check":

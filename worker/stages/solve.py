@@ -29,7 +29,7 @@ def run_stage(job: JobContext, lease: Lease) -> StageResult:
     if lease.stage == Stage.BUILD:
         solver(job).prepare()
         return StageResult()
-    if lease.stage == Stage.SPLIT or Stage.CASES not in job.summary.stages:
+    if lease.stage == Stage.SPLIT or Stage.CASES not in job.info.stages:
         return _find_cases(job, lease)
     remarks = _audit(job)
     if job.spec.options.verify and (difference := _verify(job)):
@@ -44,7 +44,7 @@ def _find_cases(job: JobContext, lease: Lease) -> StageResult:
     from casemill_core.formats.finding import Finder
     from worker.stages.split import store_found
 
-    program, finder = job.reference_program(), Finder(job.file(Attachment.INPUT), job.summary.name)
+    program, finder = job.reference_program(), Finder(job.file(Attachment.INPUT), job.info.name)
     split = try_split(program, finder, job.limits, job.slots) if job.spec.options.splits else None
     if split:
         file, results = split
@@ -61,8 +61,8 @@ def _find_cases(job: JobContext, lease: Lease) -> StageResult:
 def _audit(job: JobContext) -> list[str]:
     if not (job.pack and job.pack.has_program):
         return []
-    last = min(_AUDITED_CASES, job.summary.total)
-    return job.pack.audit(job.cases(last), job.results(last), job.summary.total)
+    last = min(_AUDITED_CASES, job.info.total)
+    return job.pack.audit(job.cases(last), job.results(last), job.info.total)
 
 
 def _verify(job: JobContext) -> str | None:
@@ -71,6 +71,6 @@ def _verify(job: JobContext) -> str | None:
 
     if job.has_failed_cases():
         return None
-    total, seconds = job.summary.total, job.limits.seconds
+    total, seconds = job.info.total, job.limits.seconds
     joined = output.output(job.database, job.key, total, job.format, partial=False)
     return verify(job.reference_program(), job.whole_input(), seconds and seconds * total, joined)
