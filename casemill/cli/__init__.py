@@ -8,10 +8,10 @@ from contextlib import suppress
 from typing import NoReturn
 
 from casemill.cli import streams
+from casemill.cli.text import note_lines
 from casemill.error_mapping import public_errors
 from casemill.errors import CasemillError, ExitCode
 from solvers.builtin import builtin_names
-from solvers.errors import printable
 
 
 def main() -> NoReturn:
@@ -61,17 +61,6 @@ def _is_one_file(words: list[str]) -> bool:
 
 
 def _report(message: str, code: ExitCode) -> ExitCode:
-    import click
-
     with suppress(OSError):
-        click.echo("\n".join(map(printable, message.split("\n"))), err=True)
+        note_lines(message)
     return code
-
-
-def __getattr__(name: str) -> object:
-    """`casemill.cli.casemill` is the click group, loaded on first use."""
-    if name != "casemill":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from casemill.cli.commands import casemill
-
-    return casemill

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from casemill.cli.local import LocalBackend
     from casemill.cli.remote import RemoteBackend
 
-#: They have the same methods. Only `job` knows `last`; the others take the id that it gave.
+#: They have the same methods.
 Backend: TypeAlias = "LocalBackend | RemoteBackend"
 
 

@@ -78,10 +78,10 @@ def check(
         local=() if remote else code,
         private=not remote,
     )
-    requests = [replace(common, files=each.files) for each in pairings]
+    requests = [replace(common, files=each) for each in pairings]
     with Driver(settings, local=not remote, concurrency=concurrency) as driver:
         records = driver.reports(driver.run(requests, own=not remote))
-    is_test_set = pairings[0].file.relative is not None
+    is_test_set = pairings[0]["file"].relative is not None
     if as_json:
         print_json(records if is_test_set else records[0])
     else:

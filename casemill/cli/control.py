@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("ref", metavar="JOB")
+@flags.job
 def cancel(ref: str) -> None:
     """Stop a job. Its finished cases are kept."""
     with backend(ref=ref) as store:
-        job = store.cancel(store.job(ref)["id"])
+        job = store.cancel(ref)
     if job["state"] == "cancelled":
         note(f"job {job['id']} is cancelled; `casemill retry {job['id']}` takes it up again")
     else:
@@ -35,7 +35,7 @@ def cancel(ref: str) -> None:
 
 
 @click.command()
-@click.argument("ref", metavar="JOB")
+@flags.job
 @flags.option("time_limit")
 @flags.option("memory_limit")
 @flags.pack
@@ -83,7 +83,7 @@ def retry(
 
 
 @click.command()
-@click.argument("ref", metavar="JOB")
+@flags.job
 def delete(ref: str) -> None:
     """Remove a job, with its inputs and answers. If it is running, it stops."""
     with backend(ref=ref) as store:

@@ -18,8 +18,8 @@ def doctor(allow_code: bool, as_json: bool) -> ExitCode:
     """Check the solvers, database, schema, broker and workers, and say how to mend each."""
     from casemill.service.doctor import findings
 
-    found = []
-    for finding in findings(_settings(allow_code)):
+    settings, found = Settings.from_env(), []
+    for finding in findings(replace(settings, allow_code=allow_code or settings.allow_code)):
         found.append(finding)
         if not as_json:
             first, *more = [*finding.detail.split("\n"), *filter(None, [finding.remedy])]
@@ -30,8 +30,3 @@ def doctor(allow_code: bool, as_json: bool) -> ExitCode:
         print_json_array(finding.record() for finding in found)
     # The first failure is the likeliest cause of the others.
     return next((finding.exit_code for finding in found if finding.exit_code), ExitCode.OK)
-
-
-def _settings(allow_code: bool) -> Settings:
-    settings = Settings.from_env()
-    return replace(settings, allow_code=allow_code or settings.allow_code)

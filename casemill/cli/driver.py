@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, cast
 
 from casemill.cli import last
 from casemill.cli.backend import Backend, backend
@@ -57,9 +57,6 @@ class Driver(ExitStack):
         self._concurrency = concurrency
         self._batch = os.urandom(8).hex()
         self.store: Backend = self.enter_context(backend(self._settings, local=local, ref=ref))
-
-    def __enter__(self) -> Self:
-        return self
 
     def submit(self, requests: Sequence[JobRequest], *, waits: bool = False) -> list[str]:
         """The ids of the new jobs. If one request is refused, there are none.

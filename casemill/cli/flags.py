@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from casemill.cli import last
 from casemill_core.errors import OptionError
 from casemill_core.options import OPTIONS, Kind, Options, names_for
 
@@ -70,6 +71,7 @@ def output_format(command: Command) -> Command:
 #: What has no meaning for a command that makes several jobs and waits for them.
 OF_ONE_JOB = ("name", "idempotency_key", "webhook", "cases_per_task")
 
+job = click.argument("ref", metavar="JOB", callback=lambda _context, _param, ref: last.resolve(ref))
 language = option("language")
 isolate = option("isolate")
 checker = click.option(

@@ -9,13 +9,12 @@ import click
 from casemill.cli import flags
 from casemill.cli.backend import backend
 from casemill.cli.published import published_records
-from casemill.cli.text import note, print_json_array, print_table
+from casemill.cli.text import note, note_lines, print_json_array, print_table
 from casemill.errors import BadProblemError, UsageError
 from casemill.records import ProblemRecord, WorkerRecord
 from casemill.service.problems import problem_records, with_published
 from casemill.settings import Settings
 from casemill_core.problems.registry import all_problems, load_pack
-from solvers.errors import SolversError
 
 _WORKER_NAME = re.compile(r"[\w.-]{1,100}(@[\w.-]{1,100})?", re.ASCII)
 
@@ -119,17 +118,15 @@ def workers(as_json: bool) -> None:
 @flags.as_json
 def problems(as_json: bool) -> None:
     """List the problems that can be named."""
-
-    def skipped(error: SolversError) -> None:
-        for line in str(error).split("\n"):
-            note(line)
-
     settings = Settings.from_env()
     if settings.server_url:
         with backend(settings) as store:
             records = store.problems()
     else:
-        records = with_published(problem_records(settings, skipped), published_records(settings))
+        records = with_published(
+            problem_records(settings, lambda error: note_lines(str(error))),
+            published_records(settings),
+        )
     if as_json:
         print_json_array(records)
     else:

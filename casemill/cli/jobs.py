@@ -23,7 +23,7 @@ _CASE_RANGE = re.compile(r"([0-9]{1,9})(?:[-,]([0-9]{1,9}))?")
 
 
 @click.command()
-@click.argument("ref", metavar="JOB")
+@flags.job
 @flags.as_json
 @click.option("--watch", is_flag=True, help="Show progress until the job ends, then report.")
 def status(ref: str, as_json: bool, watch: bool) -> None:
@@ -40,7 +40,7 @@ def status(ref: str, as_json: bool, watch: bool) -> None:
 
 
 @click.command()
-@click.argument("ref", metavar="JOB")
+@flags.job
 @click.option("--slowest", type=click.IntRange(min=1), metavar="N", help="Only the N slowest.")
 @click.option("--failed", is_flag=True, help="Only cases that failed, or that a check refused.")
 @flags.output_format
@@ -64,7 +64,7 @@ def cases(ref: str, slowest: int | None, failed: bool, form: str) -> None:
 
 
 @click.command()
-@click.argument("ref", metavar="JOB")
+@flags.job
 @click.argument("numbers", metavar="N[-M|,M]")
 @flags.output
 def case(ref: str, numbers: str, out: str | None) -> None:
@@ -73,7 +73,7 @@ def case(ref: str, numbers: str, out: str | None) -> None:
         raise UsageError(f"'{numbers}' is neither a case's number nor a range such as 3-7")
     with backend(ref=ref) as store:
         first, last = int(match[1]), int(match[2] or match[1])
-        pieces = store.case_input(store.job(ref)["id"], first, last, "," in numbers)
+        pieces = store.case_input(ref, first, last, "," in numbers)
         with output_to(out) as stream:
             stream.writelines(pieces)
 

@@ -33,14 +33,14 @@ def is_local(ref: str, settings: Settings) -> bool:
         listed = (settings.home / _LOCAL_FILE).read_text(errors="replace")
     except OSError:
         return False
-    prefix = resolve(ref, settings).lower()
+    prefix = ref.lower()
     return len(prefix) >= _TELLING_PREFIX and f"\n{prefix}" in f"\n{listed}"
 
 
-def resolve(ref: str, settings: Settings) -> str:
+def resolve(ref: str) -> str:
     if ref != "last":
         return ref
     try:
-        return (settings.home / _FILE).read_text(errors="replace").strip()
+        return (Settings.from_env().home / _FILE).read_text(errors="replace").strip()
     except FileNotFoundError:
         raise NotFoundError("there is no last job: none was submitted from here yet") from None

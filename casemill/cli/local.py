@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from casemill.cli import last
 from casemill.cli.problems import choose_problem, is_pack_folder
 from casemill.error_mapping import public_errors
 from casemill.errors import BadProblemError
@@ -44,9 +43,6 @@ class LocalBackend(Service):
         if name not in self._chosen:
             self._chosen[name] = self._choose(name)
         return self._chosen[name]
-
-    def job(self, ref: str) -> JobRecord:
-        return super().job(last.resolve(ref, self.settings))
 
     def submit_all(self, requests: Iterable[JobRequest], note: Note) -> Iterator[str]:
         for job_id in super().submit_all(requests, note):

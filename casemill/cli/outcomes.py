@@ -3,7 +3,7 @@
 from itertools import islice
 
 from casemill.cli.backend import Backend
-from casemill.cli.text import note
+from casemill.cli.text import note, note_lines
 from casemill.errors import ExitCode, no_whole_output, stage_error
 from casemill.records import JobRecord
 from casemill.units import duration
@@ -27,8 +27,7 @@ def explain_missing_output(store: Backend, job: JobRecord, *, brief: bool = Fals
     error = stage_error(job) or no_whole_output(job)
     if error is None:
         return ExitCode.OK
-    for line in str(error).split("\n"):
-        note(line)
+    note_lines(str(error))
     if brief or job["error"]:
         return error.exit_code
     if not has_ended(job):

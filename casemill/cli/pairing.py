@@ -1,10 +1,7 @@
 """Finds the output and the expected answers that go with each input file."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from casemill.cli.files import Input, inputs, member, single_input
@@ -14,22 +11,12 @@ from casemill_core.file_names import stem
 from casemill_core.file_tree import FileTree
 from casemill_core.problems.testsets.pairs import find_elsewhere
 
-
-@dataclass(frozen=True, slots=True)
-class Pairing:
-    """With no `output` a program is run, and with no `expect` the problem's solver."""
-
-    file: Input
-    output: Input | None
-    expect: Input | None
-
-    @property
-    def files(self) -> dict[str, Input]:
-        given = {"expect": self.expect, "output": self.output, "file": self.file}
-        return {field: file for field, file in given.items() if file}
+#: The files of one check, by the names of a request's fields.
+Pairing = dict[str, Input]
 
 
 def pair(path: str, output: str | None, expect: str | None, has_program: bool) -> list[Pairing]:
+    """With no `output` a program is run, and with no `expect` the problem's solver."""
     if output is not None and has_program:
         raise UsageError("give --output or --program, not both")
     if [path, output, expect].count("-") > 1:
@@ -38,7 +25,7 @@ def pair(path: str, output: str | None, expect: str | None, has_program: bool) -
     if files[0].relative is None:
         if output is None and not has_program:
             raise UsageError("give --output OUT to check a file, or --program CMD to run one")
-        return [Pairing(files[0], _given(output), _given(expect))]
+        return [_pairing(files[0], _given(output), _given(expect))]
 
     if (
         output is not None
@@ -53,8 +40,13 @@ def pair(path: str, output: str | None, expect: str | None, has_program: bool) -
     if expect is not None and None in answers:
         raise UsageError(f"{expect}: has no .ans or .out for {files[answers.index(None)].relative}")
     if has_program:
-        return [Pairing(file, None, answer) for file, answer in zip(files, answers, strict=True)]
+        return [_pairing(file, None, answer) for file, answer in zip(files, answers, strict=True)]
     return list(map(_with_output, files, _partners(files, output, (".out", ".ans")), answers))
+
+
+def _pairing(file: Input, output: Input | None, expect: Input | None) -> Pairing:
+    given = {"expect": expect, "output": output, "file": file}
+    return {field: each for field, each in given.items() if each}
 
 
 def _given(path: str | None) -> Input | None:
@@ -64,10 +56,10 @@ def _given(path: str | None) -> Input | None:
 def _with_output(file: Input, output: Input | None, expect: Input | None) -> Pairing:
     if output is None:
         note(f"{file.name}: has no .out or .ans, so all its answers are missing")
-        return Pairing(file, Input(file.name, io.BytesIO), expect)
+        return _pairing(file, Input(file.name, io.BytesIO), expect)
     # A file compared with itself could never be wrong.
     itself = expect is not None and Path(expect.name).resolve() == Path(output.name).resolve()
-    return Pairing(file, output, None if itself else expect)
+    return _pairing(file, output, None if itself else expect)
 
 
 def _partners(

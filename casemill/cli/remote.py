@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, cast
 
-from casemill.cli import last
 from casemill.client.connection import Connection
 from casemill.client.forms import JobForm
 from casemill.client.routes import Routes
 from casemill.errors import CasemillError, CodeNotAllowedError
-from casemill.records import JobRecord, ProblemRecord
+from casemill.records import ProblemRecord
 from casemill.service.requests import JobRequest, Note
 from casemill.settings import Settings
 
@@ -36,9 +35,6 @@ class RemoteBackend(Routes):
 
     def ping(self) -> None:
         self.workers()
-
-    def job(self, ref: str) -> JobRecord:
-        return super().job(last.resolve(ref, self.settings))
 
     def submit_all(self, requests: Iterable[JobRequest], note: Note) -> Iterator[str]:
         told: set[str] = set()

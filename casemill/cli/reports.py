@@ -21,7 +21,7 @@ def print_reports(records: Sequence[Report], *, is_test_set: bool) -> None:
         elif not is_test_set:
             note(_success(record))
     if is_test_set:
-        print_overview(records)
+        print_table(("file", "cases", "accepted", "slowest", "verdict"), map(_row, records))
 
 
 def _success(record: Report) -> str:
@@ -63,11 +63,6 @@ def _next_steps(job: str | None, outline: CheckOutline) -> Iterator[str]:
         yield f"  To get cases that go wrong together: casemill case {job} {cases}"
         if not outline["leftover_cases"] and (number := outline["mend_first"]):
             yield f"      Mend case {number} first: it is among them, and fails alone."
-
-
-def print_overview(records: Sequence[Report]) -> None:
-    header = ("file", "cases", "accepted", "slowest", "verdict")
-    print_table(header, map(_row, records))
 
 
 def _row(record: Report) -> tuple[object, ...]:

@@ -78,7 +78,7 @@ def submit(problem: str, file: str, options: Options, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("ref", metavar="JOB")
+@flags.job
 @flags.output
 @flags.pack
 @flags.accept_changed
@@ -105,7 +105,7 @@ def resume(
 
 
 @click.command()
-@click.argument("ref", metavar="JOB")
+@flags.job
 @click.option(
     "--wait", "waits", is_flag=True, help="Wait for the end; with no broker, do the work."
 )

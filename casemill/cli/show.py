@@ -7,6 +7,7 @@ import sys
 
 import click
 
+from casemill.cli import flags
 from casemill.cli.backend import backend
 from casemill.cli.destinations import check_writable, output_to
 from casemill.errors import BadProblemError
@@ -15,20 +16,20 @@ from solvers.source import Source
 
 
 @click.command()
-@click.argument("job")
+@flags.job
 @click.argument("number", metavar="N", type=click.IntRange(1))
 @click.option("-o", "--output", metavar="FILE.svg", help="Write SVG instead of text.")
-def show(job: str, number: int, output: str | None) -> None:
+def show(ref: str, number: int, output: str | None) -> None:
     """Draw case N of a job, and why its answer holds."""
     check_writable(output)
-    with backend(ref=job) as jobs:
-        record = jobs.job(job)
+    with backend(ref=ref) as store:
+        record = store.job(ref)
         if record["problem"] not in builtin_names():
             raise BadProblemError(
                 f"{record['problem']} has no pictures; only built-in problems do.\n"
                 f"  To see the case's input: casemill case {record['id']} {number}"
             )
-        text = b"".join(jobs.case_input(record["id"], number, number))
+        text = b"".join(store.case_input(record["id"], number, number))
     problem = builtin(record["problem"])
     (batch,) = problem.read(Source(io.BytesIO(text)))
     picture = problem.picture(batch.case(0))

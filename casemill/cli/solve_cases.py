@@ -1,19 +1,15 @@
 """`solve` where cases can fail: each is solved for a result of its own."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
-from casemill.cli.text import note
+from casemill.cli.text import note, note_lines
 from casemill.errors import JobFailedError
+from casemill_core.formats.format import Format
 from casemill_core.problems.packs.base import as_pack, format_of, solver_of
 from solvers.batch import Batch, Results
-
-if TYPE_CHECKING:
-    from casemill_core.formats.format import Format
-    from solvers.problem import Problem
+from solvers.problem import Problem
 
 _FAILURES_SHOWN = 10
 
@@ -48,8 +44,8 @@ class CaseOutput:
 
     def say(self, remarks: Iterable[str]) -> None:
         for remark in remarks:
-            for line in remark.split("\n") if remark not in self._said else ():
-                note(line)
+            if remark not in self._said:
+                note_lines(remark)
             self._said.add(remark)
 
 

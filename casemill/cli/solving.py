@@ -1,6 +1,4 @@
-"""Commands that need no queue or database: solve, validate and generate."""
-
-from __future__ import annotations
+"""Commands that need no queue or database: `solve` and `generate`."""
 
 import click
 
@@ -8,7 +6,6 @@ from casemill.cli import flags
 from casemill.cli.destinations import output_to
 from casemill.cli.problems import choose_problem
 from casemill.cli.solve_output import solve_file
-from casemill.errors import ExitCode
 from casemill.settings import Settings
 
 
@@ -25,21 +22,6 @@ def solve(problem: str, file: str, out: str | None, language: str | None, isolat
     whole file is good.
     """
     solve_file(problem, file, out, isolate=isolate, language=language)
-
-
-@click.command()
-@click.argument("problem")
-@click.argument("file")
-@click.option("--strict", is_flag=True, help="Enforce the statement's bounds and exact layout.")
-@click.option("--json", "as_json", is_flag=True, help="Print a record, also for a bad file.")
-def validate(problem: str, file: str, strict: bool, as_json: bool) -> ExitCode:
-    """Read a file without solving it, and say what it holds.
-
-    FILE may be a folder or a zip of *.in files. Exits 2 if any is refused.
-    """
-    from casemill.cli.validation import validate_files
-
-    return validate_files(problem, file, strict=strict, as_json=as_json)
 
 
 @click.command()

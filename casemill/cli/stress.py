@@ -140,9 +140,7 @@ def _reference(
 
 
 def _built(flag: str, word: str, language: str | None) -> Executable:
-    code = users_code(flag, word, language)
-    assert code is not None
-    return code.build()
+    return users_code(flag, word, language).build()
 
 
 def _search(

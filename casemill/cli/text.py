@@ -19,6 +19,12 @@ def note(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
+def note_lines(text: str) -> None:
+    """For a text whose line ends are meant as such."""
+    for line in text.split("\n"):
+        note(line)
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Streams: the first rows decide the widths."""
     cells = (["-" if cell is None else printable(str(cell), 100) for cell in row] for row in rows)

@@ -1,8 +1,7 @@
-"""What `validate` finds out about a file, and how it says so."""
+"""`validate`: what a file holds, or why it is refused."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 
@@ -10,7 +9,7 @@ import click
 
 from casemill.cli.files import Input, inputs, open_source
 from casemill.cli.problems import choose_problem
-from casemill.cli.text import note
+from casemill.cli.text import note, note_lines, print_json
 from casemill.errors import BadInputError, BadProblemError, ExitCode
 from casemill.settings import Settings
 from casemill_core.errors import FileError
@@ -45,19 +44,28 @@ class Validation:
     unlisted_errors: int = 0
 
 
-def validate_files(problem: str, path: str, *, strict: bool, as_json: bool) -> ExitCode:
-    settings, files = Settings.from_env(), inputs(path)
+@click.command()
+@click.argument("problem")
+@click.argument("file")
+@click.option("--strict", is_flag=True, help="Enforce the statement's bounds and exact layout.")
+@click.option("--json", "as_json", is_flag=True, help="Print a record, also for a bad file.")
+def validate(problem: str, file: str, strict: bool, as_json: bool) -> ExitCode:
+    """Read a file without solving it, and say what it holds.
+
+    FILE may be a folder or a zip of *.in files. Exits 2 if any is refused.
+    """
+    settings, files = Settings.from_env(), inputs(file)
     named = None if problem == "auto" else choose_problem(problem, settings)
     reports = []
-    for file in files:
-        reports.append(_examine(named, file, settings, strict))
+    for each in files:
+        reports.append(_examine(named, each, settings, strict))
         if not as_json:
             _print(reports[-1])
     is_set = files[0].relative is not None
     refused = sum(not report.valid for report in reports)
     if as_json:
         records = [asdict(report) for report in reports]
-        click.echo(json.dumps(records if is_set else records[0], indent=2))
+        print_json(records if is_set else records[0])
     elif is_set and refused:
         note(f"{refused:,} of {counted(len(files), 'file')} refused")
     return ExitCode.BAD_USAGE if refused else ExitCode.OK
@@ -114,8 +122,7 @@ def _measure(problem: Problem, batches: Iterable[Batch], report: Validation) -> 
 
 def _print(report: Validation) -> None:
     for complaint in report.errors:
-        for line in complaint.message.split("\n"):
-            note(line)
+        note_lines(complaint.message)
     if report.unlisted_errors:
         note(f"{report.file}: and {report.unlisted_errors:,} more of the same kinds")
     if report.valid:

@@ -22,7 +22,11 @@ SOLVE_JOBS = {
 def command(*words):
     """The exit code and output of a command, run in this process to spare its start-up."""
     from casemill import CasemillError
-    from casemill.cli import casemill
+
+    try:
+        from casemill.cli.commands import casemill
+    except ImportError:  # The first release.
+        from casemill.cli import casemill
 
     result = CliRunner().invoke(casemill, list(map(str, words)), standalone_mode=False)
     if isinstance(result.exception, CasemillError):

@@ -86,7 +86,7 @@ def _arguments(path, function):
 
 
 def commands():
-    from casemill.cli import casemill
+    from casemill.cli.commands import casemill
 
     context = click.Context(casemill)
     for name in casemill.list_commands(context):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from casemill.cli import casemill
+from casemill.cli.commands import casemill
 from casemill.errors import UsageError
 from tests.api.serving import SAMPLE, SAMPLE_OUTPUT
 from tests.support.doctor import diagnosis
