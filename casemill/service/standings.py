@@ -1,7 +1,8 @@
 """How each owner has done on a published problem, over all its versions."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from casemill.service.visibility import VisibleJobs
 from casemill_core.file_names import natural
 from casemill_core.grading.result import Verdict
 from casemill_core.problems.entries import Entry
+from casemill_core.problems.package import Procedure
 from db.database import Database
 from db.errors import JobGoneError
 from db.jobs import JobRow
@@ -47,23 +49,25 @@ def standings(
         if job.state != JobState.CANCELLED:
             by_owner[job.owner or ""].append(job)
 
-    def records(own: list[JobRow]) -> Iterator[StandingRecord]:
-        for job in own if best else own[-1:]:
-            outline = None
-            with suppress(JobGoneError):  # It is being retried or deleted.
-                outline = output.outline(database, job)
-            yield {
-                "owner": job.owner or "",
-                "submissions": len(own),
-                "job": job.id,
-                "verdict": job.verdict,
-                "accepted": job.done,
-                "total": job.total,
-                "score": outline["score"] if outline else None,
-                "outdated": job.edition != current,
-            }
+    def record(job: JobRow) -> StandingRecord:
+        outline = None
+        with suppress(JobGoneError):  # It is being retried or deleted.
+            outline = output.outline(database, job)
+        return {
+            "owner": job.owner or "",
+            "submissions": len(by_owner[job.owner or ""]),
+            "job": job.id,
+            "verdict": job.verdict,
+            "accepted": job.done,
+            "total": job.total,
+            "score": outline["score"] if outline else None,
+            "outdated": job.edition != current,
+        }
 
-    return [max(records(by_owner[owner]), key=_merit) for owner in sorted(by_owner, key=natural)]
+    def chosen(own: list[JobRow]) -> StandingRecord:
+        return record(max(own, key=lambda job: _merit(job, record(job))) if best else own[-1])
+
+    return [chosen(by_owner[owner]) for owner in sorted(by_owner, key=natural)]
 
 
 def scoreboard(
@@ -79,8 +83,11 @@ def scoreboard(
     return Scoreboard(tests, rows, verdicts)
 
 
-def _merit(row: StandingRecord) -> tuple[float, ...]:
+def _merit(job: JobRow, row: StandingRecord) -> tuple[float, ...]:
     """A result under today's tests and rules beats any other. Of equals, the first stands."""
     is_accepted = row["verdict"] == Verdict.ACCEPTED
     score = row["score"] or 0
+    scoring = Procedure.from_data(job.spec.get("procedure", {})).scoring
+    if scoring and scoring.lower_is_better:
+        score = -math.inf if row["score"] is None else -score
     return row["verdict"] is not None, not row["outdated"], score, is_accepted, row["accepted"]

@@ -30,6 +30,8 @@ _PIECE_BYTES = 64 << 10
 _GRACE_SECONDS = 1
 # A side whose output has closed is most likely ending, and we must learn that before the other.
 _ENDING_SECONDS = 0.3
+# A shorter pause may be ours, in passing words on. Over many turns those add up to seconds.
+_PAUSE_SECONDS = 0.05
 
 
 class Interaction(NamedTuple):
@@ -38,8 +40,8 @@ class Interaction(NamedTuple):
     program_ended_first: bool
     #: Its first and last lines. `>` marks the program's, and `<` the interactor's.
     exchange: str
-    #: The time that passed before the interactor's words, or while it did not answer.
-    interactor_seconds: float
+    #: The time that the program did not spend by choice: the interactor's, and that of the pipes.
+    excused_seconds: float
 
 
 def interact(
@@ -62,7 +64,7 @@ def interact(
             ours.stop.set()
             theirs.stop.set()
     return Interaction(
-        runs[0].result(), runs[1].result(), first is runs[0], log.text(), log.interactor_seconds
+        runs[0].result(), runs[1].result(), first is runs[0], log.text(), log.excused_seconds
     )
 
 
@@ -98,18 +100,23 @@ class _Log:
     """The first and the last things said. Both relays write to it."""
 
     def __init__(self) -> None:
-        self.interactor_seconds = 0.0
+        self.excused_seconds = 0.0
         self._first: list[tuple[str, bytes]] = []
         self._last: deque[tuple[str, bytes]] = deque(maxlen=4 * _KEPT_LINES)
         self._spoke_at = time.monotonic()
 
     def add(self, mark: str, words: bytes) -> None:
         before, self._spoke_at = self._spoke_at, time.monotonic()
-        if mark == "<":
-            self.interactor_seconds += self._spoke_at - before
+        if mark == "<" or self._spoke_at - before < _PAUSE_SECONDS:
+            self.excused_seconds += self._spoke_at - before
         if len(words) > 2 * _KEPT_END_BYTES:
             words = words[:_KEPT_END_BYTES] + b"..." + words[-_KEPT_END_BYTES:]
         (self._first if len(self._first) < 4 * _KEPT_LINES else self._last).append((mark, words))
+
+    def delivered(self, mark: str) -> None:
+        """While the program leaves its input unread, the interactor's silence is not its own."""
+        if mark == "<" and (now := time.monotonic()) - self._spoke_at > _ENDING_SECONDS:
+            self._spoke_at = now
 
     def text(self) -> str:
         if len(self._last) == self._last.maxlen:
@@ -136,6 +143,7 @@ def _relay(source: _Pipes, target: int, mark: str, log: _Log) -> None:
             with suppress(BrokenPipeError):  # The other side has ended.
                 while words:
                     words = words[os.write(target, words) :]
+            log.delivered(mark)
         source.ended.wait(_ENDING_SECONDS)
     finally:
         os.close(source.from_side)

@@ -48,7 +48,7 @@ class ProgramChecker:
 
     A broken checker refuses everything. So in testlib's style a refusal stands only if the checker
     accepts the expected answer or another output of the job. Its points accept an output if they
-    reach those of the expected answer.
+    reach those of the expected answer, and never if that is accepted without any.
     """
 
     rules: Rules
@@ -64,10 +64,12 @@ class ProgramChecker:
         if self.rules.checker_style != "testlib" or result.verdict is Verdict.JUDGE_ERROR:
             return result
         if result.score is not None:
-            best = self._result(self._run(given, answer, answer)).score or 0
-            if result.score >= best:
+            best = self._result(self._run(given, answer, answer))
+            is_full = best.accepted and best.score is None
+            if result.score >= (best.score or 0) and not is_full:
                 return result
-            reason = f"the checker gives {result.score:g} points, and {best:g} to the answer"
+            most = "full marks" if is_full else f"{best.score or 0:g}"
+            reason = f"the checker gives {result.score:g} points, and {most} to the answer"
             return replace(result, verdict=Verdict.WRONG_ANSWER, reason=reason)
         if self.has_accepted or self._result(self._run(given, answer, answer)).accepted:
             return result

@@ -12,7 +12,7 @@ from casemill_core.execution.outcome import Outcome
 from casemill_core.execution.sandboxes.launcher_pool import TRIES, RunLostError
 from casemill_core.grading.checkers import Checker, judge_by_all
 from casemill_core.grading.grader import Test
-from casemill_core.grading.result import Result, Usage
+from casemill_core.grading.result import Result, Usage, Verdict
 from casemill_core.grading.styles import JUDGE_LIMITS, JUDGE_SECONDS, read_verdict
 from solvers.errors import ProblemError
 from solvers.limits import Limits
@@ -26,7 +26,7 @@ _TESTLIB_FILES = _INPUT, _OUTPUT, _ANSWER = "interactor.in", "interactor.out", "
 class InteractiveGrader:
     """The time limit is on the program's CPU time.
 
-    In testlib's `style`, `checkers` then judge the file that the interactor wrote.
+    In testlib's `style`, `checkers` then judge the interactor's file, unless it gave points.
     """
 
     interactor: Executable
@@ -53,7 +53,7 @@ class InteractiveGrader:
         return replace(result, usage=usage, stderr=talk.program.detail.stderr)
 
     def _talk(self, program: Executable, test: Test) -> Interaction:
-        """Two sides that wait for each other are soon stopped. A slow interactor gets longer."""
+        """Two that wait for each other are soon stopped. A slow or long talk is run again."""
         seconds = self.limits.seconds or JUDGE_SECONDS
         wall, longest = seconds + _SPARE_SECONDS, seconds + _SPARE_SECONDS + JUDGE_SECONDS
         losses = 0
@@ -68,7 +68,7 @@ class InteractiveGrader:
                 if (losses := losses + 1) == TRIES:
                     raise
                 continue
-            own_seconds = wall - talk.interactor_seconds
+            own_seconds = wall - talk.excused_seconds
             had_its_time = own_seconds > seconds + _SPARE_SECONDS / 2 or wall == longest
             if had_its_time or talk.program.stop != Stop.WALL_TIME:
                 return talk
@@ -116,7 +116,13 @@ class InteractiveGrader:
             return failure
         if not result.accepted:
             return replace(result, reason=result.reason or "the interactor refuses the answer")
-        if self.style == "testlib" and (checkers := self.checkers(test.flags)):
+        if self.style == "kattis":
+            return result
+        if result.score is not None:  # Points are final, and a test is worth 1 by default.
+            reason = f"the interactor gives {result.score:g} of 1 point"
+            short = replace(result, verdict=Verdict.WRONG_ANSWER, reason=reason)
+            return short if result.score < 1 else result
+        if checkers := self.checkers(test.flags):
             return judge_by_all(checkers, test, talk.interactor.fetched.get(_OUTPUT, b""))
         return result
 

@@ -84,21 +84,20 @@ class Scoring:
         return cls(**{**data, "groups": {name: Group(**g) for name, g in data["groups"].items()}})
 
     def score_test(self, result: Result, group: str, points: float | None = None) -> Result:
-        """With the test's final score. `points` are its own worth, where it has one."""
+        """With the test's final score. `points` are its own worth, which Polygon states."""
         if result.verdict is Verdict.JUDGE_ERROR:
             return replace(result, score=None)
         own = self.groups[group]
-        multiplier = (result.feedback or {}).get("score_multiplier")
-        if self.rules == "testlib" and result.score is not None and multiplier is None and points:
-            score = result.score * points / 100 if self.in_percent else result.score
-            verdict = Verdict.WRONG_ANSWER if score < points - _SLACK else Verdict.ACCEPTED
-            reason = f"the checker gives {score:g} of {points:g} points"
+        full = 100 if self.in_percent else points
+        if full and result.score is not None and "score_multiplier" not in (result.feedback or {}):
+            verdict = Verdict.WRONG_ANSWER if result.score < full - _SLACK else Verdict.ACCEPTED
+            reason = f"gets {result.score:g} of {full:g} points"
+            score = result.score * (points or 0) / 100 if self.in_percent else result.score
             result = replace(result, verdict=verdict, score=score, reason=reason)
         try:
-            score_or_none = self._worth(result, own, points or own.points)
+            return replace(result, score=self._worth(result, own, points or own.points))
         except ScoreError as error:
             return replace(result, verdict=Verdict.JUDGE_ERROR, reason=str(error), score=None)
-        return replace(result, score=score_or_none)
 
     def _worth(self, result: Result, group: Group, points: float | None) -> float | None:
         multiplier = (result.feedback or {}).get("score_multiplier")

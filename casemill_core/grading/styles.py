@@ -20,6 +20,8 @@ _TESTLIB_FAIL, _TESTLIB_POINTS = 3, 7
 # What a shell or `env` exits with when its command is missing, or is killed by a signal.
 _SHELL_FAILURES = range(126, 160)
 _POINTS = re.compile(rf"^points (?:points_info=\S* )?({NUMBER.pattern})", re.MULTILINE)
+# testlib's `_pc(n)` exits with n, which may be 0 or look like any other verdict.
+_PARTIAL = re.compile(r"^partially correct \((\d+)\)", re.MULTILINE)
 _SCORE = re.compile(rf"\s*(?:(?:score|points)[\s:=]*)?({NUMBER.pattern})(?:[\s/%]|$)", re.I)
 _REASON_CHARACTERS = 500
 _MESSAGE_CHARACTERS = 2000
@@ -49,7 +51,8 @@ def _testlib(outcome: Outcome) -> Result:
             "prints a score, but in testlib's style only its exit code counts; give "
             "--checker-style cms, or have it print its messages on standard error"
         )
-    if code == _TESTLIB_POINTS and (found := _POINTS.search(outcome.detail.stderr or "")):
+    said = outcome.detail.stderr or ""
+    if found := (code == _TESTLIB_POINTS and _POINTS.search(said)) or _PARTIAL.search(said):
         points = _number(found[1], "points")
         return Result(_verdict(points > 0), score=points)
     if code == KATTIS_ACCEPTED:

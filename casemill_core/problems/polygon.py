@@ -74,7 +74,7 @@ def read_package(tree: FileTree) -> PolygonPackage:
     if not testsets:
         raise xml.error("has no <testset> under <judging>, as a Polygon package does")
     testset = testsets.pop("tests" if "tests" in testsets else next(iter(testsets)))
-    entries = _tests(xml, testset)
+    entries = _with_shares(xml, testset, _tests(xml, testset))
     scoring = _scoring(xml, testset, entries)
     milliseconds = xml.number(testset.findtext("time-limit"), "time-limit")
     size = xml.number(testset.findtext("memory-limit"), "memory-limit")
@@ -271,6 +271,18 @@ def _tests(xml: _Xml, testset: Element) -> list[Entry]:
     return entries
 
 
+def _with_shares(xml: _Xml, testset: Element, entries: list[Entry]) -> list[Entry]:
+    """The points of a group whose tests have none are shared out among them."""
+    shares = {}
+    for group in testset.iterfind("groups/group"):
+        points = [entry.points for entry in entries if entry.group == group.get("name")]
+        if points and not any(points):
+            shares[group.get("name")] = (xml.number(group.get("points"), "points") or 0) / len(
+                points
+            )
+    return [entry._replace(points=shares.get(entry.group, entry.points)) for entry in entries]
+
+
 def _scoring(xml: _Xml, testset: Element, entries: list[Entry]) -> Scoring | None:
     """None unless points are given."""
     stated = {each.get("name", ""): each for each in testset.iterfind("groups/group")}
@@ -280,14 +292,13 @@ def _scoring(xml: _Xml, testset: Element, entries: list[Entry]) -> Scoring | Non
     loose = worths.pop(ROOT, [])
     for name, points in worths.items():
         element = stated.get(name, Element("group"))
-        most = math.fsum(points) or xml.number(element.get("points"), "points") or 0
         needs = [each.get("group", "") for each in element.iterfind("dependencies/dependency")]
         is_whole = element.get("points-policy") == "complete-group"
         groups[name] = Group(
             name=name,
             aggregation="pass-fail" if is_whole else "sum",
-            max_score=most,
-            points=0 if any(points) else most / len(points),
+            max_score=round(math.fsum(points), 6),
+            points=0,
             requires=needs,
         )
     for group in groups.values():

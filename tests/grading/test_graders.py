@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,9 @@ def interactive(script, style="kattis", seconds=30, **options):
         ("testlib", 'echo points $(cat "$2") >&2; exit 7', WRONG, 7, "and 14 to the answer"),
         ("testlib", "echo points 2.5 fine >&2; exit 7", "accepted", 2.5, None),
         ("testlib", "echo points 0 none >&2; exit 7", WRONG, 0, "points 0 none"),
+        ("testlib", 'cmp -s "$2" "$3" || { echo points 50 >&2; exit 7; }', WRONG, 50, "full marks"),
+        ("testlib", "echo 'partially correct (0) no' >&2", WRONG, 0, "partially correct"),
+        ("testlib", 'n=$(cat "$2"); echo "partially correct ($n)" >&2; exit $n', WRONG, 7, "14"),
         ("kattis", 'echo 3.5 >"$3"score.txt; exit 42', "accepted", 3.5, None),
         ("kattis", 'echo nan >"$3"score.txt; exit 42', BROKEN, None, "score.txt"),
         ("kattis", 'echo 2 >"$3"score_multiplier.txt; exit 42', BROKEN, None, "from 0 to 1"),
@@ -115,6 +119,29 @@ def test_a_checker_judges_what_a_testlib_interactor_wrote():
     grader = interactive('cat "$1"; head -1 >"$2"', "testlib", checkers=lambda flags: checkers)
     assert grader.grade(shell(DOUBLES), TEST).accepted
     assert grader.grade(shell("head -1"), TEST).reason == "expected '14', got '7'"
+
+
+@pytest.mark.parametrize(("points", "verdict"), [(0.5, WRONG), (30, "accepted")])
+def test_an_interactors_points_are_not_lost_to_the_checker(points, verdict):
+    checkers = [make_checker(Rules(), shell("true"))]
+    script = f"echo points {points} >&2; exit 7"
+    grader = interactive(script, "testlib", checkers=lambda flags: checkers)
+    result = grader.grade(shell("true"), TEST)
+    assert (result.verdict, result.score) == (verdict, points)
+
+
+def test_many_quick_turns_may_outlast_the_wall_limit():
+    asks = "for n in $(seq 150); do echo $n; read got; done; exit 42"
+    answers = "import sys, time\nfor line in sys.stdin: time.sleep(0.01); print(flush=True)"
+    program = Executable((sys.executable, "-Sc", answers), Path("/"))
+    assert interactive(asks, seconds=0.3).grade(program, TEST).accepted
+
+
+def test_a_program_that_never_reads_is_not_given_the_interactors_time():
+    grader = interactive("head -c 300000 /dev/zero; exit 43", seconds=0.2)
+    result = grader.grade(shell("sleep 100"), TEST)
+    assert result.verdict == "time-limit"
+    assert "after 1.2 s" in result.reason
 
 
 PASSES = """read got; echo $got >>"$3"seen

@@ -108,6 +108,18 @@ def test_groups_and_a_checkers_points_give_the_score(percent, results, verdicts,
     assert (scoring.grade_groups(tests)[ROOT].score, scoring.groups[ROOT].max_score) == (total, 100)
 
 
+@pytest.mark.parametrize(("group", "score"), [("", 0), ('points="40"', 10)])
+def test_a_percentage_is_of_the_tests_own_worth(group, score):
+    xml = f"""<problem><judging treat-points-from-checker-as-percent="true"><testset>
+<input-path-pattern>%d</input-path-pattern><answer-path-pattern>%d</answer-path-pattern>
+<tests><test group="a"/><test group="a"/><test points="9"/></tests>
+<groups><group name="a" {group}/></groups></testset></judging></problem>"""
+    package = suite_of({"problem.xml": xml, "1": "", "2": "", "3": ""}).package
+    half, entry = Result(Verdict.ACCEPTED, score=50), package.entries[0]
+    result = package.procedure.scoring.score_test(half, entry.group, entry.points)
+    assert (result.verdict, result.score) == (Verdict.WRONG_ANSWER, score)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [

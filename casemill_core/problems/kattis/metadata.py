@@ -35,6 +35,8 @@ _LIMIT_KEYS = (
 )
 _TYPES = ("pass-fail", "scoring", "interactive", "multi-pass")
 _VALIDATIONS = ("default", "custom", "score", "interactive", "multi-pass")
+# As in `name: Sorting: Part 2`, which is not YAML, but has no bearing on any verdict.
+_BARE_NAME = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?name: +(\w[^#:\n]*: [^\r\n]*)")
 _CONSTANT = re.compile(rb"\{\{([\w.]+)\}\}")
 
 
@@ -62,8 +64,11 @@ class Metadata:
 
 def read_metadata(tree: FileTree) -> Metadata:
     """Raises InputError."""
-    file = YamlMap.read(tree, FILE_NAME)
+    text, is_mended = _BARE_NAME.subn(_quoted, read_small(tree, FILE_NAME))
+    file = YamlMap.read(tree, FILE_NAME, text)
     remarks = _unknown_keys(file)
+    if is_mended:
+        remarks.append(str(file.error("name", "holds a colon, so other tools need it in quotes")))
     kinds = {*_kinds(file, "type", _TYPES), *_kinds(file, "validation", _VALIDATIONS)}
     legacy = "".join(file.words("problem_format_version") or "legacy").startswith("legacy")
     limits, grading = file.map("limits"), file.map("grading" if "grading" in file else "scoring")
@@ -88,6 +93,10 @@ def read_metadata(tree: FileTree) -> Metadata:
         constants=_constants(file.map("constants")),
         remarks=remarks,
     )
+
+
+def _quoted(name: re.Match[bytes]) -> bytes:
+    return b"name: '%s'" % name[1].replace(b"'", b"''")
 
 
 def _unknown_keys(file: YamlMap) -> list[str]:
