@@ -63,9 +63,11 @@ class Spec:
 
     #: The bundle that holds the tests of a judging.
     tests: str | None = None
-    #: A Kattis package's tests are judged by its `validators`, or else by the default one.
+    #: A package's tests are judged by its `validators`, or else by the default one.
     package: bool = False
     validators: tuple[CodeRef, ...] | None = None
+    #: Where they are in the package, for the command that a page suggests.
+    validator_sources: Sequence[str | None] | None = None
     #: The user's files among those of the `program`, to which a package may add its own.
     own_files: Sequence[str] | None = None
     #: How a test is run and scored, as `Procedure.from_data` takes it.

@@ -6,15 +6,13 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from casemill.check_words import comparison_flags, limit_flags
+from casemill.check_command import check_command
 from casemill.cli.judge_jobs import JudgeArguments
 from casemill.cli.matrix import group_scores, matrix
 from casemill.service.problem_tests import ProblemTests
-from casemill_core.execution.program import SourceCode
 from casemill_core.grading.differences import stderr_lines
 from casemill_core.grading.report import Report, is_as_wanted
-from casemill_core.problems.kattis.default_validator import DefaultValidator
-from casemill_core.problems.package import Package
+from casemill_core.grading.rules import Rules
 from solvers.errors import printable
 from solvers.plurals import counted
 
@@ -62,43 +60,29 @@ def _check_command(given: JudgeArguments, tests: ProblemTests | None, record: Re
     """None where `check` could not be given the same files or rules."""
     failure = record["first_failure"]
     assert failure
-    if tests is None or given.each:
+    if tests is None or tests.upload or given.each:
         return None
-    entry, tree = tests.suite.entries[failure["test"] - 1], tests.suite.tree
-    rules = _flags_as_typed(given, tests.suite.package, entry.flags)
-    if rules is None or entry.answer is None or entry.arguments or entry.files or tests.upload:
-        return None
-    program, package = record["program"], tests.suite.package
+    program, package, tree = record["program"], tests.suite.package, tests.suite.tree
     if package and not given.programs:
         program = tree.place(next(each.path for each in package.examples() if each.name == program))
-    file, answer = tree.place(entry.file), tree.place(entry.answer)
-    command = ["casemill", "check", *[given.tests] * (tests.format is not None)]
-    command += [file, "--program", program, "--expect", answer, *rules]
+    command = check_command(
+        record,
+        tests.suite.entries[failure["test"] - 1],
+        program=program,
+        pack=given.tests if tests.format is not None else None,
+        rules=Rules.from_data({**tests.rules, **given.options.given()}),
+        checker=given.judges.get("checker"),
+        package_style=package.procedure.style if package else None,
+        validators=package.validator_sources() if package else (),
+        place=tree.place,
+    )
+    if command is None:
+        return None
     if given.options.language:
         command += ["--language", given.options.language]
-    command += limit_flags(record["verdict"], record["time_limit"], record["memory_limit"])
     if not Path(given.tests).is_file():
         return shlex.join(command)
     folder = f"{given.tests.removesuffix('.zip')}.files"
     unzip = ["unzip", "-qo", given.tests, "-d", folder]
     moved = (word.replace(f"{given.tests}/", f"{folder}/", 1) for word in command)
     return f"{shlex.join(unzip)} && {shlex.join(moved)}"
-
-
-def _flags_as_typed(
-    given: JudgeArguments, package: Package | None, flags: tuple[str, ...]
-) -> list[str] | None:
-    options = given.options
-    if checker := given.judges.get("checker"):
-        style = ["--checker-style", options.checker_style] if options.checker_style else []
-        return ["--checker", checker, *style]
-    tolerance, ignore_case = options.tolerance, options.ignore_case
-    if package and (validators := package.validators()):
-        (path, code), *others = validators.items()
-        place = package.tree.place(path)
-        usable = isinstance(code, SourceCode) and not (others or flags)
-        return ["--checker", place, "--checker-style", package.procedure.style] if usable else None
-    if package and package.procedure.style == "kattis":
-        own = DefaultValidator.from_flags(flags).rules.overridden(tolerance, ignore_case)
-        tolerance, ignore_case = own.tolerance, own.ignore_case
-    return comparison_flags(tolerance, ignore_case=ignore_case)

@@ -34,20 +34,22 @@ def submit(intake: Intake, request: JobRequest) -> str:
     whole = with_problems_code(request, tests)
     refs = intake.refs(whole)
     files = tests.upload or tests.bundle(intake.settings.max_bytes)
+    package = tests.suite.package
     spec = Spec(
         kind="judge",
         options=options,
         problem=tests.pack,
         format=tests.format,
-        package=tests.suite.package is not None,
+        package=package is not None,
         tests=files if isinstance(files, str) else intake.add(files),
         program=refs.pop("program"),
         checker=refs.pop("checker", None),
         interactor=refs.pop("interactor", None),
-        own_files=_own_files(request, whole) if tests.suite.package else None,
+        own_files=_own_files(request, whole) if package else None,
         procedure=asdict(procedure),
         group_grader=refs.pop("group grader", None),
         validators=tuple(refs.values()) or None,
+        validator_sources=package.validator_sources() if package and refs else None,
     )
     builds = (
         spec.package or spec.problem or spec.interactor or any(ref.language for ref in spec.code)

@@ -1,22 +1,25 @@
 """All that a job's page shows. Every read is bounded, however large the job and its answers."""
 
+import shlex
 from contextlib import suppress
 from functools import partial
 from typing import Literal
 
 from pydantic import Field
 
+from casemill.check_command import check_command
 from casemill.errors import CasemillError, UsageError
 from casemill.records import CaseFilter, CaseRecord, JobRecord, Page
 from casemill.service.jobs import Service
 from casemill.service.second_attempts import Submission
 from casemill.web import charts, matrices
 from casemill.web.case_views import MOST_TEXT, CaseReader, Preview, preview
-from casemill.web.check_command import check_command
 from casemill.web.contrasts import IN_A_CELL
 from casemill.web.listings import listings
 from casemill.web.matrices import MatrixQuery
 from casemill_core.grading.result import Verdict
+from casemill_core.problems.entries import Entry
+from casemill_core.problems.package import Procedure
 from worker.spec import Spec
 
 View = Literal["all", "slowest", "failed", "pending"]
@@ -118,7 +121,7 @@ def _findings(reader: CaseReader, job: JobRecord, spec: Spec) -> dict[str, objec
         faults = [reader.fault(case) for case in ran]
         has_more = bad["next_cursor"] is not None
     if outline and (failure := outline.get("first_failure")) and failure["holds_many_cases"]:
-        command = check_command(service, job, spec, failure["test"])
+        command = _check_command(service, job, spec, failure["test"])
     return {
         "outline": outline,
         "refusals": refusals,
@@ -136,3 +139,18 @@ def _output(service: Service, job: JobRecord) -> Preview | None:
         with suppress(CasemillError):
             return preview(service.output(job["id"]), _OUTPUT_BYTES)
     return None
+
+
+def _check_command(service: Service, job: JobRecord, spec: Spec, test: int) -> str | None:
+    """To be run in the folder of the tests."""
+    command = check_command(
+        job,
+        Entry.from_bytes(next(service.batches(job["id"], test, test)).case(0)),
+        program=job["name"],
+        pack=job["problem"] if spec.format is not None else None,
+        rules=spec.rules,
+        checker=spec.checker.name if spec.checker else None,
+        package_style=Procedure.from_data(spec.procedure or {}).style if spec.package else None,
+        validators=spec.validator_sources or [None] * len(spec.validators or ()),
+    )
+    return shlex.join(command) if command else None

@@ -109,6 +109,11 @@ class Package(ABC):
     def validators(self) -> Mapping[str, Program]:
         """By path. All must accept an output; with none, the format's own comparison must."""
 
+    def validator_sources(self) -> list[str | None]:
+        """The validators' paths, with None for one that only its own scripts can run."""
+        found = self.validators().items()
+        return [path if isinstance(code, SourceCode) else None for path, code in found]
+
     @abstractmethod
     def interactor(self) -> Program | None: ...
 

@@ -3,13 +3,14 @@
 import json
 import shutil
 
+import httpx
 import pytest
 
 from tests.api.serving import TOKEN, Server
 from tests.remote.installation import FEW_LANGUAGES
 from tests.support import needs
 from tests.support.commands import ROOT, Cli
-from tests.support.packages import CURRENT
+from tests.support.packages import CURRENT, data
 from tests.support.trees import make_folder
 
 SET_UPS = ROOT / "tests" / "data" / "verdicts"
@@ -55,8 +56,9 @@ def remote(tmp_path_factory):
 
 
 def published(remote, folder, *programs, code):
-    remote("publish", folder, "--name", folder.name)
-    return remote.json("judge", folder.name, *programs, code=code)
+    """Under a name of its own, since a folder of that name would be judged in its place."""
+    remote("publish", folder, "--name", f"the-{folder.name}")
+    return remote.json("judge", f"the-{folder.name}", *programs, code=code)
 
 
 def test_a_published_interactive_problem_gives_the_exchange_of_a_failed_test(remote):
@@ -96,7 +98,39 @@ def test_a_packs_interactor_is_used_by_judge_and_refuses_a_check(remote):
     folder = make_folder(remote.folder / "echo", files | {"t/1.in": "ping", "a.py": ECHO})
     assert published(remote, folder, folder / "a.py", code=0)[0]["verdict"] == "accepted"
     words = (folder / "t/1.in", "--program", folder / "a.py", "--expect", folder / "t/1.in")
-    assert "only `casemill judge`" in remote("check", "echo", *words, code=2).stderr
+    assert "only `casemill judge`" in remote("check", "the-echo", *words, code=2).stderr
+
+
+def test_the_best_job_has_the_lowest_score_where_that_is_the_objective(remote):
+    files = {
+        "problem.yaml": "type: scoring\nvalidation: custom score\ngrading: {objective: min}",
+        "output_validators/v.py": "import sys\n"
+        "open(sys.argv[3] + '/score.txt', 'w').write(input())\nexit(42)",
+        "9.py": "print(9)",
+        "3.py": "print(3)",
+        "crash.py": "exit(1)",
+    }
+    folder = make_folder(remote.folder / "golf", files | data("secret/1"))
+    published(remote, folder, *sorted(folder.glob("*.py")), code=1)
+    assert [row["score"] for row in remote.json("standings", "the-golf", "--best")] == [3]
+
+
+def test_the_page_suggests_a_polygon_checker_by_its_path(remote):
+    xml = POLYGON["problem.xml"].replace('"in"', '""').replace('"out"', '""')
+    files = {
+        "problem.xml": xml.replace("check.py", "files/check.py"),
+        "files/check.py": "import sys\nexit(open(sys.argv[2]).read() != open(sys.argv[3]).read())",
+        **dict.fromkeys(("t/1", "t/2"), "3\n1 2\n3 4\n5 6\n"),
+        **dict.fromkeys(("t/1.a", "t/2.a"), "3\n7\n11\n"),
+        "a.py": "print(3, 8, 11, sep='\\n')",
+    }
+    folder = make_folder(remote.folder / "sums", files)
+    [record] = remote.json("judge", folder, folder / "a.py", code=1)
+    page = httpx.get(
+        f"{remote.env['CASEMILL_URL']}/jobs/{record['job']}",
+        headers={"Authorization": f"Bearer {TOKEN}"},
+    )
+    assert "--checker files/check.py --checker-style testlib" in page.text
 
 
 def test_a_polygon_package_with_files_and_points_is_checked(cli):

@@ -150,8 +150,8 @@ def test_an_unknown_key_that_decides_nothing_gets_a_remark(suite_of):
     assert "`difficulty` is not a key" in remark
 
 
-def test_a_name_with_a_bare_colon_is_read_with_a_remark():
-    suite = suite_of({"problem.yaml": "name: Bob's Sort: Part 2\r\n"} | data("secret/1"))
+def test_a_name_with_a_bare_colon_is_read_with_a_remark(suite_of):
+    suite = suite_of("name: Bob's Sort: Part 2\r\n")
     assert suite.package.title == "Bob's Sort: Part 2"
     assert "in quotes" in suite.remarks[0]
 
