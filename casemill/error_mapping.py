@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import FunctionType
 from typing import TypeVar
 
 from casemill import errors
@@ -17,6 +18,7 @@ from solvers.errors import (
 )
 
 Piece = TypeVar("Piece")
+Class = TypeVar("Class", bound=type)
 
 
 @contextmanager
@@ -60,3 +62,11 @@ def public_errors() -> Iterator[None]:
 def public_pieces(pieces: Iterator[Piece]) -> Iterator[Piece]:
     with public_errors():
         yield from pieces
+
+
+def raises_public_errors(cls: Class) -> Class:
+    """Puts the constructor and each public method of a class under `public_errors`."""
+    for name, method in vars(cls).items():
+        if isinstance(method, FunctionType) and (name == "__init__" or not name.startswith("_")):
+            setattr(cls, name, public_errors()(method))
+    return cls

@@ -1,17 +1,44 @@
 """A folder or zip on this machine, as the files that are published or sent from it."""
 
+from __future__ import annotations
+
 import os
 import re
 import tomllib
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
 
 from casemill.errors import UsageError
 from casemill_core.bundles import DEFAULT_LIMITS, Bundle, BundleLimits
 from casemill_core.file_names import PACK_FILE
 from casemill_core.file_tree import MAX_DEPTH, MAX_ENTRIES, unwrapped
+from casemill_core.options import Options
+
+if TYPE_CHECKING:
+    from casemill_core.execution.sources import SourceFiles
 
 _DATASET_ENDING = re.compile(r"\.(jsonl?|ndjson|parquet)(\.gz)?$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class NewProblem:
+    """What `publish` is asked to store."""
+
+    #: A bundle, or a seekable zip.
+    files: Bundle | BinaryIO
+    #: By default a pack's own, or else the label's.
+    name: str | None
+    #: What messages call the files.
+    label: str
+    options: Options = field(default_factory=Options)
+    #: A checker and an interactor, by role.
+    judges: Mapping[str, SourceFiles] = field(default_factory=dict)
+    open_tests: bool = False
+    #: Whether it came to a server, which takes code only if it allows code.
+    sent: bool = False
 
 
 def bundle_at(place: str | Path, max_bytes: int = DEFAULT_LIMITS.max_bytes) -> Bundle:

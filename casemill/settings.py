@@ -68,6 +68,11 @@ class Settings:
         path = str(self.home / "casemill.db").replace("%", "%25").replace("?", "%3F")
         return self.chosen_database_url or f"sqlite:///{path}"
 
+    @property
+    def has_database(self) -> bool:
+        """For commands that would make none only to look into it."""
+        return bool(self.chosen_database_url) or (self.home / "casemill.db").exists()
+
 
 def _folder(env: Mapping[str, str], name: str) -> Path | None:
     return Path(env[name]).expanduser().absolute() if env.get(name) else None

@@ -15,6 +15,7 @@ from casemill.http import failures
 from casemill.http.bodies import SentFile, documented_body
 from casemill.http.context import Server
 from casemill.http.sources import read_sources
+from casemill.publishable import NewProblem
 from casemill.records import (
     STANDING_COLUMNS,
     LanguageRecord,
@@ -71,7 +72,7 @@ def _publish(
 ) -> PublishedProblem:
     if files.keys() - _JUDGES != {"tests"}:
         raise UsageError("the form takes `tests`, and beside it only a `checker` or `interactor`")
-    record, notes = service.publish(
+    new = NewProblem(
         files["tests"].stream,
         name,
         asked["filename"] or name,
@@ -80,6 +81,7 @@ def _publish(
         open_tests=asked["open_tests"],
         sent=True,
     )
+    record, notes = service.publish(new)
     return {**record, "notes": notes}
 
 

@@ -1,12 +1,11 @@
 """`eval`: the verdicts of many samples on a data set's problems, and their pass@k."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from casemill.cli import flags
+from casemill.cli.backend import Backend
 from casemill.cli.destinations import check_writable, output_to
 from casemill.cli.driver import Driver, resumable, starts_workers
 from casemill.cli.files import single_input
@@ -17,16 +16,13 @@ from casemill.cli.text import note, print_json
 from casemill.cli.waiting import with_retries
 from casemill.errors import ExitCode, UsageError
 from casemill.publishable import is_published_name
+from casemill.records import JobRecord
 from casemill.service.requests import JobRequest
 from casemill.settings import Settings
 from casemill.units import duration
 from casemill_core.options import Options
 from solvers.errors import printable
 from solvers.plurals import counted
-
-if TYPE_CHECKING:
-    from casemill.cli.backend import Backend
-    from casemill.records import JobRecord
 
 
 @click.command()

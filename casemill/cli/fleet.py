@@ -8,9 +8,8 @@ import click
 
 from casemill.cli import flags
 from casemill.cli.backend import backend
-from casemill.cli.published import published_records
 from casemill.cli.text import note, note_lines, print_json_array, print_table
-from casemill.errors import BadProblemError, UsageError
+from casemill.errors import BadProblemError, CasemillError, UnavailableError, UsageError
 from casemill.records import ProblemRecord, WorkerRecord
 from casemill.service.problems import problem_records, with_published
 from casemill.settings import Settings
@@ -55,7 +54,6 @@ def worker(
     supervised: bool,
 ) -> None:
     """Run a Celery worker until it is stopped. It works with no broker too."""
-    from casemill.service.broker import require_usable_broker
     from casemill.service.chores import worker_chores
     from casemill_core.execution.languages import languages
     from worker import logs
@@ -72,7 +70,7 @@ def worker(
         name += f"@{socket.gethostname()}"
     logs.configure(as_json=log_format == "json")
     if settings.broker_url:
-        require_usable_broker(settings.broker_url)
+        _require_usable_broker(settings.broker_url)
     problems = all_problems(settings.packs_folder, lambda error: logs.log.warning("%s", error))
     for pack in map(load_pack, packs):
         if not pack.can_solve:
@@ -123,14 +121,35 @@ def problems(as_json: bool) -> None:
         with backend(settings) as store:
             records = store.problems()
     else:
-        records = with_published(
-            problem_records(settings, lambda error: note_lines(str(error))),
-            published_records(settings),
-        )
+        records = problem_records(settings, lambda error: note_lines(str(error)))
+        try:
+            if settings.has_database:
+                from casemill.service.jobs import Service
+
+                with Service(settings) as service:
+                    records = with_published(records, service.published())
+        except CasemillError as error:
+            note(f"published problems are not listed: {error}")
     if as_json:
         print_json_array(records)
     else:
         print_table(("PROBLEM", "KIND", "TITLE"), map(_problem_row, records))
+
+
+def _require_usable_broker(url: str) -> None:
+    """Refuse a broker that can never work. One that is only away is logged, and waited for."""
+    from worker.celery.broker_check import BrokerError, check_broker
+    from worker.celery.redis_url import RedisUrlError
+    from worker.logs import log
+
+    try:
+        check_broker(url)
+    except RedisUrlError as error:
+        raise UsageError(f"CASEMILL_BROKER_URL {error}") from None
+    except BrokerError as error:
+        if error.lasting:
+            raise UnavailableError(f"{error}\n  {error.remedy}") from error
+        log.warning("%s", error)
 
 
 def _problem_row(problem: ProblemRecord) -> tuple[str, ...]:

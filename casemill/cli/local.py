@@ -7,16 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from casemill.cli.problems import choose_problem, is_pack_folder
-from casemill.error_mapping import public_errors
-from casemill.errors import BadProblemError
+from casemill.cli.problems import choose_problem
+from casemill.error_mapping import raises_public_errors
 from casemill.records import JobRecord
 from casemill.service.intake import languages_of
 from casemill.service.jobs import Service
 from casemill.service.published_packs import PublishedPack
 from casemill.service.requests import JobRequest, Note
 from casemill.settings import Settings
-from solvers.errors import ProblemError
 from solvers.problem import Problem
 from worker.stages import of_kind
 
@@ -30,6 +28,7 @@ _POLL_SECONDS = 0.03
 _LONGEST_PAUSE_SECONDS = 0.5
 
 
+@raises_public_errors
 class LocalBackend(Service):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -37,11 +36,10 @@ class LocalBackend(Service):
         self.own_workers: EmbeddedWorkers | None = None
         self._chosen: dict[str, Problem] = {}
 
-    @public_errors()
     def problem(self, name: str) -> Problem:
         """What the PROBLEM argument means, which may be a pack's folder."""
         if name not in self._chosen:
-            self._chosen[name] = self._choose(name)
+            self._chosen[name] = choose_problem(name, self.settings, published=self.published_pack)
         return self._chosen[name]
 
     def submit_all(self, requests: Iterable[JobRequest], note: Note) -> Iterator[str]:
@@ -110,11 +108,3 @@ class LocalBackend(Service):
             import_module("casemill_core.formats.text_format")
         solvers = list(first.code.values()) if first.kind == "solve" else []
         return Needs([problem] if problem else [], own, sandbox, solvers)
-
-    def _choose(self, word: str) -> Problem:
-        try:
-            return choose_problem(word, self.settings, published=False)
-        except (ProblemError, BadProblemError):
-            if not is_pack_folder(word) and (pack := self.published_pack(word)):
-                return pack
-            raise

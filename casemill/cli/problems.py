@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from casemill.errors import BadProblemError, UsageError
 from casemill.settings import Settings
+from casemill_core.errors import UnknownEndingError
+from solvers.builtin import recognise
 from solvers.errors import ProblemError
 from solvers.problem import Problem
 from solvers.source import Source
@@ -28,15 +30,17 @@ def is_pack_folder(word: str) -> bool:
 
 
 def choose_problem(
-    word: str, settings: Settings, source: Source | None = None, *, published: bool = True
+    word: str,
+    settings: Settings,
+    source: Source | None = None,
+    *,
+    published: Callable[[str], Problem | None] | None = None,
 ) -> Problem:
     """The problem that the PROBLEM argument means. `auto` peeks at `source`.
 
-    A published name is tried last, and its pack runs in the sandbox.
+    A published name is tried last: with `published`, or else as a pack that runs in the sandbox.
     """
     if word == "auto":
-        from solvers.builtin import recognise
-
         if source is None:
             raise UsageError("`auto` needs a file to look at; name the problem")
         return recognise(source)
@@ -47,10 +51,9 @@ def choose_problem(
             return load_pack(Path(word))
         return get_problem(word, settings.packs_folder)
     except ProblemError:
-        if published and not is_pack_folder(word) and not _is_file(word):
-            from casemill.cli.published import fetched_pack
-
-            if pack := fetched_pack(word, settings):
+        if not (is_pack_folder(word) or _is_file(word)):
+            pack = published(word) if published else _sandboxed_pack(word, settings)
+            if pack:
                 return pack
         _refuse_solution(word)
         raise
@@ -62,7 +65,6 @@ def solver_code(
     """The source file or executable that the PROBLEM argument names, if it names no problem."""
     if not _is_file(word) or Path(word).name == _MANIFEST or _is_installed(word, settings):
         return None
-    from casemill_core.errors import UnknownEndingError
     from casemill_core.execution.executable import StartError
     from casemill_core.execution.program import program_from
 
@@ -75,6 +77,15 @@ def solver_code(
             f"{word} is not an executable, and its ending names no language. PROBLEM comes before "
             "the input file; for a source file with another ending, give --language"
         ) from error
+
+
+def _sandboxed_pack(name: str, settings: Settings) -> Problem | None:
+    if settings.server_url or not settings.has_database:
+        return None
+    from casemill.service.jobs import Service
+
+    with Service(settings) as service:
+        return service.sandboxed_pack(name)
 
 
 def _is_installed(word: str, settings: Settings) -> bool:

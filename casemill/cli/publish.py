@@ -8,7 +8,7 @@ from casemill.cli import flags
 from casemill.cli.backend import backend
 from casemill.cli.text import note, print_json
 from casemill.cli.waiting import with_retries
-from casemill.publishable import bundle_at, label_of
+from casemill.publishable import NewProblem, bundle_at, label_of
 from casemill.service.rules import STORED
 from casemill.settings import Settings
 from casemill_core.execution.program import SourceCode
@@ -47,11 +47,10 @@ def publish(
     settings = Settings.from_env()
     bundle = bundle_at(folder, settings.max_bytes)
     code = {role: SourceCode.open(Path(word)) for role, word in judges.items() if word is not None}
+    new = NewProblem(bundle, name, label_of(folder), options, code, open_tests)
     with backend(settings) as store:
         with_retries(store.ping)
-        record, remarks = store.publish(
-            bundle, name, label_of(folder), options, code, open_tests=open_tests
-        )
+        record, remarks = store.publish(new)
     for remark in remarks:
         note(remark)
     if as_json:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, cast
 
-from casemill.client.connection import Connection
 from casemill.client.forms import JobForm
 from casemill.client.routes import Routes
 from casemill.errors import CasemillError, CodeNotAllowedError
+from casemill.publishable import NewProblem
 from casemill.records import ProblemRecord
 from casemill.service.requests import JobRequest, Note
 from casemill.settings import Settings
@@ -16,7 +16,6 @@ from casemill.settings import Settings
 if TYPE_CHECKING:
     from casemill_core.bundles import Bundle
     from casemill_core.execution.program import SourceCode
-    from casemill_core.options import Options
 
 _SILENCE_SECONDS = 60
 # Commands that wait do their own retrying, and say so. An upload has nobody else to do it.
@@ -27,8 +26,7 @@ class RemoteBackend(Routes):
     own_workers = None
 
     def __init__(self, settings: Settings) -> None:
-        url = settings.server_url or ""
-        super().__init__(Connection(url, settings.token, _SILENCE_SECONDS, retries=0))
+        super().__init__(settings.server_url or "", settings.token, _SILENCE_SECONDS, retries=0)
         self.settings = settings
         #: By the digest of tests that were sent, the job that later ones name in their place.
         self._holders: dict[str, str] = {}
@@ -56,20 +54,12 @@ class RemoteBackend(Routes):
                 told.update(notes)
             yield job_id
 
-    def publish(
-        self,
-        files: Bundle,
-        name: str | None,
-        label: str,
-        options: Options,
-        judges: Mapping[str, SourceCode],
-        *,
-        open_tests: bool,
-    ) -> tuple[ProblemRecord, list[str]]:
-        with JobForm(options) as form:
-            for role, code in judges.items():
+    def publish(self, new: NewProblem) -> tuple[ProblemRecord, list[str]]:
+        with JobForm(new.options) as form:
+            for role, code in new.judges.items():
                 form.add_source(role, code)
-            return self.send_problem(form, files, name, label, open_tests=open_tests)
+            files = cast("Bundle", new.files)
+            return self.send_problem(form, files, new.name, new.label, open_tests=new.open_tests)
 
     def _submit(self, request: JobRequest) -> tuple[str, list[str]]:
         tests = request.tests

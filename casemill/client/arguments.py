@@ -1,22 +1,22 @@
-"""What the client's methods take for files, code and tests, and how each goes into a form."""
+"""What the client's methods take for files, code, tests and records, and how each is sent."""
 
 from __future__ import annotations
 
 import io
+import json
 import os
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeAlias, cast
+from typing import IO, Any, TypeAlias, cast
 
 from casemill.client.forms import JobForm
 from casemill.errors import BadInputError, UsageError
+from casemill.publishable import bundle_at, is_published_name
+from casemill_core.bundles import Bundle
 from casemill_core.errors import CoreError, FileError
 from casemill_core.options import Kind, Options, names_for
-
-if TYPE_CHECKING:
-    from casemill_core.bundles import Bundle
 
 #: A path, the bytes themselves, or a binary stream.
 File: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes]"
@@ -24,6 +24,8 @@ File: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes]"
 SourceFile: TypeAlias = "str | os.PathLike[str] | tuple[str, str | bytes]"
 #: A test's input and its answer.
 Pair: TypeAlias = tuple[str | bytes, str | bytes]
+#: A file of records, or the records themselves.
+Records: TypeAlias = "File | Iterable[Mapping[str, Any]]"
 
 
 def options_for(kind: Kind, given: Mapping[str, Any]) -> Options:
@@ -34,20 +36,17 @@ def options_for(kind: Kind, given: Mapping[str, Any]) -> Options:
         return Options(**given)
 
 
-def _opened(file: File) -> AbstractContextManager[IO[bytes]]:
-    if isinstance(file, str | os.PathLike):
-        return Path(file).open("rb")
-    return io.BytesIO(file) if isinstance(file, bytes | bytearray) else nullcontext(file)
-
-
-def _name_of(stream: IO[bytes]) -> str | None:
-    path = getattr(stream, "name", None)
-    return path if isinstance(path, str) else None
+def _is_file(given: object) -> bool:
+    return isinstance(given, str | os.PathLike | bytes | bytearray) or hasattr(given, "read")
 
 
 def add_file(form: JobForm, field: str, file: File) -> None:
-    stream = form.enter_context(_opened(file))
-    form.add(field, _name_of(stream), stream)
+    if isinstance(file, str | os.PathLike):
+        file = form.enter_context(Path(file).open("rb"))  # noqa: SIM115 (closed with the form)
+    elif isinstance(file, bytes | bytearray):
+        file = io.BytesIO(file)
+    name = getattr(file, "name", None)
+    form.add(field, name if isinstance(name, str) else None, file)
 
 
 def add_source(
@@ -76,10 +75,10 @@ def add_tests(form: JobForm, tests: File | Iterable[Pair]) -> None:
         form.parameters["problem"] = tests
     elif isinstance(tests, str | os.PathLike) and Path(tests).is_dir():
         form.add_zip("tests", Path(tests).resolve().name, folder_bundle(tests))
-    elif isinstance(tests, str | os.PathLike | bytes | bytearray) or hasattr(tests, "read"):
+    elif _is_file(tests):
         add_file(form, "tests", cast("File", tests))
     else:
-        form.add("tests", "tests", _zip_of(tests))
+        form.add("tests", "tests", _zip_of(cast("Iterable[Pair]", tests)))
 
 
 def _zip_of(pairs: Iterable[Pair]) -> IO[bytes]:
@@ -97,9 +96,27 @@ def _zip_of(pairs: Iterable[Pair]) -> IO[bytes]:
     return stream
 
 
-def folder_bundle(folder: str | os.PathLike[str]) -> Bundle:
-    from casemill.publishable import bundle_at
+def add_records(form: JobForm, field: str, records: Records) -> None:
+    if field == "problems" and isinstance(records, str) and is_published_name(records):
+        form.parameters["problem"] = records
+    elif _is_file(records):
+        add_file(form, field, cast("File", records))
+    else:
+        spool = form.temporary_file()
+        for number, record in enumerate(cast("Iterable[object]", records), 1):
+            if not isinstance(record, Mapping):
+                raise UsageError(f"{field}: item {number} is not a dictionary")
+            spool.write(json.dumps(dict(record), default=_plain).encode() + b"\n")
+        spool.seek(0)
+        form.add(field, field, spool)
 
+
+def _plain(value: Any) -> object:
+    """The rows of a data frame hold NumPy's arrays and numbers, and dates."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def folder_bundle(folder: str | os.PathLike[str]) -> Bundle:
     with _public_errors():
         return bundle_at(Path(folder))
 

@@ -9,7 +9,7 @@ from typing import IO, Any, TypeVar
 import httpx
 from socksio import SOCKSError
 
-from casemill import __version__, errors
+from casemill import __version__, errors, paging
 from casemill.bearer import check_token
 from casemill.client.proxies import proxy_for
 from casemill.client.replay import Replay
@@ -69,6 +69,16 @@ class Connection:
 
     def ask(self, method: str, path: str, parameters: Parameters | None = None) -> Any:
         return self.retrying(lambda: self.ask_once(method, path, parameters))
+
+    def every(
+        self, path: str, parameters: Parameters | None = None, most: int | None = None
+    ) -> Iterator[Any]:
+        """The items of a list, fetched page by page."""
+
+        def page(cursor: str | None, limit: int) -> Any:
+            return self.ask("GET", path, {**(parameters or {}), "cursor": cursor, "limit": limit})
+
+        return paging.every(page, most)
 
     def ask_once(
         self,

@@ -7,14 +7,15 @@ import shutil
 import tempfile
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import IO, TYPE_CHECKING, BinaryIO, Self, cast
+from typing import IO, TYPE_CHECKING, BinaryIO, cast
 
 from casemill.client.connection import Content
-from casemill.client.replay import replayable, require_binary
+from casemill.client.replay import Replay
+from casemill.errors import UsageError
+from casemill_core.bundles import Bundle
 from casemill_core.options import Options
 
 if TYPE_CHECKING:
-    from casemill_core.bundles import Bundle
     from casemill_core.execution.sources import SourceFiles
 
 
@@ -33,20 +34,18 @@ class JobForm(ExitStack):
         }
         self._files: dict[str, tuple[str, IO[bytes]]] = {}
 
-    def __enter__(self) -> Self:
-        return self
-
     def body(self) -> Content:
         """A lone input is the body itself, so that a pipe is sent while it is still written."""
         if self._files.keys() == {"file"}:
-            return self.enter_context(replayable(self._files["file"][1]))
+            return Replay(self._files["file"][1], self)
         # The input comes last, so that the server knows by then what kind of job it is for.
         ordered = sorted(self._files.items(), key=lambda each: each[0] == "file")
         return {field: (name, self._rewindable(stream)) for field, (name, stream) in ordered}
 
     def add(self, field: str, name: str | None, stream: IO[bytes]) -> None:
         """The stream must stay open."""
-        require_binary(stream)
+        if isinstance(stream, io.TextIOBase):
+            raise UsageError("the file is open as text; open it with mode 'rb'")
         if field in ("file", "tests"):
             self.parameters["filename"] = name
         if field in ("problems", "samples"):
@@ -60,26 +59,22 @@ class JobForm(ExitStack):
             [(name, content)] = code.files.items()
             self.add(field, name, io.BytesIO(content))
             return
-        from casemill_core.bundles import Bundle
-
         self.add_zip(field, f"{code.name}.zip", Bundle.from_mapping(code.files, name=code.name))
 
     def add_zip(self, field: str, name: str, bundle: Bundle) -> None:
-        self.add(field, name, self.enter_context(zipped(bundle)))
+        stream = self.temporary_file()
+        bundle.write_zip(cast("BinaryIO", stream))
+        stream.seek(0)
+        self.add(field, name, stream)
+
+    def temporary_file(self) -> IO[bytes]:
+        return self.enter_context(tempfile.TemporaryFile())
 
     def _rewindable(self, stream: IO[bytes]) -> IO[bytes]:
         """One that is not a plain file at its start is copied."""
         is_plain = isinstance(getattr(stream, "raw", stream), io.FileIO | io.BytesIO)
         if is_plain and stream.seekable() and stream.tell() == 0:
             return stream
-        copy = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 (closed with the form)
+        copy = self.temporary_file()
         shutil.copyfileobj(stream, copy)
         return copy
-
-
-def zipped(bundle: Bundle) -> IO[bytes]:
-    """A temporary file, at its start."""
-    stream = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
-    bundle.write_zip(cast("BinaryIO", stream))
-    stream.seek(0)
-    return stream

@@ -8,12 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from casemill.client import arguments
-from casemill.client.arguments import File, Pair, SourceFile
-from casemill.client.connection import Connection
-from casemill.client.datasets import Records, add_records
+from casemill.client.arguments import File, Pair, Records, SourceFile
 from casemill.client.forms import JobForm
 from casemill.client.routes import Routes
 from casemill.errors import UnavailableError, WaitTimeoutError
+from casemill.publishable import label_of
 from casemill.records import (
     CaseFilter,
     CaseRecord,
@@ -49,10 +48,10 @@ class Client:
     ) -> None:
         url = url or os.environ.get("CASEMILL_URL") or _DEFAULT_URL
         token = token or os.environ.get("CASEMILL_TOKEN") or None
-        self._routes = Routes(Connection(url, token, timeout, retries))
+        self._routes = Routes(url, token, timeout, retries)
 
     def __repr__(self) -> str:
-        return f"Client({self._routes.connection.place!r})"
+        return f"Client({self._routes.place!r})"
 
     def __enter__(self) -> Self:
         return self
@@ -150,8 +149,6 @@ class Client:
         `name` is by default a pack's own, or else the folder's. `options` are `judge`'s limits
         and comparison options, which then hold for every member.
         """
-        from casemill.publishable import label_of
-
         files, label = arguments.folder_bundle(folder), label_of(os.fspath(folder))
         with JobForm(arguments.options_for("judge", options)) as form:
             for role, source in ("checker", checker), ("interactor", interactor):
@@ -219,7 +216,7 @@ class Client:
                 if field == "tests":
                     arguments.add_tests(form, file)
                 elif kind == "eval" and file is not None:
-                    add_records(form, field, file)
+                    arguments.add_records(form, field, file)
                 elif file is not None:
                     arguments.add_file(form, field, file)
             return Job(self._routes, *self._routes.submit(form))

@@ -3,10 +3,8 @@
 import io
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, suppress
 from typing import IO
-
-from casemill.errors import UsageError
 
 _PIECE_BYTES = 256 << 10
 _IN_MEMORY_BYTES = 8 << 20
@@ -14,12 +12,14 @@ _RAW = {"Content-Type": "application/octet-stream"}
 
 
 class Replay:
-    """`copy` keeps what has been read of a stream that cannot be read twice."""
+    """What has been read of a stream that cannot be read twice is kept until `stack` closes."""
 
-    def __init__(self, stream: IO[bytes], copy: IO[bytes] | None) -> None:
+    def __init__(self, stream: IO[bytes], stack: ExitStack) -> None:
         self._stream = stream
-        self._copy = copy
-        self._start = 0 if copy else stream.tell()
+        self._copy: IO[bytes] | None = None
+        if not (hasattr(stream, "seekable") and stream.seekable()):
+            self._copy = stack.enter_context(tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES))  # noqa: SIM115
+        self._start = 0 if self._copy else stream.tell()
 
     def headers(self) -> dict[str, str]:
         """With a plain file's length, which lets the server refuse too large a one at once."""
@@ -38,17 +38,3 @@ class Replay:
         while self._copy and (piece := self._stream.read(_PIECE_BYTES)):
             self._copy.write(piece)
             yield piece
-
-
-def require_binary(stream: IO[bytes]) -> None:
-    if isinstance(stream, io.TextIOBase):
-        raise UsageError("the file is open as text; open it with mode 'rb'")
-
-
-@contextmanager
-def replayable(stream: IO[bytes]) -> Iterator[Replay]:
-    if hasattr(stream, "seekable") and stream.seekable():
-        yield Replay(stream, None)
-        return
-    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as copy:
-        yield Replay(stream, copy)

@@ -4,14 +4,15 @@ import re
 import secrets
 from collections.abc import Collection, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 from casemill.client.connection import Connection, Parameters
 from casemill.client.forms import JobForm
 from casemill.client.tokens import TokenRoutes
 from casemill.errors import NotFoundError, UnavailableError, UsageError
-from casemill.paging import MOST_IDS, every
+from casemill.paging import MOST_IDS
+from casemill.publishable import default_name
 from casemill.records import (
     CaseFilter,
     CaseRecord,
@@ -21,30 +22,22 @@ from casemill.records import (
     StandingRecord,
     WorkerRecord,
 )
-
-if TYPE_CHECKING:
-    from casemill_core.bundles import Bundle
+from casemill_core.bundles import Bundle
 
 _ID_PREFIX = re.compile(r"[0-9a-fA-F]{1,32}")
 _ANSWER_SECONDS = 5
 
 
-class Routes:
-    def __init__(self, connection: Connection) -> None:
-        self.connection = connection
-        self.tokens = TokenRoutes(connection)
-
-    def close(self) -> None:
-        self.connection.close()
+class Routes(Connection):
+    @property
+    def tokens(self) -> TokenRoutes:
+        return TokenRoutes(self)
 
     def submit(self, form: JobForm, retries: int | None = None) -> tuple[JobRecord, list[str]]:
         """The job, and the notes on its files."""
         # With a key, a try whose answer was lost cannot lead to a second job.
         key = (form.key or "").strip() or secrets.token_hex(16)
-        ask = partial(self.connection.ask_once, body=form.body(), headers={"Idempotency-Key": key})
-        job = self.connection.retrying(lambda: ask("POST", "/v1/jobs", form.parameters), retries)
-        notes = job.pop("notes")
-        return job, notes
+        return self._send("POST", "/v1/jobs", form, {"Idempotency-Key": key}, retries)
 
     def job(self, ref: str) -> JobRecord:
         return self._record("GET", _path(ref))
@@ -53,40 +46,41 @@ class Routes:
         """In few requests and in no order. A job that is gone is left out."""
         wanted = [ref for ref in ids if _ID_PREFIX.fullmatch(ref)]
         groups = (",".join(wanted[at : at + MOST_IDS]) for at in range(0, len(wanted), MOST_IDS))
-        ask = self.connection.ask
-        return [job for some in groups for job in ask("GET", "/v1/jobs", {"ids": some})["items"]]
+        return [
+            job for some in groups for job in self.ask("GET", "/v1/jobs", {"ids": some})["items"]
+        ]
 
     def jobs_once_ended(self, ids: Collection[str], seconds: float) -> list[JobRecord]:
         """Up to MOST_IDS jobs, when all have ended or after `seconds`. One try."""
         parameters: Parameters = {"ids": ",".join(ids), "wait": seconds}
-        found: list[JobRecord] = self.connection.ask_once(
+        found: list[JobRecord] = self.ask_once(
             "GET", "/v1/jobs", parameters, timeout=seconds + _ANSWER_SECONDS
         )["items"]
         return found
 
     def jobs(self, state: str | None = None) -> Iterator[JobRecord]:
-        return self._every("/v1/jobs", {"state": state})
+        return self.every("/v1/jobs", {"state": state})
 
     def cases(
         self, ref: str, state: CaseFilter | None = None, slowest: int | None = None
     ) -> Iterator[CaseRecord]:
         order = "case" if slowest is None else "slowest"
-        return self._every(f"{_path(ref)}/cases", {"state": state, "order": order}, slowest)
+        return self.every(f"{_path(ref)}/cases", {"state": state, "order": order}, slowest)
 
     def case(self, ref: str, number: int) -> CaseRecord:
-        case: CaseRecord = self.connection.ask("GET", f"{_path(ref)}/cases/{number:d}")
+        case: CaseRecord = self.ask("GET", f"{_path(ref)}/cases/{number:d}")
         return case
 
     def output(self, ref: str, partial: bool = False) -> Iterator[bytes]:
         path = f"{_path(ref)}/output"
-        return self.connection.download(path, {"partial": int(partial)}, stable=not partial)
+        return self.download(path, {"partial": int(partial)}, stable=not partial)
 
     def case_input(self, ref: str, first: int, last: int, ends: bool = False) -> Iterator[bytes]:
         path = f"{_path(ref)}/cases/{first:d}/input"
-        return self.connection.download(path, {"last": last, "ends": ends or None}, stable=True)
+        return self.download(path, {"last": last, "ends": ends or None}, stable=True)
 
     def report(self, ref: str) -> dict[str, Any]:
-        report: dict[str, Any] = self.connection.ask("GET", f"{_path(ref)}/report")
+        report: dict[str, Any] = self.ask("GET", f"{_path(ref)}/report")
         return report
 
     def cancel(self, ref: str) -> JobRecord:
@@ -102,33 +96,43 @@ class Routes:
         self._delete(_path(ref))
 
     def send_problem(
-        self, form: JobForm, files: "Bundle", name: str | None, label: str, *, open_tests: bool
+        self, form: JobForm, files: Bundle, name: str | None, label: str, *, open_tests: bool
     ) -> tuple[ProblemRecord, list[str]]:
         """Publish `files` with the form's rules. The record, and remarks that call them `label`."""
-        from casemill.publishable import default_name
-
         path = _problem_path(default_name(files, label) if name is None else name)
         form.add_zip("tests", label, files)
-        parameters = form.parameters | {"open_tests": int(open_tests)}
-        ask = partial(self.connection.ask_once, "PUT", path, parameters, body=form.body())
-        record = self.connection.retrying(ask)
-        notes = record.pop("notes")
-        return record, notes
+        form.parameters["open_tests"] = int(open_tests)
+        return self._send("PUT", path, form, {})
 
     def unpublish(self, name: str) -> None:
         self._delete(_problem_path(name))
 
     def standings(self, name: str, *, best: bool = False) -> list[StandingRecord]:
-        return list(self._every(f"{_problem_path(name)}/standings", {"best": int(best)}))
+        return list(self.every(f"{_problem_path(name)}/standings", {"best": int(best)}))
 
     def languages(self) -> list[LanguageRecord]:
-        return list(self._every("/v1/languages", {}))
+        return list(self.every("/v1/languages"))
 
     def workers(self) -> list[WorkerRecord]:
-        return list(self._every("/v1/workers", {}))
+        return list(self.every("/v1/workers"))
 
     def problems(self) -> list[ProblemRecord]:
-        return list(self._every("/v1/problems", {}))
+        return list(self.every("/v1/problems"))
+
+    def _send(
+        self,
+        method: str,
+        path: str,
+        form: JobForm,
+        headers: dict[str, str],
+        retries: int | None = None,
+    ) -> tuple[Any, list[str]]:
+        """The answer's record, and its notes."""
+        ask = partial(
+            self.ask_once, method, path, form.parameters, body=form.body(), headers=headers
+        )
+        record = self.retrying(ask, retries)
+        return record, record.pop("notes")
 
     def _delete(self, path: str) -> None:
         may_have_worked = False
@@ -136,7 +140,7 @@ class Routes:
         def attempt() -> None:
             nonlocal may_have_worked
             try:
-                self.connection.ask_once("DELETE", path)
+                self.ask_once("DELETE", path)
             except UnavailableError:
                 may_have_worked = True
                 raise
@@ -144,19 +148,11 @@ class Routes:
                 if not may_have_worked:
                     raise
 
-        self.connection.retrying(attempt)
+        self.retrying(attempt)
 
     def _record(self, method: str, path: str, parameters: Parameters | None = None) -> JobRecord:
-        job: JobRecord = self.connection.ask(method, path, parameters)
+        job: JobRecord = self.ask(method, path, parameters)
         return job
-
-    def _every(self, path: str, parameters: Parameters, most: int | None = None) -> Iterator[Any]:
-        def page(cursor: str | None, limit: int) -> Any:
-            return self.connection.ask(
-                "GET", path, {**parameters, "cursor": cursor, "limit": limit}
-            )
-
-        return every(page, most)
 
 
 def _problem_path(name: str) -> str:

@@ -3,7 +3,6 @@
 from urllib.parse import quote
 
 from casemill.client.connection import Connection, Parameters
-from casemill.paging import every
 from casemill.records import NewTokenRecord, TokenRecord
 
 
@@ -19,8 +18,7 @@ class TokenRoutes:
         return token
 
     def listed(self) -> list[TokenRecord]:
-        ask = self._connection.ask
-        return list(every(lambda at, size: ask("GET", "/v1/tokens", {"cursor": at, "limit": size})))
+        return list(self._connection.every("/v1/tokens"))
 
     def revoke(self, name: str) -> None:
         # Dots too, or `..` would lead to another route.

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from casemill.error_mapping import public_errors
+from casemill.error_mapping import raises_public_errors
 from casemill.service.callers import Caller
 from db import transient, workers
 from db.attachments import Attachment, parts_of
@@ -22,13 +22,13 @@ _LANGUAGE = re.compile(r"[\w+#.-]{1,64}", re.ASCII)
 _LOOK_SECONDS = 1
 
 
+@raises_public_errors
 class CodeRuns:
     def __init__(self, database: Database) -> None:
         self._database = database
         #: When a live worker was last seen to have each language.
         self._served_at: dict[str, float] = {}
 
-    @public_errors()
     def submit(self, request: Mapping[str, Any], caller: Caller) -> str | None:
         """The job's id, or None if workers are alive and none has the language in a sandbox.
 
@@ -53,7 +53,6 @@ class CodeRuns:
         upload.accept(list(parts_of(Attachment.INPUT, [json.dumps(request).encode()])))
         return upload.id
 
-    @public_errors()
     def take(
         self, ids: Collection[str], late: Collection[str], expired: Collection[str]
     ) -> dict[str, Ending]:

@@ -120,12 +120,11 @@ def _sandbox() -> Diagnosis:
 
 
 def _server(settings: Settings) -> Iterator[Diagnosis]:
-    from casemill.client.connection import Connection
     from casemill.client.routes import Routes
 
     try:
-        connection = Connection(settings.server_url or "", settings.token, _SERVER_SECONDS, 0)
-        with closing(Routes(connection)) as server:
+        server = Routes(settings.server_url or "", settings.token, _SERVER_SECONDS, retries=0)
+        with closing(server):
             workers = server.workers()
     except CasemillError as error:
         remedy = "Check CASEMILL_URL and that `casemill serve` runs there; run `doctor` there too."
@@ -133,7 +132,7 @@ def _server(settings: Settings) -> Iterator[Diagnosis]:
             remedy = "Set CASEMILL_TOKEN to the one that the server was started with."
         yield Diagnosis("server", str(error), remedy, error.exit_code)
         return
-    yield Diagnosis("server", f"{server.connection.place} answers, and reaches its database")
+    yield Diagnosis("server", f"{server.place} answers, and reaches its database")
     yield _workers(workers, needed=True)
 
 

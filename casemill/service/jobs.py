@@ -8,12 +8,12 @@ may not see do not exist, so an operation needs no check of its own.
 """
 
 import copy
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 from casemill import errors
-from casemill.error_mapping import public_errors, public_pieces
+from casemill.error_mapping import public_errors, public_pieces, raises_public_errors
 from casemill.paging import every, numbers_in, page
 from casemill.records import (
     ENDED_STATES,
@@ -28,11 +28,12 @@ from casemill.records import (
     StandingRecord,
     WorkerRecord,
 )
-from casemill.service import admission, output, published_packs, rules, submission
+from casemill.service import admission, output, rules, submission
 from casemill.service.callers import OPERATOR, Caller
 from casemill.service.code_runs import CodeRuns
 from casemill.service.intake import Intake
 from casemill.service.problems import problem_records, published_record, with_published
+from casemill.service.published_packs import PublishedPack
 from casemill.service.requests import JobRequest, Note
 from casemill.service.serializers import (
     case_record,
@@ -47,22 +48,26 @@ from casemill.service.visibility import VisibleJobs
 from casemill.settings import Settings
 from casemill_core.execution import cache
 from casemill_core.options import Options
+from casemill_core.problems.registry import get_problem
 from db import cases, events, histogram, jobs, problems, removal, retries, samples, totals, workers
 from db.database import Database
 from db.jobs import Backlog, JobRow
 from db.verdicts import count as count_verdicts
 from db.workers import Activity
 from solvers.batch import Batch
+from solvers.errors import ProblemError
 from solvers.problem import Problem
+from worker.catalog import Catalog
 from worker.queues import queue_for
 from worker.spec import Spec
 
 if TYPE_CHECKING:
+    from casemill.publishable import NewProblem
     from casemill.service.problem_tests import ProblemTests
     from casemill.service.second_attempts import Retry, Submission
     from casemill.service.standings import Scoreboard
     from casemill_core.bundles import Bundle
-    from casemill_core.execution.program import Program, SourceCode
+    from casemill_core.execution.program import Program
 
 # For each kind of job, the module whose `submit` stores one. Loaded on demand.
 _SUBMITTERS = {
@@ -73,8 +78,8 @@ _SUBMITTERS = {
 }
 
 
+@raises_public_errors
 class Service:
-    @public_errors()
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._database = Database(settings.database_url, settings.lease_seconds)
@@ -107,7 +112,6 @@ class Service:
     def close(self) -> None:
         self._database.close()
 
-    @public_errors()
     def ping(self) -> None:
         """Reach the database, and create or upgrade its schema."""
         with self._database.reading():
@@ -125,7 +129,6 @@ class Service:
                 admission.check_webhook(request.options.webhook, self.settings)
                 yield import_module(_SUBMITTERS[request.kind], __package__).submit(intake, request)
 
-    @public_errors()
     def tests(
         self, name: str, files: "Bundle | BinaryIO | None" = None, *, has_checker: bool = False
     ) -> "ProblemTests":
@@ -137,29 +140,36 @@ class Service:
         bundle = publishing.as_bundle(files, name, self.settings)
         return problem_tests.of_upload(bundle, name, has_checker=has_checker)
 
-    @public_errors()
     def tests_of(self, ref: str, *, has_checker: bool) -> "ProblemTests":
         from casemill.service import problem_tests
 
         job = self._find(ref)
         return problem_tests.of_job(self._database, job, spec_of(job), has_checker=has_checker)
 
-    @public_errors()
     def problem(self, name: str) -> Problem:
         """The problem that is installed here under this name, or else published."""
-        return published_packs.named_problem(self._database, self.settings, name)
+        try:
+            return get_problem(name, self.settings.packs_folder)
+        except ProblemError:
+            if pack := self.published_pack(name):
+                return pack
+            raise
 
-    @public_errors()
-    def published_pack(self, name: str) -> published_packs.PublishedPack | None:
-        return published_packs.find(self._database, name)
+    def published_pack(self, name: str) -> PublishedPack | None:
+        from casemill.service import publishing
 
-    @public_errors()
+        found = publishing.find(self._database, name)
+        return PublishedPack(found) if found else None
+
     def sandboxed_pack(self, name: str) -> Problem | None:
         """A published pack that this process can run. For commands: a server runs no code."""
-        pack = self.published_pack(name)
-        return pack and published_packs.in_sandbox(self._database, self.settings, pack)
+        if (pack := self.published_pack(name)) is None:
+            return None
+        from casemill.service.sandboxes import command_sandbox
 
-    @public_errors()
+        sandbox = command_sandbox(self.settings, pack.name, pack.ref.languages)
+        return Catalog(self._database, (), (), sandbox).problem(pack.ref)
+
     def check_room(self, ahead: int, own_ahead: int, idempotency_key: str | None) -> None:
         """Raises QueueFullError unless a new job fits; see `admission.check_room`."""
         try:
@@ -168,21 +178,17 @@ class Service:
             if idempotency_key is None or not self._jobs.knows_key(idempotency_key):
                 raise
 
-    @public_errors()
     def job(self, ref: str) -> JobRecord:
         return self._records([self._find(ref)])[0]
 
-    @public_errors()
     def unfinished(self, ids: Collection[str]) -> set[str]:
         """Of jobs that their callers were given already, those that are queued or running."""
         return jobs.unfinished(self._database, ids)
 
-    @public_errors()
     def jobs_with_ids(self, ids: Collection[str]) -> list[JobRecord]:
         """In few queries and in no order. A job that is gone is left out."""
         return self._records(self._jobs.with_ids(ids))
 
-    @public_errors()
     def jobs_page(
         self,
         state: str | None,
@@ -203,7 +209,6 @@ class Service:
         """Newest first."""
         return every(lambda cursor, limit: self.jobs_page(state, cursor, limit))
 
-    @public_errors()
     def cases_page(
         self,
         ref: str,
@@ -249,14 +254,12 @@ class Service:
         return every(lambda at, limit: self.cases_page(ref, state, by_time, at, limit), slowest)
 
     def case(self, ref: str, number: int) -> CaseRecord:
-        with public_errors():
-            output.require_cases(self._find(ref), number, number)
+        output.require_cases(self._find(ref), number, number)
         found = self.cases_page(ref, None, False, str(number - 1), 1)["items"]
         if not found:
             raise errors.NotFoundError("the job was deleted while it was being read")
         return found[0]
 
-    @public_errors()
     def sample(self, ref: str, number: int) -> EvalCaseRecord:
         """A case of an eval, with its program and its first failed test."""
         from casemill.service.samples import sample
@@ -264,66 +267,54 @@ class Service:
         output.require_cases(job := self._find(ref), number, number)
         return sample(self._database, job, number)
 
-    @public_errors()
     def refusals(self, job: JobRecord) -> dict[str, int]:
         """How many of a check's cases have each verdict other than `accepted`."""
         return {} if job["kind"] == "solve" else count_verdicts(self._database, job["id"])
 
-    @public_errors()
     def output(self, ref: str, partial: bool = False) -> Iterator[bytes]:
         """The judge output. Refuses at once, not at the first piece."""
         return public_pieces(output.judge_output(self._database, self._find(ref), partial=partial))
 
-    @public_errors()
     def batches(self, ref: str, first: int, last: int) -> Iterator[Batch]:
         return public_pieces(output.batches(self._database, self._find(ref), first, last))
 
-    @public_errors()
     def case_input(self, ref: str, first: int, last: int, ends: bool = False) -> Iterator[bytes]:
         """Those cases as an input file of their own. With `ends`, none of those between."""
         return public_pieces(output.case_input(self._database, self._find(ref), first, last, ends))
 
-    @public_errors()
     def report(self, ref: str) -> dict[str, Any]:
         """The record of a check or a judging that has ended."""
         return output.report(self._database, self._find(ref))
 
-    @public_errors()
     def outline(self, ref: str) -> dict[str, Any] | None:
         """The small part of the report that a page shows. None while there is no report."""
         return output.outline(self._database, self._find(ref))
 
-    @public_errors()
     def verdicts_are_final(self, ref: str) -> bool:
         return verdicts_are_final(self._find(ref))
 
-    @public_errors()
     def jobs_on_same_tests(self, ref: str, cursor: str | None, limit: int) -> Page[JobRecord]:
         """The judgings on the same tests as this one, itself included. Newest first."""
         before = numbers_in(cursor, 1)[0] if cursor else None
         found = self._jobs.on_tests(self._find(ref), before, limit + 1)
         return page(self._records(found), [(job.key,) for job in found], limit)
 
-    @public_errors()
     def retriable(self, ids: Collection[str]) -> "dict[str, Retry]":
         """By id, in which ways a retry can help."""
         from casemill.service.second_attempts import retry
 
         return {job.id: retry(self._database, job, self.caller) for job in self._jobs.with_ids(ids)}
 
-    @public_errors()
     def as_sent(self, ref: str) -> "Submission":
         """What the job's owner sent, to be shown or sent again."""
         from casemill.service.second_attempts import submission
 
         return submission(self._database, self._find(ref))
 
-    @public_errors()
     def cancel(self, ref: str) -> JobRecord:
         jobs.cancel(self._database, self._find(ref).key)
         return self.job(ref)
 
-    @public_errors()
     def retry(
         self, ref: str, time_limit: float | None = None, memory_limit: float | None = None
     ) -> JobRecord:
@@ -345,23 +336,19 @@ class Service:
         retries.retry(self._database, job.key, time_limit, memory_limit)
         return self.job(ref)
 
-    @public_errors()
     def delete(self, ref: str) -> None:
         job = self._find(ref)
         removal.delete(self._database, job.key)
         # Workers clean their own machines, but none need be running on this one.
         cache.remove_folders_of(job.id)
 
-    @public_errors()
     def finish_deletions(self) -> None:
         """Remove what is left of deletions that were broken off, as by a full disk."""
         removal.finish_deletions(self._database)
 
-    @public_errors()
     def spec(self, ref: str) -> Spec:
         return spec_of(self._find(ref))
 
-    @public_errors()
     def change_solver(self, ref: str, solver: "Problem | Program") -> None:
         """Let another version of the job's problem or source file solve the cases that are left."""
         job = self._find(ref)
@@ -369,64 +356,37 @@ class Service:
         version, queue = spec.code[0].digest, queue_for(spec)
         jobs.change_solver(self._database, job.key, version, queue, spec.to_data())
 
-    @public_errors()
     def workers(self) -> list[WorkerRecord]:
         return self._jobs.with_visible_work(list(map(worker_record, workers.alive(self._database))))
 
-    @public_errors()
     def problems(self) -> list[ProblemRecord]:
         return with_published(problem_records(self.settings), self.published())
 
     def languages(self) -> list[LanguageRecord]:
         return language_records(self.workers())
 
-    @public_errors()
     def published(self) -> list[ProblemRecord]:
         return list(map(published_record, problems.listed(self._database)))
 
-    @public_errors()
-    def publish(
-        self,
-        files: "Bundle | BinaryIO",
-        name: str | None,
-        label: str,
-        options: Options | None = None,
-        judges: "Mapping[str, SourceCode] | None" = None,
-        *,
-        open_tests: bool = False,
-        sent: bool = False,
-    ) -> tuple[ProblemRecord, list[str]]:
-        """The record, and remarks. `files` may be a seekable zip; messages call them `label`."""
+    def publish(self, new: "NewProblem") -> tuple[ProblemRecord, list[str]]:
+        """The record, and remarks about what was passed over."""
         from casemill.service import publishing
 
         self.caller.require_admin("publish")
-        return publishing.publish(
-            self._database,
-            self.settings,
-            files,
-            name,
-            label,
-            options or Options(),
-            judges or {},
-            open_tests=open_tests,
-            sent=sent,
-        )
+        return publishing.publish(self._database, self.settings, new)
 
-    @public_errors()
     def publication(self, name: str) -> PublicationRecord:
         """A published problem with its limits, rules and samples, which anyone may see."""
         from casemill.service import publications
 
         return publications.record(self._database, name)
 
-    @public_errors()
     def unpublish(self, name: str) -> None:
         from casemill.service import publishing
 
         self.caller.require_admin("unpublish")
         publishing.unpublish(self._database, name)
 
-    @public_errors()
     def standings(self, name: str, *, best: bool = False) -> list[StandingRecord]:
         """A row for each owner of a job on this problem, which may have been withdrawn since."""
         from casemill.service import standings
@@ -434,7 +394,6 @@ class Service:
         self.caller.require_admin("read the standings")
         return standings.standings(self._database, self._jobs, name, best=best)
 
-    @public_errors()
     def scoreboard(self, name: str, *, best: bool = False) -> "Scoreboard":
         """The standings with each test's verdict. A member gets their own row alone."""
         from casemill.service import standings
@@ -442,23 +401,19 @@ class Service:
         tests = self.tests(name).suite.entries
         return standings.scoreboard(self._database, self._jobs, name, tests, best=best)
 
-    @public_errors()
     def backlog(self) -> Backlog:
         return self._jobs.backlog()
 
-    @public_errors()
     def totals(self) -> dict[str, float]:
         """Counters that only grow; db.totals names them."""
         self.caller.require_admin("read the metrics")
         return totals.read(self._database)
 
-    @public_errors()
     def solve_times(self, ref: str) -> list[tuple[float, float, int]]:
         """A histogram of the done cases: (from seconds, to seconds, cases), without empty bars."""
         counts = sorted((int(bucket), n) for bucket, n in self._find(ref).timings.items())
         return [(histogram.upper_seconds(b - 1), histogram.upper_seconds(b), n) for b, n in counts]
 
-    @public_errors()
     def activity(self, ref: str, periods: int) -> tuple[float, list[Activity]]:
         """The job's life cut into equal periods: their seconds, and each worker's cases in each."""
         job = self._find(ref)

@@ -15,13 +15,14 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from casemill.errors import BadProblemError, NotFoundError, UsageError
-from casemill.publishable import is_dataset, stem_of
+from casemill.publishable import NewProblem, is_dataset, stem_of
 from casemill.records import ProblemRecord
 from casemill.service.admission import check_code
 from casemill.service.problems import problem_records, published_record
 from casemill.settings import Settings
 from casemill_core.bundles import Bundle, BundleLimits
 from casemill_core.execution.program import SourceCode
+from casemill_core.execution.sources import SourceFiles
 from casemill_core.file_names import PACK_FILE, is_litter
 from casemill_core.file_tree import FileTree, Member, unwrapped
 from casemill_core.options import Options
@@ -35,27 +36,15 @@ _PROSE = re.compile(r"(^|/)(readme|license)[^/]*$|\.(md|pdf|tex|html)$", re.IGNO
 
 
 def publish(
-    database: Database,
-    settings: Settings,
-    files: Bundle | BinaryIO,
-    name: str | None,
-    label: str,
-    options: Options,
-    judges: Mapping[str, SourceCode],
-    *,
-    open_tests: bool,
-    sent: bool,
+    database: Database, settings: Settings, new: NewProblem
 ) -> tuple[ProblemRecord, list[str]]:
-    """The record, and remarks about what was passed over. `label` names the files in messages.
-
-    Code that was `sent` to a server is taken only if that server allows code.
-    """
+    name, label, judges = new.name, new.label, new.judges
     if name is not None:
         _require_free(name, settings)
-    given = {*judges, *options.given()}
-    with _described(as_bundle(files, label, settings), label, settings, given) as found:
+    given = {*judges, *new.options.given()}
+    with _described(as_bundle(new.files, label, settings), label, settings, given) as found:
         bundle, details, remarks = found
-        details |= _rules(options, judges, details) | {"open_tests": open_tests}
+        details |= _rules(new.options, judges, details) | {"open_tests": new.open_tests}
         files_of_judges = {
             f".{role}/{path}": content
             for role, code in judges.items()
@@ -64,7 +53,7 @@ def publish(
         bundle = Bundle(
             [*bundle.files.values(), *Bundle.from_mapping(files_of_judges).files.values()]
         )
-        if sent and details["has_code"]:
+        if new.sent and details["has_code"]:
             check_code(settings, f"{printable(label, 200)} holds code")
         if name is None:
             name = details.get("name") or stem_of(label)
@@ -91,7 +80,7 @@ def _described(
 
 
 def _rules(
-    options: Options, judges: Mapping[str, SourceCode], details: Mapping[str, Any]
+    options: Options, judges: Mapping[str, SourceFiles], details: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The details that the publisher's own limits and rules add or change."""
     given = options.given()

@@ -5,7 +5,7 @@ import re
 import secrets
 from collections.abc import Collection
 
-from casemill.error_mapping import public_errors
+from casemill.error_mapping import raises_public_errors
 from casemill.errors import ConflictError, NotFoundError, UsageError
 from casemill.records import NewTokenRecord, TokenRecord
 from casemill.service.callers import Caller
@@ -26,12 +26,12 @@ def hash_of(token: str) -> str | None:
     return hashlib.sha256(token.encode()).hexdigest() if token.startswith(_PREFIX) else None
 
 
+@raises_public_errors
 class NamedTokens:
     def __init__(self, database: Database, caller: Caller) -> None:
         self._database = database
         self._caller = caller
 
-    @public_errors()
     def create(self, name: str, *, admin: bool) -> NewTokenRecord:
         """The only time that the token itself can be seen."""
         self._caller.require_admin("create tokens")
@@ -46,19 +46,16 @@ class NamedTokens:
             raise ConflictError(f"there is a token named {name} already; to replace it, revoke it")
         return {**token_record(stored), "token": token}
 
-    @public_errors()
     def listed(self) -> list[TokenRecord]:
         self._caller.require_admin("list tokens")
         return list(map(token_record, tokens.by_name(self._database)))
 
-    @public_errors()
     def revoke(self, name: str) -> None:
         """Its jobs stay, and belong to the next token of that name."""
         self._caller.require_admin("revoke tokens")
         if not (NAME.fullmatch(name) and tokens.remove(self._database, name)):
             raise NotFoundError(f"there is no token named '{printable(name, 70)}'")
 
-    @public_errors()
     def holders(self, hashes: Collection[str]) -> list[Caller]:
         """Always from the database, so that a revoked token fails at once on every server."""
         found = tokens.with_hashes(self._database, hashes)

@@ -5,6 +5,7 @@ import pytest
 from sqlalchemy import func, select
 
 from casemill.errors import BadInputError, BadProblemError, NotFoundError, TooLargeError, UsageError
+from casemill.publishable import NewProblem
 from casemill.service.jobs import Service
 from casemill.service.requests import JobRequest
 from casemill.settings import Settings
@@ -50,9 +51,11 @@ def test_tests_are_stored_once_for_all_programs_and_go_with_the_last_job(service
 
 
 def test_a_job_keeps_the_version_that_it_was_submitted_with(service):
-    first, _ = service.publish(Bundle.from_mapping(TESTS), "sums", "tests")
+    first, _ = service.publish(NewProblem(Bundle.from_mapping(TESTS), "sums", "tests"))
     [old] = judge(service, "sums")
-    second, _ = service.publish(Bundle.from_mapping(TESTS | {"1.in": b"new"}), "sums", "tests")
+    second, _ = service.publish(
+        NewProblem(Bundle.from_mapping(TESTS | {"1.in": b"new"}), "sums", "tests")
+    )
     [new] = judge(service, "sums")
     assert first["version"] != second["version"]
     assert service.problems()[-1] == second
@@ -75,7 +78,7 @@ def test_a_zipped_pack_is_published_under_its_own_name_and_nothing_of_it_runs(se
     }
     path = make_zip(tmp_path / "p.zip", {f"folder/{name}": text for name, text in files.items()})
     with path.open("rb") as stream:
-        record, remarks = service.publish(stream, None, "p.zip")
+        record, remarks = service.publish(NewProblem(stream, None, "p.zip"))
     [job] = judge(service, "sums")
     assert (record["name"], record["kind"], record["tests"], remarks) == ("sums", "pack", 2, [])
     assert [case["file"] for case in service.cases(job["id"])] == ["t/1.in", "t/2.in"]
@@ -85,7 +88,7 @@ def test_a_zipped_pack_is_published_under_its_own_name_and_nothing_of_it_runs(se
 def test_a_published_validator_is_named_as_stored_code_even_in_a_private_job(service):
     files = {f"data/secret/{name}": text for name, text in TESTS.items()}
     files |= {"problem.yaml": b"validation: custom", "output_validators/v.py": b"exit(42)"}
-    service.publish(Bundle.from_mapping(files), None, "some/where/p")
+    service.publish(NewProblem(Bundle.from_mapping(files), None, "some/where/p"))
     spec = service.spec(judge(service, "p")[0]["id"])
     assert (bool(spec.validators[0].bundle), spec.program.bundle) == (True, None)
 
@@ -93,7 +96,7 @@ def test_a_published_validator_is_named_as_stored_code_even_in_a_private_job(ser
 @pytest.mark.parametrize("name", ["auto", "nightmare-ii", "a/b", "", "-x", "a\0"])
 def test_a_name_that_is_taken_or_malformed_is_refused(service, name):
     with pytest.raises(UsageError, match="--name"):
-        service.publish(Bundle.from_mapping(TESTS), name, "tests")
+        service.publish(NewProblem(Bundle.from_mapping(TESTS), name, "tests"))
     assert (service.published(), stored_bytes(service)) == ([], 0)
 
 
@@ -107,11 +110,11 @@ def test_a_name_that_is_taken_or_malformed_is_refused(service, name):
 )
 def test_what_cannot_be_used_is_refused_by_the_users_name_for_it(service, files, error, complaint):
     with pytest.raises(error, match=complaint):
-        service.publish(Bundle.from_mapping(files), "p", "mine")
+        service.publish(NewProblem(Bundle.from_mapping(files), "p", "mine"))
 
 
 def test_a_zip_that_unpacks_to_more_than_the_limit_is_refused(service):
     Bundle.from_mapping(TESTS).write_zip(packed := io.BytesIO())
     service.settings = replace(service.settings, max_bytes=1000)
     with pytest.raises(TooLargeError):
-        service.publish(packed, "p", "p.zip")
+        service.publish(NewProblem(packed, "p", "p.zip"))
