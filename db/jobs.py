@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Select, bindparam, func, select, update
 
 from db import removal, transitions
+from db.chunks import chunked
 from db.database import Database
 from db.expressions import NOW, columns, is_in
 from db.histogram import Histogram
@@ -76,7 +77,6 @@ class Backlog(NamedTuple):
 
 _Query = Select[*tuple[Any, ...]]
 
-_IDS_PER_QUERY = 1000
 # NOT IN, because SQLite would answer IN from the index of states, and so read every job.
 _HIDDEN = is_in(jobs.c.state, *(state for state in JobState if state not in VISIBLE))
 _EXISTING = select(jobs.c.id).where(jobs.c.id.in_(bindparam("ids", expanding=True)), ~_HIDDEN)
@@ -107,7 +107,7 @@ def is_visible(database: Database, job: int) -> bool:
 
 def with_ids(database: Database, ids: Collection[str], owner: str | None = None) -> list[JobRow]:
     query = _owned(_WITH_IDS, owner)
-    return [job for some in _groups(ids) for job in _fetch(database, query, {"ids": some})]
+    return [job for some in chunked(ids) for job in _fetch(database, query, {"ids": some})]
 
 
 def unfinished(database: Database, ids: Collection[str]) -> set[str]:
@@ -202,15 +202,10 @@ def change_solver(
 
 def _ids_among(database: Database, query: Select[str], ids: Collection[str]) -> set[str]:
     found: set[str] = set()
-    for some in _groups(ids):
+    for some in chunked(ids):
         with database.reading() as connection:
             found.update(connection.scalars(query, {"ids": some}))
     return found
-
-
-def _groups(ids: Collection[str]) -> list[list[str]]:
-    listed = list(ids)
-    return [listed[at : at + _IDS_PER_QUERY] for at in range(0, len(listed), _IDS_PER_QUERY)]
 
 
 def _owned(query: _Query, owner: str | None) -> _Query:

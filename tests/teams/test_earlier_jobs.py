@@ -20,7 +20,7 @@ JOBS = [
     ("tests", "own", {}, (False, False)),
     ("mine.zip", "own", {}, (False, False)),
     ("hw/tests", "own", {}, (False, False)),
-]
+] * 70  # More than the migration moves in one step.
 
 
 def test_those_on_a_published_problem_become_secret(database_url):
@@ -35,7 +35,7 @@ def test_those_on_a_published_problem_become_secret(database_url):
         connection.execute(insert(schema.problems).values(("week", "now", {}, 0)))
         then = Table("jobs", MetaData(), autoload_with=connection)
         for number, (problem, tests, chosen, _) in enumerate(JOBS):
-            own = {"id": str(number), "problem": problem, "version": tests}
+            own = {"id": f"{number:03}", "problem": problem, "version": tests}
             own["spec"] = {"spec_version": 1, "kind": "judge", "tests": tests, **chosen}
             connection.execute(insert(then), common | own | dict.fromkeys(numbers, 0))
     jobs = schema.jobs.c
