@@ -32,7 +32,7 @@ PARTS = {
         run_code.run_code,
         *(alone.solve, alone.embedded, fleet.distributed, alone.start, fleet.obvious),
         *(fleet.scaling, scaling.slots, alone.size, fleet.fairness, fleet.costs),
-        *(own.own, own.own_slow),
+        *(own.own, own.own_slow, own.large),
         *(packages.packages, testsets.judge, testsets.files),
         execution.execution,
         remote.remote,

@@ -76,6 +76,17 @@ def own(bench: Bench) -> Iterator[Row]:
         yield Row(f"`check --expect`, {name}, against plain + U", check, floor, 3, at_most=True)
 
 
+def large(bench: Bench) -> Iterator[Row]:
+    solution = Solution(bench, "max_run.cpp", "long lists", 100_000)
+    plain, imports, run, check = bench.in_turns(
+        solution.plain, lambda: bench.time(IMPORTS), solution.run, solution.check
+    )
+    floor = together([plain, imports])
+    for command, timed in (("run", run), ("check --expect", check)):
+        name = f"`{command}`, 100 MB of 100,000 cases, C++, against plain + U"
+        yield Row(name, timed, floor, 2, at_most=True)
+
+
 def own_slow(bench: Bench) -> Iterator[Row]:
     """One round, since the program's time is set by the clock."""
     solution = Solution(bench, "slow.cpp", "numbers", 100)
@@ -90,6 +101,7 @@ def _input(kind: str, cases: int) -> str:
         if kind == "numbers":
             lines.append(str(chance.randint(1, 40_000_000)))
         else:
-            numbers = [chance.randint(-1000, 1000) for _ in range(chance.randint(1, 40))]
+            size = chance.randint(1, 450 if kind == "long lists" else 40)
+            numbers = [chance.randint(-1000, 1000) for _ in range(size)]
             lines += [str(len(numbers)), " ".join(map(str, numbers))]
     return "\n".join(lines) + "\n"
