@@ -27,6 +27,8 @@ class Attachment(StrEnum):
     PREAMBLE = "preamble"
     EXPECTED = "expected"
     OUTPUT = "output"
+    #: The output of a plain run, where its answers would be too large for their rows.
+    PRINTED = "printed"
     REPORT = "report"
     #: The part of the report that a page shows, which is small whatever the report's size.
     OUTLINE = "outline"

@@ -188,8 +188,8 @@ def _block(result: TaskResult, span: range) -> dict[str, object] | None:
     if len(span) < LEAST_CASES or result.sparse_numbers is not None:
         return None
     part = slice(span.start, span.stop)
-    answers = "\0".join(cast("Sequence[str]", result.answers[part])).encode()
-    if len(answers) > MOST_ANSWER_BYTES * len(span):
+    answers = cast("Sequence[str]", result.answers[part])
+    if sum(map(len, answers)) > MOST_ANSWER_BYTES * len(span):
         return None
     timing, times = TIMINGS.index(result.timing), result.nanoseconds[part]
     return {
@@ -200,7 +200,7 @@ def _block(result: TaskResult, span: range) -> dict[str, object] | None:
         "nanoseconds": packed(times),
         "cpu_nanoseconds": packed(result.cpu_nanoseconds[part]),
         "lines": packed(result.lines[part]),
-        "answers": answers,
+        "answers": "\0".join(answers).encode(),
     }
 
 

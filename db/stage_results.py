@@ -58,7 +58,8 @@ def add_inputs(
         if first:
             # An earlier attempt may have left some behind.
             connection.execute(delete(inputs_table).where(inputs_table.c.job == lease.job))
-            attachments.remove(connection, lease.job, Attachment.PREAMBLE)
+            for name in (Attachment.PREAMBLE, Attachment.PRINTED):
+                attachments.remove(connection, lease.job, name)
         inputs.add(connection, lease.job, [p for p in pieces if isinstance(p, StoredBatch)])
         attachments.add(connection, lease.job, [p for p in pieces if isinstance(p, Part)])
     return True

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import cast
 
 from casemill_core.formats.format import Format
+from casemill_core.formats.style_encoding import FILED
 from db import attachments, cases, inputs, jobs
 from db.attachments import Attachment
 from db.database import Database
@@ -24,6 +25,9 @@ def output(
         yield format.output([], 1, 0)
     while first <= total:
         answers = cases.answers(database, job, first, total)
+        if first == 1 and FILED in answers:
+            yield from attachments.read(database, job, Attachment.PRINTED)
+            return
         if None in answers:
             # A job is hidden before its answers go, so a gap in one that still shows is true.
             if not (partial and jobs.is_visible(database, job)):

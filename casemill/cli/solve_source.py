@@ -47,9 +47,12 @@ def _by_cases(program: Executable, own: FileBytes, name: str, *, isolate: bool) 
 
     finder, slots = Finder(own, name), os.cpu_count() or 1
     split = try_split(program, finder, NO_LIMITS, slots) if isolate else None
-    file, results = split or plain_run(program, finder, NO_LIMITS, slots)
+    file, results, filed = (*split, None) if split else plain_run(program, finder, NO_LIMITS, slots)
     output = CaseOutput(file.format, name)
     output.say(finder.remarks(file)[:1])
+    if filed:
+        yield filed[:]
+        return
     yield output.add(file.cases, results)
     assert isinstance(file.format, TextFormat)
     for index in file.all[len(results) :]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from operator import le
 
+from casemill_core.diagnosis.bisection import parts_of
 from casemill_core.diagnosis.runner import Runner, Survey, allowance
 from casemill_core.execution.outcome import Outcome, PacedOutcome
 from casemill_core.execution.text import as_text
@@ -20,6 +21,8 @@ from solvers.errors import printable
 
 # The cases that confirm a cut: at most so many, and no more than take this long.
 _MOST_CONFIRMING, _CONFIRMING_NANOSECONDS = 256, 100_000_000
+# So much of an output is worked on at a time, since that makes several copies.
+_CHUNK_BYTES = 1 << 20
 
 
 def likely_cuts(paced: PacedOutcome, count: int, style: Style) -> Iterator[Cut]:
@@ -44,9 +47,11 @@ def sure_cut(runner: Runner, span: range, paced: PacedOutcome) -> Cut | None:
     cuts = list(likely_cuts(paced, len(span), style))
     if len(cuts) == 2 and cuts[0].stops == cuts[1].stops:
         return cuts[0]
-    if not cuts:
+    is_heavy = len(paced.run.output) > len(span) * 4 * _CHUNK_BYTES
+    if not cuts or is_heavy or not runner.may_repeat(paced):
         return None
     affordable = len(span) * _CONFIRMING_NANOSECONDS // max(paced.run.nanoseconds, 1)
+    affordable = min(affordable, len(span) * _CHUNK_BYTES // max(len(paced.run.output), 1))
     step = max(2, len(span) // min(max(affordable, 1), _MOST_CONFIRMING))
     again = runner.run(span[1::step], allowance(runner.limits, paced.run.nanoseconds)).output
     words = again[slice(*body_of(again, style))].split()
@@ -56,15 +61,25 @@ def sure_cut(runner: Runner, span: range, paced: PacedOutcome) -> Cut | None:
     return None
 
 
-def answers_in(format: Format, output: bytes, cut: Cut | None) -> list[str] | None:
+def answers_in(format: Format, cut: Cut | None) -> list[str] | None:
     """None if there is no cut, or if a raw format's answers would not add up to the output."""
     if cut is None:
         return None
-    style, pieces = format.style, [piece or b"" for piece in cut]
-    if isinstance(format, TextFormat) and format.raw:
-        answers = style.exact_answers(pieces)
-        return answers if answers and style.output(answers, 1, len(cut)) == output else None
-    return [style.tidy_answer(as_text(piece), number) for number, piece in enumerate(pieces, 1)]
+    style, output = format.style, cut.output
+    if not (isinstance(format, TextFormat) and format.raw):
+        return [style.tidy_answer(as_text(piece or b""), n) for n, piece in enumerate(cut, 1)]
+    answers: list[str] = []
+    at = 0
+    for span in parts_of(range(len(cut)), 1 + len(output) // _CHUNK_BYTES):
+        some = style.exact_answers([cut[index] or b"" for index in span], span.start + 1)
+        if some is None:
+            return None
+        printed = style.output(some, span.start + 1, len(cut))
+        if printed != output[at : at + len(printed)]:
+            return None
+        answers += some
+        at += len(printed)
+    return answers if answers and at == len(output) else None
 
 
 def uncut_answers(format: Format, output: bytes, count: int) -> list[str]:
@@ -75,7 +90,7 @@ def uncut_answers(format: Format, output: bytes, count: int) -> list[str]:
 def answer_alone(format: Format, output: bytes) -> str:
     """The answer in the output for a one-case file."""
     start, stop = body_of(output, format.style)
-    answers = answers_in(format, output, Cut.at(output, start, [stop]))
+    answers = answers_in(format, Cut.at(output, start, [stop]))
     return (answers or uncut_answers(format, output, 1))[0]
 
 
@@ -83,7 +98,7 @@ def block_answers(runner: Runner, span: range, paced: PacedOutcome) -> list[str]
     format, output = runner.file.format, paced.run.output
     if len(span) == 1:
         return [answer_alone(format, output)]
-    return answers_in(format, output, sure_cut(runner, span, paced))
+    return answers_in(format, sure_cut(runner, span, paced))
 
 
 def times_in(found: Survey) -> Results:

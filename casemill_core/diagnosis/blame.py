@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import time
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, compress, count, islice
 from operator import ne
 
 from casemill_core.diagnosis.answers import likely_cuts
+from casemill_core.diagnosis.bisection import bisect, parts_of
 from casemill_core.diagnosis.comparer import Comparer, readable
 from casemill_core.diagnosis.reference import Expected
-from casemill_core.diagnosis.runner import Runner, allowance, each, parts_of
+from casemill_core.diagnosis.runner import Runner, allowance, each
 from casemill_core.execution.outcome import PacedOutcome
-from casemill_core.formats.alignment import align
+from casemill_core.formats.alignment import align, cut_at_run_ons
 from casemill_core.formats.cutting import Cut, body_of, cut_at_marks
 from casemill_core.formats.file_bytes import Bytes
 from casemill_core.grading.differences import difference, quoted
@@ -97,7 +98,11 @@ class Blame:
         wanted = expected.pieces or self._asked_for_all() or expected.lines
         found, is_sure = Findings(dict.fromkeys(self._file.all, _UNPLACED)), False
         if wanted:
-            got = self._marked(output, len(self._file)) or self._aligned(wanted, output)
+            got = (
+                self._marked(output, len(self._file))
+                or cut_at_run_ons(wanted, output, self._style)
+                or self._aligned(wanted, output)
+            )
             is_sure = got.complete or bool(self._style.label)
             if is_sure or not comparer.checker:
                 spans = [range(index, index + 1) for index in self._file.all]
@@ -120,7 +125,7 @@ class Blame:
         for attempt in range(3):
             spans, got, is_guess = self._first_cut(runs, attempt)
             deadline = float("inf") if patient else time.monotonic() + _PATIENCE_SECONDS
-            spans, wanted, got = self._narrowed(runner, spans, got, deadline)
+            wanted = self._narrow(runner, spans, got, deadline)
             found = self._judge(spans, wanted, got, starts)
             if not is_guess or self._is_borne_out(runner, found):
                 break
@@ -198,7 +203,7 @@ class Blame:
             add_unknown(span.start)
             output = paced.run.output
             if (cut := self._marked(output, len(span))) is None:
-                cut = next(islice(likely_cuts(paced, len(span), self._style), attempt, None), None)
+                cut = next(islice(self._guesses(span, paced), attempt, None), None)
                 is_guess |= cut is not None
             if _is_blank(output):
                 cut = Cut.at(output, 0, [0] * len(span))
@@ -209,34 +214,36 @@ class Blame:
         add_unknown(len(self._file))
         return spans, got, is_guess
 
-    def _narrowed(
-        self, runner: Runner, spans: list[range], got: Cut, deadline: float
-    ) -> tuple[list[range], _Pieces, Cut]:
-        """Split the ranges that differ, down to single cases. Also returns the expected pieces."""
-        while True:
+    def _guesses(self, span: range, paced: PacedOutcome) -> Iterator[Cut]:
+        yield from likely_cuts(paced, len(span), self._style)
+        wanted = span == self._file.all and (self._expected.pieces or self._expected.lines)
+        if wanted and (cut := cut_at_run_ons(wanted, paced.run.output, self._style)):
+            yield cut
+
+    def _narrow(self, runner: Runner, spans: list[range], got: Cut, deadline: float) -> _Pieces:
+        """Split the ranges that differ, in place, down to cases. Returns the expected pieces."""
+        wanted = self._wanted(spans, got)
+
+        def is_suspect(span: range) -> bool:
+            at = _place(spans, span.start)
+            return got[at] is not None and self._differs(wanted, got, at)
+
+        def split(span: range) -> list[range]:
+            nonlocal wanted
+            at = _place(spans, span.start)
+            parts = parts_of(span, _FAN_OUT if len(span) > _FAN_OUT**2 else len(span))
+            finer = Cut(got.output)
+            finer.extend(self._cut_by_runs(runner, parts, got[at] or b""), got.starts[at])
+            spans[at : at + 1] = parts
+            got.starts[at : at + 1], got.stops[at : at + 1] = finer.starts, finer.stops
             wanted = self._wanted(spans, got)
-            coarse = (at for at, span in enumerate(spans) if len(span) > 1 and got[at] is not None)
-            differing = (at for at in coarse if self._differs(wanted, got, at))
-            # The earliest go first, so that the first wrong case is named in any event.
-            chosen = set(islice(differing, _FAN_OUT))
-            if time.monotonic() > deadline and chosen:
-                if any(self._differs(wanted, got, at) for at in range(min(chosen))):
-                    return spans, wanted, got
-                chosen = {min(chosen)}
-            if not chosen:
-                return spans, wanted, got
-            finer, finer_got = [], Cut(got.output, surplus=got.surplus)
-            for at, span in enumerate(spans):
-                if at in chosen:
-                    parts = parts_of(span, _FAN_OUT if len(span) > _FAN_OUT**2 else len(span))
-                    finer += parts
-                    finer_got.extend(
-                        self._cut_by_runs(runner, parts, got[at] or b""), got.starts[at]
-                    )
-                else:
-                    finer.append(span)
-                    finer_got.add((got.starts[at], got.stops[at]))
-            spans, got = finer, finer_got
+            return parts
+
+        # The first wrong case is named in any event.
+        for _ in bisect([span for span in spans if len(span) > 1], is_suspect, split):
+            if time.monotonic() > deadline:
+                break
+        return wanted
 
     def _cut_by_runs(self, runner: Runner, parts: list[range], piece: bytes) -> Cut:
         def printed(span: range) -> bytes | None:
@@ -287,7 +294,7 @@ class Blame:
         comparer = self._comparer
 
         def of_case(pieces: _Pieces, index: int) -> bytes | None:
-            at = bisect_right(spans, index, key=lambda span: span.start) - 1
+            at = _place(spans, index)
             return pieces[at] if len(spans[at]) == 1 else None
 
         def number(index: int) -> int:
@@ -309,7 +316,7 @@ class Blame:
             return None if result.accepted else result
 
         found = Findings(expected=lambda i: of_case(wanted, i), got=lambda i: of_case(got, i))
-        suspects = self._suspects(range(len(spans)), spans, wanted, got, number)
+        suspects = self._suspects(len(spans), wanted, got, number)
         if comparer.checker:
             results = iter(each(judge, suspects, self._slots).items())
         else:
@@ -339,26 +346,22 @@ class Blame:
         return result
 
     def _suspects(
-        self,
-        places: range,
-        spans: Sequence[range],
-        wanted: _Pieces,
-        got: Cut,
-        number: Callable[[int], int],
-    ) -> Iterator[int]:
+        self, count: int, wanted: _Pieces, got: Cut, number: Callable[[int], int]
+    ) -> Iterable[int]:
         """A checker that is believed on the whole file clears a range of cases in one run."""
         comparer = self._comparer
-        is_believed = (
-            comparer.checker and self._whole and self._whole.verdict is Verdict.WRONG_ANSWER
-        )
-        if not is_believed or len(spans) < len(self._file) or len(places) <= 4:
-            yield from places
-            return
-        for half in parts_of(places):
-            answers = [comparer.answer_in(got[at] or b"", number(at)) for at in half]
-            right = [comparer.answer_in(wanted[at] or b"", at + 1) for at in half]
-            if not comparer.check(half, answers, right).accepted:
-                yield from self._suspects(half, spans, wanted, got, number)
+        is_believed = self._whole and self._whole.verdict is Verdict.WRONG_ANSWER
+        if not (comparer.checker and is_believed) or count < len(self._file):
+            return range(count)
+
+        def is_suspect(span: range) -> bool:
+            if len(span) <= 2 or len(span) == count:
+                return True
+            answers = [comparer.answer_in(got[at] or b"", number(at)) for at in span]
+            right = [comparer.answer_in(wanted[at] or b"", at + 1) for at in span]
+            return not comparer.check(span, answers, right).accepted
+
+        return bisect([self._file.all], is_suspect)
 
     def _is_borne_out(self, runner: Runner, found: Findings) -> bool:
         """Alone, a case that was cut out rightly prints as many lines, or the right answer."""
@@ -370,6 +373,10 @@ class Blame:
             if not (run.detail.error or is_alike or alone == wanted):
                 return False
         return True
+
+
+def _place(spans: Sequence[range], index: int) -> int:
+    return bisect_right(spans, index, key=lambda span: span.start) - 1
 
 
 def _around(text: str | None, at: int) -> str | None:
@@ -407,7 +414,6 @@ def _note_surplus(found: Findings, got: Cut) -> None:
     start, stop = got.surplus[0]
     line = output.count(b"\n", 0, start) + 1
     first = quoted(trimmed(text_of(output[start : min(start + 1000, stop)])).partition("\n")[0])
-    lines = counted(found.surplus_lines, "surplus line")
     lines = counted(found.surplus_lines, "surplus line")
     where = "from line" if found.surplus_lines > 1 else "line"
     found.fault = f"the output has {lines}, {where} {line}: {first}"

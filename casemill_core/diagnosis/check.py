@@ -82,7 +82,7 @@ class Check:
         else:
             assert self.reference
             expected = Expected.solved(
-                file, self.reference, self.reference.solve(file.cases, self.slots)
+                self.reference, file, self.reference.solve(file.cases, self.slots)
             )
         return self._judge(expected)
 
@@ -96,8 +96,10 @@ class Check:
             expected = self._from_answer_file(file)
         else:
             assert reference and reference.program
-            file, results = plain_run(reference.program, finder, reference.limits, self.slots)
-            expected = Expected.solved(file, reference, results)
+            expected = Expected.solved(
+                reference, *plain_run(reference.program, finder, reference.limits, self.slots)
+            )
+            file = expected.file
         if reference and reference.program and isinstance(file.format, TextFormat):
             solver = ProgramSolver(reference.program, file.format)
             expected.reference = replace(reference, solver=solver)
@@ -321,7 +323,7 @@ def _store_answers(
     """The answers under test, by `cut` or else as far as the search for wrong ones has cut them."""
     format, answers = sheet.file.format, None
     if len(output) <= _MOST_STORED_BYTES:
-        answers = answers_in(format, output, cut)
+        answers = answers_in(format, cut)
         if answers is None and not cut and all(found.got(index) is None for index in span):
             answers = uncut_answers(format, output, len(span))
     if answers is None:

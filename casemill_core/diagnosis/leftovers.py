@@ -6,9 +6,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from casemill_core.diagnosis.bisection import least
 from casemill_core.diagnosis.blame import Findings
 from casemill_core.diagnosis.comparer import Comparer
-from casemill_core.diagnosis.runner import Runner, allowance, least
+from casemill_core.diagnosis.runner import Runner, allowance
 from casemill_core.execution.outcome import Outcome
 from casemill_core.formats.cutting import cut_at_marks
 from casemill_core.grading.result import Verdict

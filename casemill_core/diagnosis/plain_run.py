@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from operator import sub
+from typing import NamedTuple
 
 from casemill_core.diagnosis.answers import (
     answer_alone,
+    answers_in,
     block_answers,
     result_alone,
     silence,
+    sure_cut,
     times_in,
     uncut_answers,
 )
@@ -18,10 +22,10 @@ from casemill_core.execution.executable import Executable
 from casemill_core.execution.outcome import Outcome
 from casemill_core.formats.case_file import CaseFile
 from casemill_core.formats.cutting import cut_at_flushes
-from casemill_core.formats.file_bytes import FileBytes
+from casemill_core.formats.file_bytes import LARGE_BYTES, Bytes, FileBytes
 from casemill_core.formats.finding import Finder
 from casemill_core.formats.style import Style
-from casemill_core.formats.style_encoding import readable, shown
+from casemill_core.formats.style_encoding import FILED, joint_answers, readable, shown
 from casemill_core.grading.result import Verdict
 from solvers.batch import Detail, Results, Timing
 from solvers.errors import printable
@@ -31,30 +35,52 @@ _SPLIT_SUGGESTED_AFTER_SECONDS = 2
 _SHOWN_BYTES = 60
 
 
-def plain_run(
-    program: Executable, finder: Finder, limits: Limits, slots: int, file: CaseFile | None = None
-) -> tuple[CaseFile, Results]:
-    """The file as the output bears it out, and all its results. In doubt, it is one case.
+class PlainRun(NamedTuple):
+    """Unless a case has failed, the answers add up to the very bytes that the program printed.
 
-    Unless a case has failed, the answers add up to the very bytes that the program printed.
+    Where one would be too large to hold, all are `FILED`, and `filed` is the output.
     """
-    file = file or next(finder.candidates(), None) or CaseFile.whole(finder.own)
+
+    file: CaseFile
+    results: Results
+    filed: FileBytes | None = None
+
+
+def plain_run(program: Executable, finder: Finder, limits: Limits, slots: int) -> PlainRun:
+    """The file as the output bears it out, and all its results. In doubt, it is one case."""
+    file = next(finder.candidates(), None) or CaseFile.whole(finder.own)
     runner = Runner(program, file, limits, slots)
     found = survey_file(runner)
-    if len(file) > 1 and (styled := _borne_out(finder, file, found)):
-        runner.file = styled
-        results = _results(runner, found)
-        return runner.file, results
-    whole, run = CaseFile.whole(finder.own), found.whole.run
-    results = result_alone(run, answer_alone(whole.format, run.output))
-    if not run.detail.error:
-        limits.fail_slow_cases(results)
-        results.remarks += [f"note: the solver {silence(run)}"] * (not run.output)
-    return whole, results
+    if len(file) < 2 or not (styled := _borne_out(finder, file, found)):
+        return _as_one_case(CaseFile.whole(finder.own), found.whole.run, limits)
+    runner.file, results, filed = styled, times_in(found), None
+    if found.whole.run.detail.error:
+        for span, paced in found.blocks.items():
+            answers = block_answers(runner, span, paced)
+            answers = answers or uncut_answers(styled.format, paced.run.output, len(span))
+            results.answers[span.start : span.stop] = answers
+    else:
+        cut = sure_cut(runner, file.all, found.whole)
+        output: Bytes = found.whole.run.output
+        if len(output) > LARGE_BYTES:
+            # The answers will take as much memory, so the output leaves it first.
+            output, found = FileBytes.of([output[:]]), found.without_outputs()
+            is_fine = cut and max(map(sub, cut.stops, cut.starts)) <= LARGE_BYTES
+            cut = replace(cut, output=output) if cut and is_fine else None
+        answers = answers_in(styled.format, cut)
+        if not answers and isinstance(output, FileBytes):
+            filed, answers = output, [FILED] * len(file)
+        elif not answers:
+            styled, answers = file.with_style(Style()), joint_answers(output[:], len(file))
+        results.answers[:] = answers
+    _add_failures(results, found)
+    return PlainRun(styled, results, filed)
 
 
 def advice(results: Results) -> list[str]:
     """What `--split` and `--isolate` would add to a plain run that has ended well."""
+    if FILED in results.answers[:1]:
+        return ["note: the output is whole, but too large to be shown by case"]
     if len(results) < 2 or None in results.answers:
         return []
     said = []
@@ -103,25 +129,26 @@ def _borne_out(finder: Finder, file: CaseFile, found: Survey) -> CaseFile | None
     return finder.borne_out(file, paced.run.output, len(span)) or (file if has_flushed else None)
 
 
-def _results(runner: Runner, found: Survey) -> Results:
-    file = runner.file
-    results, has_failed = times_in(found), bool(found.whole.run.detail.error)
-    for span, paced in found.sound_runs.items():
-        answers = block_answers(runner, span, paced)
-        if answers is None and not has_failed:
-            runner.file = file.with_style(Style())
-        answers = answers or uncut_answers(runner.file.format, paced.run.output, len(span))
-        results.answers[span.start : span.stop] = answers
+def _as_one_case(whole: CaseFile, run: Outcome, limits: Limits) -> PlainRun:
+    is_large = len(run.output) > LARGE_BYTES
+    results = result_alone(run, FILED if is_large else answer_alone(whole.format, run.output))
+    if run.detail.error:
+        return PlainRun(whole, results)
+    limits.fail_slow_cases(results)
+    results.remarks += [f"note: the solver {silence(run)}"] * (not run.output)
+    return PlainRun(whole, results, FileBytes.of([run.output]) if is_large else None)
+
+
+def _add_failures(results: Results, found: Survey) -> None:
     failures = {index: results.details[index] for index in found.failures}
     for index in found.unreached():
         failures[index] = Detail("was not run, since so many cases failed", Verdict.RUNTIME_ERROR)
-    if has_failed:
+    if found.whole.run.detail.error:
         failures |= {index: _upset(run) for index, (_, run) in found.upset.items()}
-        failures = failures or {len(file) - 1: _upset(found.whole.run)}
+        failures = failures or {found.total - 1: _upset(found.whole.run)}
     for index, detail in failures.items():
         results.answers[index] = None
         results.details[index] = replace(detail, timing=results.timing_of(index))
-    return results
 
 
 def _upset(run: Outcome) -> Detail:

@@ -18,6 +18,7 @@ from casemill_core.execution.executable import Executable
 from casemill_core.execution.outcome import PacedOutcome
 from casemill_core.execution.text import MAX_ANSWER_BYTES
 from casemill_core.formats.case_file import CaseFile
+from casemill_core.formats.cutting import body_of
 from casemill_core.formats.text_format import TextFormat
 from solvers.batch import Batch, Results
 from solvers.limits import NO_LIMITS, Allowance, Limits
@@ -30,6 +31,10 @@ _SLOW_START_UPS = 5
 _GROWTH = 16
 #: A process is stopped after this many budgets, so that slow cases reach other workers.
 _OVERRUN = 3
+_NOT_SHARED = (
+    "note: a case answers differently after others than alone, so each got a process of its own. "
+    "Look for state that is left over, or remove `share = true`"
+)
 
 
 class ProgramSolver:
@@ -47,6 +52,7 @@ class ProgramSolver:
         self._start_up: float | None = None
         self._per_case = 0.0
         self._largest = 1
+        self._remarks: list[str] = []
 
     @property
     def start_up_seconds(self) -> float:
@@ -72,7 +78,9 @@ class ProgramSolver:
                 done += len(results)
                 if allowance.is_spent_after(*results.answers):
                     break
-        return Results.merged(parts)
+        solved = Results.merged(parts)
+        solved.remarks += self._remarks
+        return solved
 
     def _solve(self, runner: Runner, budget: float) -> Results | None:
         """None if the group must be tried again as smaller ones."""
@@ -93,6 +101,9 @@ class ProgramSolver:
             if answers is None and (self._format.style.label or self._format.style.separator):
                 self._share = False  # Those cannot be put right in an output that is not cut.
                 return None
+            if not self._format.raw and self._shows_state(runner, span, paced, answers):
+                self._share, self._remarks = False, [_NOT_SHARED]
+                return None
             answers = answers or uncut_answers(self._format, paced.run.output, len(span))
             results.answers[span.start : span.stop] = answers
         for _, run in found.upset.values():
@@ -101,6 +112,19 @@ class ProgramSolver:
                 "them passes alone. A plain run would fail too; look for state that is left over"
             ]
         return results
+
+    def _shows_state(
+        self, runner: Runner, span: range, paced: PacedOutcome, answers: list[str] | None
+    ) -> bool:
+        """Whether the last case answers differently alone, which is what a pack's answer is."""
+        alone = runner.alone(span[-1]).output
+        if answers:
+            return answer_alone(self._format, alone).split() != answers[-1].split()
+        own, shared = (
+            b"\n" + output[slice(*body_of(output, self._format.style))].strip()
+            for output in (alone, paced.run.output)
+        )
+        return not shared.endswith(own)
 
     def _solve_alone(self, runner: Runner) -> Results:
         if self._share:

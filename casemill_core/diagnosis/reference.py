@@ -12,12 +12,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from casemill_core.diagnosis.answers import silence
-from casemill_core.diagnosis.runner import MAX_OUTPUT_BYTES, each, parts_of
+from casemill_core.diagnosis.bisection import parts_of
+from casemill_core.diagnosis.runner import MAX_OUTPUT_BYTES, each
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.outcome import Outcome
 from casemill_core.formats.case_file import CaseFile
 from casemill_core.formats.cutting import Cut, cut_at_marks, cut_evenly
-from casemill_core.formats.file_bytes import Bytes
+from casemill_core.formats.file_bytes import LARGE_BYTES, Bytes, FileBytes
 from casemill_core.formats.style_encoding import shown
 from casemill_core.grading.result import Verdict
 from casemill_core.solver import Solver
@@ -132,17 +133,22 @@ class Expected:
     one_line: bool = False
 
     @classmethod
-    def solved(cls, file: CaseFile, reference: Reference, results: Results) -> Expected:
+    def solved(
+        cls, reference: Reference, file: CaseFile, results: Results, filed: Bytes | None = None
+    ) -> Expected:
         """A reference that prints nothing for the whole file is not believed."""
         errors = (pair for pair in results.details.items() if pair[1].error)
         failures = {index: reference.failure(detail) for index, detail in errors}
         answers = ["?" if answer is None else answer for answer in results.answers]
+        is_cut = None not in map(shown, answers)
+        if filed or (is_cut and sum(map(len, answers)) > LARGE_BYTES):
+            large = cls(file, filed or b"", reference=reference, failures=failures)
+            return large if filed else large._spooled(answers)
         output = file.format.output(answers, 1, len(file))
         if answers and not output.strip():
             said = f"the reference solver {silence(reference.run(file, [0]))}"
             hint = "; if that is right, give --expect an empty file"
             failures = dict.fromkeys(file.all, Detail(said + hint, Verdict.JUDGE_ERROR.value))
-        is_cut = None not in map(shown, answers)
         return cls(
             file,
             output,
@@ -199,6 +205,24 @@ class Expected:
     @cached_property
     def _marked(self) -> Cut | None:
         return cut_at_marks(self.output, len(self.file), self.file.format.style, self.ignore_case)
+
+    def _spooled(self, answers: Sequence[str]) -> Expected:
+        """With these answers in a file, since the output under test will take as much memory."""
+        style, cut = self.file.format.style, Cut(b"")
+
+        def texts() -> Iterator[bytes]:
+            at = 0
+            for index, answer in enumerate(answers):
+                before = (style.between if index else style.header).encode()
+                text = before + self._piece(index, answer)
+                cut.add((at + len(before), at + len(text)))
+                at += len(text)
+                yield text
+            yield style.footer.encode()
+
+        self.output = cut.output = FileBytes.of(texts())
+        self.pieces = cut
+        return self
 
     def _piece(self, index: int, answer: str) -> bytes:
         style = self.file.format.style

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from casemill_core.diagnosis.bisection import bisect, least, parts_of
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.outcome import Outcome, PacedOutcome
 from casemill_core.formats.case_file import CaseFile
@@ -37,24 +38,6 @@ def each(work: Callable[[Item], Value], items: Iterable[Item], slots: int) -> di
         return dict(zip(items, pool.map(work, items), strict=True))
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def parts_of(span: range, count: int = 2) -> list[range]:
-    """Up to `count` ranges of about equal length that add up to this one."""
-    count = min(count, len(span))
-    return [span[len(span) * k // count : len(span) * (k + 1) // count] for k in range(count)]
-
-
-def least(most: int, holds: Callable[[int], bool]) -> int:
-    """The least number from 2 for which `holds`, given that it does for `most`. By bisection."""
-    low, high = 1, 2
-    while high < most and not holds(high):
-        low, high = high, 2 * high
-    high = min(high, most)
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if holds(middle) else (middle, high)
-    return high
 
 
 def allowance(limits: Limits, nanoseconds: int) -> Limits:
@@ -98,7 +81,12 @@ class Runner:
             return PacedOutcome.unpaced(self.alone(span.start), 1)
         paced = self.run_paced(span, total_seconds)
         self.longest = max(self.longest, paced.run.nanoseconds)
-        return paced.doubted if paced.doubted and self._ends_slowly(span, paced.doubted) else paced
+        doubted = paced.doubted if self.may_repeat(paced) else None
+        return doubted if doubted and self._ends_slowly(span, doubted) else paced
+
+    def may_repeat(self, paced: PacedOutcome) -> bool:
+        """Whether cases may run again just to learn more. That would spoil a plain run's files."""
+        return self.file.own is None or not paced.run.writes_files
 
     def run_paced(self, span: range, total_seconds: float | None) -> PacedOutcome:
         file, bounds = self.file.on_disk(span)
@@ -163,15 +151,20 @@ class Survey:
 def survey(runner: Runner, whole: PacedOutcome, *, to_the_end: bool = False) -> Survey:
     """Where the run of the `whole` file has failed, split it until cases fail alone."""
     found, started = Survey(len(runner.file), whole), time.monotonic()
-    todo = [(runner.file.all, whole, True)]
-    while todo:
-        span, paced, trusted = todo.pop()
-        if runner.is_sound(paced):
-            found.blocks[span] = paced
-        elif len(span) <= 1:
-            found.failures.update(dict.fromkeys(span, paced.run))
-        elif to_the_end or not _is_hopeless(found, time.monotonic() - started):
-            todo += reversed(_split(found, runner, span, paced, trusted))
+    runs = {runner.file.all: (whole, True)}
+
+    def has_failed(span: range) -> bool:
+        if runner.is_sound(runs[span][0]):
+            found.blocks[span] = runs.pop(span)[0]
+            return False
+        return len(span) == 1 or to_the_end or not _is_hopeless(found, time.monotonic() - started)
+
+    def split(span: range) -> list[range]:
+        runs.update(parts := _split(found, runner, span, *runs.pop(span)))
+        return list(parts)
+
+    for index in bisect([runner.file.all], has_failed, split):
+        found.failures[index] = runs.pop(range(index, index + 1))[0].run
     return found
 
 
@@ -193,7 +186,7 @@ def survey_file(
 
 def _split(
     found: Survey, runner: Runner, span: range, paced: PacedOutcome, trusted: bool
-) -> list[tuple[range, PacedOutcome, bool]]:
+) -> dict[range, tuple[PacedOutcome, bool]]:
     """Run the parts of a range that failed: around the case in hand if that is known, else halves.
 
     `trusted` is False once the case in hand has proved innocent, as when the crash comes from the
@@ -213,7 +206,7 @@ def _split(
         length = least(len(span), lambda n: bool(runner.run(span[:n], roomy).detail.error))
         found.upset[span[length - 1]] = (span[:length], paced.run)
     trusted = at is None or bool(at) or not innocent[1]
-    return [(part, run, trusted) for part, run in runs.items()]
+    return {part: (run, trusted) for part, run in runs.items()}
 
 
 def _case_in_hand(paced: PacedOutcome) -> int | None:

@@ -38,6 +38,8 @@ class Outcome:
     signal: int | None = None
     #: When it ended, or was found past a limit, by `time.monotonic_ns`.
     ended_ns: int = 0
+    #: Whether it opened a file to create it or add to it. Only a paced run shows that.
+    writes_files: bool = False
 
     @classmethod
     def of(cls, response: Response) -> Outcome:
@@ -65,6 +67,7 @@ class Outcome:
             reply.stop,
             -reply.code if reply.code < 0 and not reply.stop else None,
             reply.ended_ns,
+            reply.writes_files,
         )
 
     def failure(self) -> str:

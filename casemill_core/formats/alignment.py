@@ -86,6 +86,30 @@ def align(
     return cut
 
 
+def cut_at_run_ons(
+    answers: Cut | Sequence[bytes | None], output: bytes, style: Style
+) -> Cut | None:
+    """For an output in which some right answer lacks its line end, so that the next one runs on.
+
+    None unless that is so, and all other answers have as many lines as the known ones.
+    """
+    start, stop = body_of(output, style)
+    at, stops, has_run_on = start, array("q"), False
+    for answer, following in pairwise(chain(answers, [b""])):
+        if answer is None or following is None:
+            return None
+        bare, follows = answer.rstrip(b"\r\n"), following.partition(b"\n")[0].rstrip()
+        if bare and follows and output.startswith(bare + follows, at):
+            at, has_run_on = at + len(bare), True
+        else:
+            for _ in range(answer.count(b"\n")):
+                at = output.find(b"\n", at, stop) + 1 or stop
+        if at == stop and follows:
+            return None
+        stops.append(at)
+    return Cut.at(output, start, stops) if has_run_on and not output[at:stop].strip() else None
+
+
 def _line_count(piece: bytes) -> int:
     return bool(piece) + piece.rstrip().count(b"\n")
 

@@ -6,6 +6,9 @@ import weakref
 from collections.abc import Iterable
 from pathlib import Path
 
+#: An output or an answer of more than this is not held in memory twice.
+LARGE_BYTES = 16 << 20
+
 
 class FileBytes:
     """It keeps the file open, so the file's name may go."""

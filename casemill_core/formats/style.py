@@ -89,15 +89,15 @@ class Style:
             return plain
         return str(EncodedAnswer(AnswerKind.EXACT, body, gap))
 
-    def exact_answers(self, pieces: Sequence[bytes]) -> list[str] | None:
-        """Those of a whole output's pieces. Lines of plain text need no look at each."""
+    def exact_answers(self, pieces: Sequence[bytes], first: int = 1) -> list[str] | None:
+        """Those of cases `first` onwards. Lines of plain text need no look at each."""
         whole = b"".join(pieces)
         if not self.label and whole.isascii():
             *lines, rest = whole.decode().split("\n")
             one_each = not rest and [len(line) + 1 for line in lines] == list(map(len, pieces))
             if one_each and all(lines) and "".join(lines).isprintable():
                 return lines
-        exact = (self.exact_answer(piece, number) for number, piece in enumerate(pieces, 1))
+        exact = (self.exact_answer(piece, number) for number, piece in enumerate(pieces, first))
         answers = [answer for answer in exact if answer is not None]
         return answers if len(answers) == len(pieces) else None
 

@@ -23,6 +23,8 @@ class AnswerKind(StrEnum):
     JOINT = "+"
     #: A case whose output is in an earlier joint answer.
     JOINED = "^"
+    #: A case of a job whose whole output is kept as a file.
+    FILED = "@"
 
 
 class EncodedAnswer(NamedTuple):
@@ -41,6 +43,9 @@ class EncodedAnswer(NamedTuple):
     def __str__(self) -> str:
         text = self.body.replace(b"\\", b"\\\\").decode(errors="backslashreplace")
         return f"{MARK}{self.kind}{self.gap}|" + text.replace("\0", "\\x00")
+
+
+FILED = str(EncodedAnswer(AnswerKind.FILED))
 
 
 def joint_answers(output: bytes, count: int) -> list[str]:

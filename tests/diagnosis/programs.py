@@ -65,5 +65,5 @@ def run_job(program, data, limits=NO_LIMITS, split=False, share=True):
         rest = solver.solve_batch(file.cases.part(len(results), len(file)), limits)
         results = Results.merged([results, rest])
     else:
-        file, results = plain_run(program, finder, limits, 2)
+        file, results, _ = plain_run(program, finder, limits, 2)
     return Job(file, results, "\n".join([*finder.doubts, *finder.remarks(file), *results.remarks]))

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from casemill_core.diagnosis import plain_run, reference
 from casemill_core.diagnosis.check import Check
 from casemill_core.diagnosis.plain_run import verify
 from casemill_core.formats.file_bytes import FileBytes
@@ -11,6 +12,7 @@ from casemill_core.formats.inference import ranking
 from casemill_core.formats.style import Style
 from solvers.batch import Timing
 from solvers.limits import Limits
+from tests.diagnosis.checks import bad_cases, reference_of
 from tests.diagnosis.programs import for_each_list, lists, plain_output, python, run_job
 
 
@@ -44,6 +46,27 @@ def test_each_case_gets_its_answer_without_the_label(tmp_path, split):
     job = run_job(for_each_list(tmp_path, "print(f'Case #{t}: {a[0]}')"), lists(20), split=split)
     assert job.shown == [str(number) for number in range(1, 21)]
     assert job.file.format.style == Style("Case #{case}: ")
+
+
+@pytest.mark.parametrize("pause", [0, 0.2], ids=["quick", "slow at the end"])
+def test_a_program_that_writes_a_file_starts_once_even_if_it_never_flushes(tmp_path, pause):
+    after = f"time.sleep({pause}); print(*out, sep='\\n'); print(t, file=open('log', 'a'))"
+    job = run_job(for_each_list(tmp_path, "out += a[:1]", "out = []", after), lists(20))
+    assert (tmp_path / "log").read_text() == "20\n"
+    assert (len(job.file), job.output.split()) == (20, [b"%d" % n for n in range(1, 21)])
+
+
+@pytest.mark.parametrize("large", [50, 5], ids=["answers", "filed"])
+def test_a_large_output_of_a_reference_still_names_the_wrong_case(tmp_path, monkeypatch, large):
+    for module in (plain_run, reference):
+        monkeypatch.setattr(module, "LARGE_BYTES", large)
+    right, program = (
+        for_each_list(tmp_path, f"print(f'Case {{t}}: {{a[0] + (a[0] == {bad})}}')")
+        for bad in (0, 7)
+    )
+    check = Check(reference=reference_of(right), program=program)
+    sheet = check.judge_inferred(FileBytes.of([lists(20)]), "big.in")
+    assert bad_cases(sheet) == {7: "wrong-answer"}
 
 
 def test_answers_that_cannot_be_cut_are_never_guessed(tmp_path, split):

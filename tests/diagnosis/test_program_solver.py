@@ -91,6 +91,17 @@ def test_slow_cases_travel_alone(tmp_path):
     assert (results.answers, results.timing) == (["1"], Timing.ALONE)
 
 
+@pytest.mark.parametrize("label", ["", "Case {case}: "])
+@pytest.mark.parametrize("when", ["print(out.pop())", "pass"], ids=["at once", "at the end"])
+def test_a_pack_that_shares_but_keeps_state_gets_each_cases_own_answer(tmp_path, label, when):
+    body = f"total += a[0]; out += [{label!r}.format(case=t) + str(total)]; {when}"
+    program = for_each_list(tmp_path, body, "total, out = 0, []", "for x in out: print(x)")
+    solver, cases = shared(program, 12, raw=False, label=label)
+    results = solver.solve_batch(cases)
+    assert results.answers == numbers(12)
+    assert "share = true" in results.remarks[0]
+
+
 def test_a_total_of_lines_that_fits_by_chance_cuts_nothing(tmp_path):
     body = "out += [a[0]] * [1, 1, 2, 0, 1][a[0] - 1]"
     program = for_each_list(tmp_path, body, "out = []", "for x in out: print(x)")

@@ -39,6 +39,13 @@ def test_a_solution_runs_with_no_pack_and_init_writes_the_pack(cli):
     assert "exists already" in cli("init", "sol.py", "big.in", code=2).stderr
 
 
+def test_an_answer_too_large_for_a_row_is_printed_whole(cli):
+    given(cli, "print(str(t) * (17 << 20 if t == 2 else 1))", 5)
+    done = cli("run", "sol.py", "big.in")
+    assert "too large to be shown by case" in done.stderr
+    assert done.stdout.split("\n") == ["1", "2" * (17 << 20), "3", "4", "5", ""]
+
+
 def test_a_crash_is_named_by_case_and_a_mended_solution_finishes_the_job(cli):
     given(cli, "a[0] == 17 and os._exit(3); print(f'Case #{t}: {a[0]}')", 30)
     assert (

@@ -126,6 +126,19 @@ def test_a_forgotten_line_end_is_that_cases_wrong_answer(tmp_path, label, flush)
     assert "line end" in conclusion.report()["bad"][0]["why"]
 
 
+@pytest.mark.parametrize("unended", [{1}, {15}, {29}, {7, 8}])
+@pytest.mark.parametrize("answer", ["%d", "YES\\n%d"])
+def test_a_forgotten_line_end_in_an_output_file_is_that_cases_alone(tmp_path, answer, unended):
+    code = f'NR > 1 {{ printf "{answer}\\n", $1 }}'
+    reference = reference_of(Executable(("awk", code), tmp_path))
+    answers = (answer.replace("\\n", "\n") % (n + 100 * (n == 20)) for n in range(1, 31))
+    output = "".join(text + "\n" * (n not in unended) for n, text in enumerate(answers, 1))
+    text = "".join(f"{n}\n" for n in (30, *range(1, 31)))
+    conclusion = checked(text, output=output, reference=reference)
+    assert bad_cases(conclusion) == dict.fromkeys({20, *unended}, WRONG)
+    assert "line end" in conclusion.bad[min(unended) - 1].reason
+
+
 @READERS
 def test_cases_that_pass_the_limit_only_together_are_accepted_with_a_hint(echo, reader):
     planted = dict.fromkeys(range(1, 7), "slow")

@@ -1,6 +1,6 @@
 """What solvers give and raise, in the form that the store takes."""
 
-from typing import Any
+from typing import Any, cast
 
 from casemill_core.errors import CoreError
 from db.case_rows import TaskResult
@@ -10,6 +10,7 @@ from solvers.errors import BuildError, InputError, ProblemError, SolversError, p
 
 # Both databases cap a value at about twice this.
 _MOST_BYTES = 512 << 20
+_CHUNK_BYTES = 1 << 20
 
 
 def task_result(lease: Lease, batch: Batch, found: Results) -> TaskResult:
@@ -41,11 +42,14 @@ def stage_result_of(lease: Lease, batch: Batch, found: Results) -> TaskResult:
 
 def is_storable(answers: list[str | None]) -> bool:
     """A plug-in may return anything, and PostgreSQL takes only UTF-8 without NUL."""
+    texts = cast("list[str]", answers)
     try:
-        data = "".join(answers).encode()  # type: ignore[arg-type]
+        # Many short ones are looked at together, and a large output is not copied as a whole.
+        step = 1 + len(answers) * _CHUNK_BYTES // (1 + sum(map(len, texts)))
+        chunks = ("".join(texts[at : at + step]).encode() for at in range(0, len(answers), step))
+        return all(b"\0" not in data and len(data) <= _MOST_BYTES for data in chunks)
     except (TypeError, UnicodeError):
         return False
-    return b"\0" not in data and len(data) <= _MOST_BYTES
 
 
 def job_error(code: str, message: str) -> dict[str, Any]:

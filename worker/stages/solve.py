@@ -50,12 +50,12 @@ def _find_cases(job: JobContext, lease: Lease) -> StageResult:
         file, results = split
         results.remarks[:0] = finder.remarks(file)
         return store_found(job, lease, file, results)
-    file, results = plain_run(program, finder, job.limits, job.slots)
+    file, results, filed = plain_run(program, finder, job.limits, job.slots)
     notes = advice(results)
     if job.spec.options.splits:
         notes = [f"note: the file was not split, because {finder.doubts[-1]}"] * (len(file) > 1)
     results.remarks = [*finder.remarks(file), *results.remarks, *notes]
-    return replace(store_found(job, lease, file, results), stages=lease.stage)
+    return replace(store_found(job, lease, file, results, filed), stages=lease.stage)
 
 
 def _audit(job: JobContext) -> list[str]:

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from casemill_core.formats.case_file import CaseFile
+from casemill_core.formats.file_bytes import FileBytes
 from casemill_core.formats.text_format import TextFormat
 from db import stage_results
-from db.attachments import Attachment, parts_of
+from db.attachments import PART_BYTES, Attachment, parts_of
 from db.errors import JobGoneError
 from db.stage_results import StageResult
 from db.tasks import Lease
@@ -20,14 +21,19 @@ from worker.submission import Piece, in_commits
 _BATCH_CASES, _BATCH_BYTES = 8192, 2 << 20
 
 
-def store_found(job: JobContext, lease: Lease, file: CaseFile, results: Results) -> StageResult:
-    """`results` are those of the first cases. The others get tasks."""
+def store_found(
+    job: JobContext, lease: Lease, file: CaseFile, results: Results, filed: FileBytes | None = None
+) -> StageResult:
+    """`results` are those of the first cases. The others get tasks. `filed` is a plain run's."""
     assert isinstance(file.format, TextFormat)
     cases, options, ranges = file.cases, job.spec.options, []
 
     def pieces() -> Iterator[Piece]:
         if cases.preamble:
             yield from parts_of(Attachment.PREAMBLE, [cases.preamble])
+        if filed:
+            chunks = (filed[at : at + PART_BYTES] for at in range(0, len(filed), PART_BYTES))
+            yield from parts_of(Attachment.PRINTED, chunks)
         for span in _spans(cases, range(len(results))):
             # No task reads these, so they only point into the stored file.
             offsets, lines = (

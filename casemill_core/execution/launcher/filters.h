@@ -70,6 +70,7 @@
 /* A datagram can be sent to any address, with no `connect`. */
 #define ONLY_STREAMS(call) BY_BITS(call, 1, 0xF & ~4, SOCK_STREAM, ALLOW, REFUSE)
 #define REPORT_STDIN(call) BY_FIRST_ARGUMENT(call, 0, REPORT, ALLOW)
+#define REPORT_CREATING(call, flags) BY_BITS(call, flags, O_CREAT, 0, ALLOW, REPORT)
 
 static inline int install_filter(struct sock_filter *rules, size_t bytes, unsigned flags) {
   struct sock_fprog program = {(unsigned short)(bytes / sizeof *rules), rules};
@@ -77,12 +78,14 @@ static inline int install_filter(struct sock_filter *rules, size_t bytes, unsign
   return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
 }
 
-/* Returns the file on which each read of, or seek in, standard input is reported; or -1.
+/* Returns the file on which each read of, or seek in, standard input is reported, and each opening
+ * that may create a file; or -1.
  * SPEC_ALLOW keeps older kernels from slowing the program with a Spectre mitigation. */
 static inline int report_reads(void) {
   struct sock_filter rules[] = {
       LOAD(arch), SKIP_IF(OWN_ARCH, 1, 0), ALLOW,
       LOAD(nr), REPORT_STDIN(SYS_read), REPORT_STDIN(SYS_readv), REPORT_STDIN(SYS_lseek),
+      REPORT_CREATING(SYS_openat, 2), LEGACY(REPORT_CREATING(SYS_open, 1), ON(SYS_creat, REPORT))
       ALLOW,
   };
   return install_filter(rules, sizeof rules,

@@ -39,7 +39,7 @@ cdef extern from "casemill_core/execution/launcher/relay.h" nogil:
         int64_t *nanoseconds
         int64_t *cpu_nanoseconds
         int64_t *printed
-        int unasked, gave_up, reader
+        int unasked, gave_up, writes_files, reader
         int64_t reads, appended, topped_up, printed_while_appending
 
     ctypedef struct RelayState:

@@ -115,6 +115,7 @@ class Reply:
     case_cpu_nanoseconds: bytes = b""
     printed: bytes = b""
     needs_confirming: bool = False
+    writes_files: bool = False
 
 
 @record(kw_only=True)

@@ -207,6 +207,10 @@ class Feeder:
         """How many reads filled up a buffer that still held unused bytes."""
         return int(self._pacer.topped_up)
 
+    @property
+    def writes_files(self) -> bool:
+        return bool(self._pacer.writes_files)
+
 
 @cython.final
 @cython.cclass

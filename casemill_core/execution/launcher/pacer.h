@@ -40,6 +40,7 @@ typedef struct {
   int unasked;               /* The pipe holds a piece that no read has asked for yet. */
   int drained;               /* The last read was large enough to empty the pipe. */
   int gave_up;
+  int writes_files;
   int64_t window_start, window_stop; /* The part of the input that pacer_feed holds. */
 
   int reader, reader_schedstat; /* The thread that read last. */
@@ -209,6 +210,10 @@ static inline void note_buffer(Pacer *pacer, const struct seccomp_data *call, in
 
 static inline void pacer_take(Pacer *pacer, const struct seccomp_notif *report, int64_t printed) {
   const struct seccomp_data *call = &report->data;
+  if (call->nr != SYS_read && call->nr != SYS_readv && call->nr != SYS_lseek) {
+    pacer->writes_files = 1;
+    return;
+  }
   if ((int)report->pid != pacer->reader) {
     if (!reads_the_pipe(pacer, report->pid)) {
       /* Once input flows, this is a later stage of a pipeline, which lags behind the first. */

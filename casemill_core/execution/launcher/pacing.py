@@ -139,6 +139,7 @@ class Pacing:
             reply.stop = Stop.UNPACEABLE
             return
         reply.reached = reached = feeder.reached
+        reply.writes_files = feeder.writes_files
         reply.needs_confirming = feeder.topped_up > 0
         reply.paced = self._believed and self._is_believable(failed)
         if reply.stop == Stop.CASE_TIME:

@@ -57,10 +57,17 @@ def audit_pack(
     if together.detail.error:
         return [_different(f"it {together.detail.error}")]
     apart = [as_text(runner.alone(index).output) for index in chosen]
-    if _agree(format.style, [answer_alone(format, text.encode()) for text in apart], printed):
+    alone = [answer_alone(format, text.encode()) for text in apart]
+    if _agree(format.style, alone, printed):
         return []
     found = fitting_styles([text.encode() for text in apart], printed.encode())
     if not found:
+        pairs = zip(map(shown, stored), alone, strict=True)
+        if manifest.share and any(a is None or a.split() != b.split() for a, b in pairs):
+            raise ProblemError(
+                f"the solver of {manifest.name} answers differently after other cases than alone. "
+                "Reset its state for each case, or remove `share = true` from its problem.toml"
+            )
         return [_different("it prints other answers")]
     return _undeclared(manifest, found[0], apart)
 
