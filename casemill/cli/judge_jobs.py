@@ -33,6 +33,7 @@ from casemill_core.file_tree import unwrapped
 from casemill_core.grading.report import Report
 from casemill_core.options import PROGRAM_SECONDS, Options
 from casemill_core.problems.hand_ins import read_hand_ins
+from casemill_core.problems.other_judges import settings_beside
 from casemill_core.problems.registry import get_problem
 from solvers.errors import ProblemError
 
@@ -175,7 +176,8 @@ def _tests(store: Backend, word: str, *, has_checker: bool) -> ProblemTests | No
         raise UsageError(f"{word}: is one file, but TESTS is a folder or zip; try `casemill check`")
     if PACK_FILE in unwrapped(tree).members and Path(word).is_file():
         raise UsageError(f"{word}: holds a pack, whose rules would be passed over; unpack it first")
-    return problem_tests.of_tree(tree, has_checker=has_checker)
+    tests = problem_tests.of_tree(tree, has_checker=has_checker)
+    return replace(tests, suite=tests.suite.under(settings_beside(Path(word))))
 
 
 def _pack(word: str, settings: Settings) -> tuple[Pack, str] | None:

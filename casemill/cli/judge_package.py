@@ -85,8 +85,8 @@ def try_submissions(
         raise BadProblemError("\n".join([reason, *faults]))
     if all(promise.verdict != Verdict.ACCEPTED for promise in promises.values()):
         faults.append("no submission that was run promises to be accepted")
-    rule, records = package.time_rule, dict[str, Report]()
-    margin = min(rule.upper_margin, MOST_TIME_MARGIN)
+    margin = min(package.time_rule.upper_margin, MOST_TIME_MARGIN)
+    rule, records = replace(package.time_rule, upper_margin=margin), dict[str, Report]()
 
     def run(names: Sequence[str], seconds: float) -> None:
         chosen = replace(options, time_limit=seconds, file_time_limit=None, time_margin=margin)
@@ -129,7 +129,7 @@ def _is_fast_throughout(promise: Promise) -> bool:
 
 
 def _thin_margin(promise: Promise, record: Report, rule: TimeRule, limit: float) -> str | None:
-    lower, upper = rule.lower_margin, min(rule.upper_margin, MOST_TIME_MARGIN)
+    lower, upper = rule.lower_margin, rule.upper_margin
     seconds, test = slowest_to_pass(promise, record)
     if seconds * lower > limit:
         return f"took {seconds:.2f} s on {test}, but the time limit must be {lower:g} times that"

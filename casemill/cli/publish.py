@@ -13,12 +13,13 @@ from casemill.service.rules import STORED
 from casemill.settings import Settings
 from casemill_core.execution.program import SourceCode
 from casemill_core.options import Options
+from casemill_core.problems.other_judges import settings_beside
 from solvers.plurals import counted
 
 _KINDS = {
     "pack": "a pack",
     "tests": "a test set",
-    "package": "a Kattis package",
+    "package": "a package",
     "dataset": "a data set",
 }
 
@@ -47,6 +48,9 @@ def publish(
     settings = Settings.from_env()
     bundle = bundle_at(folder, settings.max_bytes)
     code = {role: SourceCode.open(Path(word)) for role, word in judges.items() if word is not None}
+    for foreign in settings_beside(Path(folder)):
+        note(foreign.remark)
+        foreign.require_met({*code, *options.given()})
     new = NewProblem(bundle, name, label_of(folder), options, code, open_tests)
     with backend(settings) as store:
         with_retries(store.ping)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -28,6 +28,10 @@ class Checker(Protocol):
 
     def check(self, given: bytes | Path, output: bytes, answer: bytes | Path) -> Result:
         """Judge a whole output for the input `given`. The result holds neither text."""
+
+
+#: Gives, for a test's flags, the checkers that must all accept its output.
+Checkers = Callable[[tuple[str, ...]], Sequence[Checker]]
 
 
 @dataclass(frozen=True, slots=True)

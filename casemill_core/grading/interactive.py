@@ -1,7 +1,6 @@
 """Problems in which the program talks with an interactor. Whoever fails first decides."""
 
 import threading
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,7 +9,7 @@ from casemill_core.execution.interaction import Interaction, interact
 from casemill_core.execution.launcher.messages import Stop
 from casemill_core.execution.outcome import Outcome
 from casemill_core.execution.sandboxes.launcher_pool import TRIES, RunLostError
-from casemill_core.grading.checkers import Checker, judge_by_all
+from casemill_core.grading.checkers import Checkers, judge_by_all
 from casemill_core.grading.grader import Test
 from casemill_core.grading.result import Result, Usage, Verdict
 from casemill_core.grading.styles import JUDGE_LIMITS, JUDGE_SECONDS, read_verdict
@@ -32,7 +31,7 @@ class InteractiveGrader:
     interactor: Executable
     style: str
     limits: Limits
-    checkers: Callable[[tuple[str, ...]], Sequence[Checker]] = lambda flags: ()
+    checkers: Checkers = lambda flags: ()
 
     def __post_init__(self) -> None:
         if self.style not in ("testlib", "kattis"):

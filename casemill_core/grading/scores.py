@@ -22,7 +22,7 @@ AGGREGATIONS: Mapping[str, Callable[[Sequence[float]], float]] = {
 }
 # Scores are rounded to this many places, so that three thirds of 100 are 100.
 _PLACES = 6
-_SLACK = 10**-_PLACES
+SLACK = 10**-_PLACES
 _WORST_FIRST = (Verdict.RUNTIME_ERROR, Verdict.MEMORY_LIMIT, Verdict.TIME_LIMIT)
 
 
@@ -90,7 +90,7 @@ class Scoring:
         own = self.groups[group]
         full = 100 if self.in_percent else points
         if full and result.score is not None and "score_multiplier" not in (result.feedback or {}):
-            verdict = Verdict.WRONG_ANSWER if result.score < full - _SLACK else Verdict.ACCEPTED
+            verdict = Verdict.WRONG_ANSWER if result.score < full - SLACK else Verdict.ACCEPTED
             reason = f"gets {result.score:g} of {full:g} points"
             score = result.score * (points or 0) / 100 if self.in_percent else result.score
             result = replace(result, verdict=verdict, score=score, reason=reason)
@@ -112,7 +112,7 @@ class Scoring:
             return multiplier * (1 if points is None else points)
         if result.score is not None:
             most = math.inf if points is None else points
-            if is_strict and not 0 <= result.score <= most + _SLACK:
+            if is_strict and not 0 <= result.score <= most + SLACK:
                 raise ScoreError(f"the validator gave {result.score:g}, outside 0 to {most:g}")
             return result.score
         return points or 0 if result.accepted else group.reject_score
@@ -174,7 +174,7 @@ class Scoring:
             score = AGGREGATIONS[group.aggregation]([part.score or 0 for part in parts])
         score = round(score or 0, _PLACES)
         low, high = group.min_score, None if self.rules == "testlib" else group.max_score
-        if (low is not None and score < low) or (high is not None and score > high + _SLACK):
+        if (low is not None and score < low) or (high is not None and score > high + SLACK):
             raise ScoreError(f"the score {score:g} is outside the range of {group.name or 'data'}")
         return Grade(verdict, score)
 

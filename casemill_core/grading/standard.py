@@ -1,12 +1,11 @@
 """The usual kind of problem: the program reads an input, and checkers judge what it prints."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.text import as_text
-from casemill_core.grading.checkers import Checker, judge_by_all
+from casemill_core.grading.checkers import Checkers, judge_by_all
 from casemill_core.grading.grader import Test
 from casemill_core.grading.result import Result, Usage, Verdict
 from solvers.limits import Limits
@@ -18,12 +17,9 @@ _SPARE_OUTPUT_BYTES = 16 << 20
 
 @dataclass(frozen=True, kw_only=True)
 class StandardGrader:
-    """`checkers` gives, for a test's flags, those that must all accept its output.
+    """`input_file` and `output_file` take the place of the standard streams."""
 
-    `input_file` and `output_file` are for a problem that uses files in place of standard streams.
-    """
-
-    checkers: Callable[[tuple[str, ...]], Sequence[Checker]]
+    checkers: Checkers
     limits: Limits
     output_mb: float | None = None
     input_file: str | None = None

@@ -33,7 +33,7 @@ class _BrokenError(Exception):
 
 def read_verdict(style: str, outcome: Outcome, role: str = "checker") -> Result:
     """A testlib result with points is accepted if there are any."""
-    said = _last_words(outcome)
+    said = last_words(outcome)
     try:
         if outcome.exit_code is None:
             raise _BrokenError(outcome.detail.error)
@@ -112,7 +112,8 @@ def _share(text: str, place: str) -> float:
     return share
 
 
-def _last_words(outcome: Outcome) -> str:
+def last_words(outcome: Outcome) -> str:
+    """The line in which one of the judge's programs most likely says why."""
     if said := as_text(outcome.written.get("judgemessage.txt", b"")).strip():
         return said.splitlines()[0][:_REASON_CHARACTERS]
     said = (outcome.detail.stderr or as_text(outcome.output[-2000:])).strip()

@@ -1,10 +1,10 @@
 """Chooses the grader and the checkers for a problem."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 from casemill_core.execution.executable import Executable
-from casemill_core.grading.checkers import Checker, make_checker
+from casemill_core.grading.checkers import Checkers, make_checker
 from casemill_core.grading.grader import Grader
 from casemill_core.grading.multi_pass import MultiPassGrader
 from casemill_core.grading.rules import Rules
@@ -12,9 +12,6 @@ from casemill_core.grading.standard import StandardGrader
 from casemill_core.problems.kattis.default_validator import DefaultValidator
 from casemill_core.problems.package import Procedure
 from solvers.limits import Limits
-
-#: Gives, for a test's flags, the checkers that must all accept its output.
-Checkers = Callable[[tuple[str, ...]], Sequence[Checker]]
 
 
 def package_checkers(style: str, validators: Sequence[Executable], rules: Rules) -> Checkers:

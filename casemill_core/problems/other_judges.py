@@ -5,10 +5,11 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from casemill_core.file_names import is_hidden
-from casemill_core.file_tree import FileTree
+from casemill_core.file_tree import FileTree, disk_member
 from casemill_core.problems.yaml_file import YamlMap
 from solvers.errors import InputError, printable
 
@@ -59,6 +60,16 @@ def foreign_settings(tree: FileTree) -> Iterator[ForeignSettings]:
             needs = list(reader(settings, list((tree.under(folder) if folder else tree).members)))
             if needs or not _TELLING_KEYS.isdisjoint(settings):
                 yield ForeignSettings(tree.place(path), judge, needs)
+
+
+def settings_beside(archive: Path) -> list[ForeignSettings]:
+    """DMOJ keeps a problem's tests in a zip, and the init.yml that names it outside."""
+    file = archive.parent / "init.yml"
+    if not (archive.is_file() and file.is_file()):
+        return []
+    tree = FileTree(str(file.parent), {file.name: disk_member(file, file.stat())})
+    is_its_own = YamlMap.read(tree, file.name).values.get("archive") == archive.name
+    return list(foreign_settings(tree)) if is_its_own else []
 
 
 def _checker(name: str, style: str = "") -> Need:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from casemill_core.file_names import stem
 from casemill_core.grading.result import Verdict
+from casemill_core.grading.scores import SLACK
 
 if TYPE_CHECKING:
     from casemill_core.grading.report import JudgedTest, Report
@@ -25,8 +26,6 @@ ANY = AC | WA | TLE | RTE
 CODES = {"AC": AC, "WA": WA, "TLE": TLE, "RTE": RTE}
 #: The glob that stands for all tests, and for the total score.
 ALL_TESTS = "*"
-
-_SCORE_SLACK = 1e-6
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +77,7 @@ class Requirement:
             found = {f" in {name}": each for name, each in scores.items() if pattern.match(name)}
         wanted = f"{low:g}" if low == high else f"{low:g} to {high:g}"
         for where, score in (found or {f" in {self.glob}": None}).items():
-            if score is None or not low - _SCORE_SLACK <= score <= high + _SCORE_SLACK:
+            if score is None or not low - SLACK <= score <= high + SLACK:
                 got = "none" if score is None else f"{score:g}"
                 yield f"promised a score of {wanted}{where}, but got {got}"
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 
 from casemill_core.bundles import Bundle, BundleLimits
 from casemill_core.file_tree import FileTree, unwrapped
@@ -40,6 +40,12 @@ class Suite:
         members = {path: self.tree.members[path] for path in paths}
         return Bundle.from_mapping(members, limits, name=self.tree.name)
 
+    def under(self, foreign: Iterable[ForeignSettings]) -> Suite:
+        """With these settings of other judges, and a remark on each."""
+        added = tuple(foreign)
+        remarks = self.remarks + [each.remark for each in added]
+        return replace(self, remarks=remarks, foreign=self.foreign + added)
+
     def require_options(self, given: Collection[str]) -> None:
         """Raises InputError if another judge's settings need an option that is not `given`."""
         for each in self.foreign:
@@ -62,10 +68,9 @@ def read_suite(tree: FileTree, folder: str = "", *, has_checker: bool = False) -
         has_checker = has_checker or bool(package.validators() or package.interactor())
     else:
         within = tree.within(f"{folder}/") if folder else tree
-        pairs, foreign = find_pairs(within), tuple(foreign_settings(within))
+        pairs = find_pairs(within)
         entries = [Entry.of_pair(*pair) for pair in pairs.answers.items()]
-        remarks = pairs.remarks + [each.remark for each in foreign]
-        suite = Suite(tree, entries, remarks, foreign=foreign)
+        suite = Suite(tree, entries, pairs.remarks).under(foreign_settings(within))
         if not has_checker and (path := next(filter(_CHECKER_NAME.fullmatch, tree.members), None)):
             suite.remarks.append(f"{tree.place(path)}: is not used unless --checker names it")
     _require_answers(suite, has_checker)

@@ -9,10 +9,12 @@ from functools import partial
 
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.sandbox import Sandbox
-from casemill_core.execution.text import as_text
+from casemill_core.grading.checkers import Checkers, judge_by_all
+from casemill_core.grading.grader import Test
 from casemill_core.grading.result import Verdict
 from casemill_core.grading.rules import Rules
-from casemill_core.problems.graders import Checkers, package_checkers
+from casemill_core.grading.styles import JUDGE_LIMITS, last_words
+from casemill_core.problems.graders import package_checkers
 from casemill_core.problems.package import (
     InputProbe,
     InputValidator,
@@ -21,10 +23,6 @@ from casemill_core.problems.package import (
     read_member,
 )
 from solvers.errors import BuildError
-from solvers.limits import Limits
-
-_LIMITS = Limits(seconds=60)
-_REMARK_CHARACTERS = 200
 
 _Built = Sequence[tuple[InputValidator, Executable]]
 
@@ -78,13 +76,14 @@ def _input_fault(package: Package, validators: _Built, probe: InputProbe) -> str
         own = tree.under(entry.files) if entry.files else None
         files = {path: read_member(own, path) for path in own.members} if own else {}
         arguments = probe.arguments.get(validator.path, ())
-        run = program.run([text], _LIMITS, arguments=arguments, work_files=files)
+        run = program.run([text], JUDGE_LIMITS, arguments=arguments, work_files=files)
         if run.exit_code == validator.valid_code:
             continue
         if not probe.valid:
             return None
-        said = _last_line(run.detail.stderr or as_text(run.output[-2000:]))
-        why = said or run.detail.error or f"exited with code 0, not {validator.valid_code}"
+        why = (
+            last_words(run) or run.detail.error or f"exited with code 0, not {validator.valid_code}"
+        )
         return f"{entry.file}: is refused by {validator.path}: {why}"
     return None if probe.valid else f"{entry.file}: is invalid, but no input validator refuses it"
 
@@ -94,15 +93,11 @@ def _output_fault(package: Package, checkers: Checkers, probe: OutputProbe) -> s
         read_member(package.tree, path) if path else b""
         for path in (probe.entry.file, probe.output, probe.entry.answer)
     )
-    for checker in checkers(probe.entry.flags):
-        result = checker.check(given, output, answer)
-        if result.verdict is Verdict.JUDGE_ERROR and result.refusal is None:
-            return f"{probe.output}: {result.reason}"
-        if not result.accepted:
-            why = f": {result.reason}" if result.reason else ""
-            return f"{probe.output}: is valid, but is refused{why}" if probe.valid else None
-    return None if probe.valid else f"{probe.output}: is invalid, but is accepted"
-
-
-def _last_line(text: str) -> str:
-    return text.strip().rpartition("\n")[2][:_REMARK_CHARACTERS]
+    result = judge_by_all(checkers(probe.entry.flags), Test(input=given, answer=answer), output)
+    if result.verdict is Verdict.JUDGE_ERROR and result.refusal is None:
+        return f"{probe.output}: {result.reason}"
+    if probe.valid == result.accepted:
+        return None
+    if probe.valid:
+        return f"{probe.output}: is valid, but is refused: {result.reason}"
+    return f"{probe.output}: is invalid, but is accepted"

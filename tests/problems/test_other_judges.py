@@ -1,7 +1,9 @@
 import pytest
 
+from casemill_core.problems.other_judges import settings_beside
 from solvers.errors import InputError
 from tests.support.packages import suite_of
+from tests.support.trees import make_folder, make_zip
 
 TESTS = {"1.in": "", "1.out": ""}
 NESTED = "test_cases: [{batched: [{in: 1.in, checker: c.py}]}]"
@@ -37,3 +39,11 @@ def test_a_checker_does_not_stand_in_for_an_interactor():
 def test_limits_get_a_remark_and_another_tools_file_gets_none():
     assert "--time-limit" in suite_of(TESTS | {"config.yaml": "time: 1s"}).remarks[0]
     assert not suite_of(TESTS | {"config.yaml": "theme: dark"}).remarks
+
+
+@pytest.mark.parametrize("words", [("judge", "p/data.zip", "a.py"), ("publish", "p/data.zip")])
+def test_the_settings_beside_a_zip_that_they_name_count(cli, words):
+    make_folder(cli.folder, {"p/init.yml": "archive: data.zip\nchecker: c.py", "a.py": ""})
+    make_zip(cli.folder / "p/data.zip", TESTS)
+    assert "p/init.yml: DMOJ's settings ask for the checker" in cli(*words, code=2).stderr
+    assert not settings_beside(make_zip(cli.folder / "p/other.zip", TESTS))

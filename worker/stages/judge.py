@@ -6,13 +6,13 @@ from pathlib import Path
 
 from casemill_core.execution.executable import Executable
 from casemill_core.execution.program import CompileError
-from casemill_core.grading.checkers import Checker, make_checker
+from casemill_core.grading.checkers import Checker, Checkers, make_checker
 from casemill_core.grading.grader import Grader
 from casemill_core.grading.report import Report
 from casemill_core.grading.result import Verdict
 from casemill_core.grading.scores import ROOT, ScoreError, Scoring
 from casemill_core.problems.entries import Entry
-from casemill_core.problems.graders import Checkers, make_grader, package_checkers
+from casemill_core.problems.graders import make_grader, package_checkers
 from casemill_core.problems.kattis.custom_grader import grade_with
 from casemill_core.problems.package import Procedure
 from casemill_core.problems.report import add_scores, not_run, report_on, settled
