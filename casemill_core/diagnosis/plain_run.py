@@ -49,7 +49,7 @@ class PlainRun(NamedTuple):
 def plain_run(program: Executable, finder: Finder, limits: Limits, slots: int) -> PlainRun:
     """The file as the output bears it out, and all its results. In doubt, it is one case."""
     file = next(finder.candidates(), None) or CaseFile.whole(finder.own)
-    runner = Runner(program, file, limits, slots)
+    runner = Runner(program, file, limits, slots, spares_files=True)
     found = survey_file(runner)
     if len(file) < 2 or not (styled := _borne_out(finder, file, found)):
         return _as_one_case(CaseFile.whole(finder.own), found.whole.run, limits)

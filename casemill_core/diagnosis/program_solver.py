@@ -32,8 +32,8 @@ _GROWTH = 16
 #: A process is stopped after this many budgets, so that slow cases reach other workers.
 _OVERRUN = 3
 _NOT_SHARED = (
-    "note: a case answers differently after others than alone, so each got a process of its own. "
-    "Look for state that is left over, or remove `share = true`"
+    "note: a case answers differently after others than alone, so cases no longer shared a "
+    "process. Look for state that is left over, or remove `share = true`"
 )
 
 

@@ -57,6 +57,8 @@ class Runner:
     limits: Limits
     slots: int = 1
     room: int = MAX_OUTPUT_BYTES
+    #: Whether the files that the program writes are to stay as its first run left them.
+    spares_files: bool = False
     #: The nanoseconds of its longest paced run so far.
     longest: int = 0
     _alone: dict[int, Outcome] = field(default_factory=dict)
@@ -85,8 +87,8 @@ class Runner:
         return doubted if doubted and self._ends_slowly(span, doubted) else paced
 
     def may_repeat(self, paced: PacedOutcome) -> bool:
-        """Whether cases may run again just to learn more. That would spoil a plain run's files."""
-        return self.file.own is None or not paced.run.writes_files
+        """Whether cases may run again just to learn more of their answers or times."""
+        return not (self.spares_files and paced.run.writes_files)
 
     def run_paced(self, span: range, total_seconds: float | None) -> PacedOutcome:
         file, bounds = self.file.on_disk(span)

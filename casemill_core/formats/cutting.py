@@ -9,7 +9,7 @@ import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 from casemill_core.formats.file_bytes import Bytes
 from casemill_core.formats.style import Style
@@ -104,7 +104,10 @@ def cut_evenly(output: Bytes, count: int, style: Style) -> Cut | None:
     for lines in (with_text, line_ends):
         if count and lines and lines % count == 0:
             each = lines // count
-            ends = (end for _, end in spans_of(_LINE_END, output, (start, stop)))
+            ends = chain.from_iterable(
+                map(at.__add__, map(re.Match.end, _LINE_END.finditer(chunk)))
+                for at, chunk in _chunks(output, (start, stop))
+            )
             return Cut.at(output, start, [*islice(ends, each - 1, lines - 1, each), stop])
     return None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
 from collections.abc import Sequence
@@ -137,8 +138,10 @@ class Style:
         if not answers:
             return ""
         between = self.between
-        pieces = [self._printed(answer, number) for number, answer in enumerate(answers, first)]
-        return (between if first > 1 else "") + between.join(pieces)
+        before = between if first > 1 else ""
+        if not self.label and all(map(str.strip, answers)):
+            return before + f"\n{between}".join(answers) + "\n"
+        return before + between.join(map(self._printed, answers, itertools.count(first)))
 
     def _exactly(self, answers: Sequence[str], first: int) -> bytes:
         pieces, between = [], self.between.encode()
