@@ -81,9 +81,8 @@ def _input_fault(package: Package, validators: _Built, probe: InputProbe) -> str
             continue
         if not probe.valid:
             return None
-        why = (
-            last_words(run) or run.detail.error or f"exited with code 0, not {validator.valid_code}"
-        )
+        said = last_words(run) or run.detail.error
+        why = said or f"exited with code 0, not {validator.valid_code}"
         return f"{entry.file}: is refused by {validator.path}: {why}"
     return None if probe.valid else f"{entry.file}: is invalid, but no input validator refuses it"
 

@@ -111,7 +111,9 @@ def test_the_best_job_has_the_lowest_score_where_that_is_the_objective(remote):
         "crash.py": "exit(1)",
     }
     folder = make_folder(remote.folder / "golf", files | data("secret/1"))
-    published(remote, folder, *sorted(folder.glob("*.py")), code=1)
+    remote("publish", folder, "--name", "the-golf")
+    member = {"CASEMILL_TOKEN": remote("token", "create", "s1").stdout.strip()}
+    remote("judge", "the-golf", *sorted(folder.glob("*.py")), code=1, env=member)
     assert [row["score"] for row in remote.json("standings", "the-golf", "--best")] == [3]
 
 
