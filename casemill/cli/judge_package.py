@@ -73,7 +73,10 @@ def try_submissions(
     """The records of those that can be run, and the faults that belong to no record."""
     is_python = options.language and ".py" in language_named(options.language).endings
     programs, promises, faults = {}, {}, []
-    for name, path, code, promise in package.examples():
+    examples = package.examples()
+    for remark in package.stray_promises([each.name for each in examples]):
+        note(remark)
+    for name, path, code, promise in examples:
         if code and is_python and code.language == "python":
             code = replace(code, language=str(options.language))
         if missing := missing_tools(code) if code else "its language is not installed":

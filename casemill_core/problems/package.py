@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -127,6 +127,10 @@ class Package(ABC):
 
     @abstractmethod
     def examples(self) -> list[Example]: ...
+
+    def stray_promises(self, names: Collection[str]) -> list[str]:
+        """A remark on each promise that is for none of the submissions with these names."""
+        return []
 
     @abstractmethod
     def input_validators(self) -> list[InputValidator]: ...

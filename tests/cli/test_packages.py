@@ -98,7 +98,7 @@ def test_a_packs_interactor_is_used_by_judge_and_refuses_a_check(remote):
     folder = make_folder(remote.folder / "echo", files | {"t/1.in": "ping", "a.py": ECHO})
     assert published(remote, folder, folder / "a.py", code=0)[0]["verdict"] == "accepted"
     words = (folder / "t/1.in", "--program", folder / "a.py", "--expect", folder / "t/1.in")
-    assert "only `casemill judge`" in remote("check", "the-echo", *words, code=2).stderr
+    assert "only `casemill judge`" in remote("check", "echo", *words, code=2).stderr
 
 
 def test_the_best_job_has_the_lowest_score_where_that_is_the_objective(remote):
@@ -140,6 +140,15 @@ def test_a_polygon_package_with_files_and_points_is_checked(cli):
     rows = [line.split()[:3] for line in done.stdout.splitlines()[1:3]]
     assert rows == [["a.py", "accepted", "10/10"], ["b.py", "wrong-answer", "8/10"]]
     assert "up would do" in done.stderr
+
+
+def test_a_promise_for_no_submission_is_named(cli):
+    files = {
+        "submissions/accepted/a.py": ECHO,
+        "submissions/submissions.yaml": "acepted/*: {score: 3}",
+    }
+    done = cli("judge", make_folder(cli.folder / "p", files | data("secret/1")))
+    assert "`acepted/*` names no submission" in done.stderr
 
 
 def test_an_interactor_needs_no_package_and_a_failure_shows_what_was_said(cli):

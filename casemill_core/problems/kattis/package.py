@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -37,6 +37,7 @@ from casemill_core.problems.yaml_file import YamlMap
 from solvers.errors import InputError
 
 _VALIDATOR, _VALIDATORS, _GRADERS = "output_validator", "output_validators", "graders"
+_PROMISES = "submissions/submissions.yaml"
 _INPUT_VALIDATORS = ("input_validators", "input_format_validators")
 # The format's names for languages, where casemill has others.
 _LANGUAGE_NAMES = {"python3": "python", "pypy3": "pypy", "cppgmp": "cpp", "cgmp": "c"}
@@ -106,7 +107,7 @@ class KattisPackage(Package):
         return code
 
     def examples(self) -> list[Example]:
-        settings = YamlMap.read(self.tree, "submissions/submissions.yaml")
+        settings = YamlMap.read(self.tree, _PROMISES)
         tests = [case_name(entry.file) for entry in self.entries]
         found = []
         kinds = [name for name in self._programs("submissions") if name not in self.tree.members]
@@ -124,10 +125,12 @@ class KattisPackage(Package):
             code = SourceCode(main, language, files) if language in languages() else None
             promise = promise_for(name, settings, tests, legacy=self.metadata.legacy)
             found.append(Example(name, place, code, promise))
-        for glob in map(str, settings.values):
-            if not any(glob_pattern(glob).match(each.name) for each in found):
-                self.remarks.append(str(settings.error(glob, "names no submission")))
         return found
+
+    def stray_promises(self, names: Collection[str]) -> list[str]:
+        settings = YamlMap.read(self.tree, _PROMISES)
+        globs = (g for g in map(str, settings.values) if not any(map(glob_pattern(g).match, names)))
+        return [str(settings.error(glob, "names no submission")) for glob in globs]
 
     def input_validators(self) -> list[InputValidator]:
         return [
