@@ -81,7 +81,7 @@ def _require_answers(suite: Suite, has_checker: bool) -> None:
     name = suite.tree.name
     unanswered = listing(entry.file for entry in suite.entries if entry.answer is None)
     if unanswered and has_checker:
-        suite.remarks.append(f"{name}: the checker gets an empty answer file for: {unanswered}")
+        suite.remarks.append(f"{name}: an empty answer file stands in for: {unanswered}")
     elif unanswered:
         suite.require_options(())
         raise InputError(
