@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from operator import sub
+from itertools import compress, count
+from operator import ne, sub
 from typing import NamedTuple
 
 from casemill_core.diagnosis.answers import (
@@ -99,15 +100,20 @@ def verify(
     run = program.run(own.path, Limits(seconds), MAX_OUTPUT_BYTES)
     if run.detail.error:
         return f"on the whole file the solver {run.failure()}"
-    plain, ours = run.output, b"".join(output)
-    if plain == ours:
+    plain, done, pieces = run.output, 0, filter(None, output)
+    while (piece := next(pieces, b"")) and plain.startswith(piece, done):
+        done += len(piece)
+    if not piece and done == len(plain):
         return None
-    pairs = zip([*plain.splitlines(True), b""], [*ours.splitlines(True), b""], strict=False)
-    line, (theirs, mine) = next((n, pair) for n, pair in enumerate(pairs, 1) if pair[0] != pair[1])
-    at = next((at for at, (a, b) in enumerate(zip(theirs, mine, strict=False)) if a != b), 0)
+    beside = plain[done : done + len(piece)]
+    at = next(compress(count(done), map(ne, piece, beside)), done + len(beside))
+    start = max(plain.rfind(b"\n", 0, at) + 1, at - _SHOWN_BYTES // 2)
+    theirs = plain[start : start + _SHOWN_BYTES]
+    mine = (plain[start:at] + piece[at - done :])[:_SHOWN_BYTES]
+    line = plain.count(b"\n", 0, at) + 1
     return (
         f"the output differs from the plain run's on line {line:,}: "
-        f"the plain run has {_around(theirs, at)}, and the cases gave {_around(mine, at)}"
+        f"the plain run has {_first_line(theirs)}, and the cases gave {_first_line(mine)}"
     )
 
 
@@ -155,7 +161,6 @@ def _upset(run: Outcome) -> Detail:
     return replace(run.detail, error=f"passes alone, but after other cases it {run.detail.error}")
 
 
-def _around(line: bytes, at: int) -> str:
-    start = max(at - _SHOWN_BYTES // 2, 0)
-    text = readable(line[start : start + _SHOWN_BYTES].replace(b"\r", b"\\r"))
-    return f"'{printable(text)}'" if line else "nothing more"
+def _first_line(text: bytes) -> str:
+    line = b"".join(text.partition(b"\n")[:2]).replace(b"\r", b"\\r")
+    return f"'{printable(readable(line))}'" if line else "nothing more"
