@@ -11,6 +11,9 @@ from casemill_core.grading.report import Report, SlowCase, is_as_wanted
 from casemill_core.grading.result import Verdict
 from solvers.errors import printable
 
+# Quicker cases rank by chance, so they are not named beside those at fault.
+_NOISE_SECONDS = 0.005
+
 
 def print_reports(records: Sequence[Report], *, is_test_set: bool) -> None:
     for record in records:
@@ -48,8 +51,9 @@ def faults(record: Report) -> Iterator[str]:
     if whole and whole["remark"]:
         title = "" if record["verdict"] == Verdict.COMPILE_ERROR else "whole file: "
         yield from f"  {title}{whole['remark']}".split("\n")
-    if record["slowest"] and record["total"] > 1:
-        yield "  slowest: " + ", ".join(f"case {c['case']} ({_cost(c)})" for c in record["slowest"])
+    slowest = [case for case in record["slowest"] if (case["seconds"] or 0) >= _NOISE_SECONDS]
+    if slowest and record["total"] > 1:
+        yield "  slowest: " + ", ".join(f"case {c['case']} ({_cost(c)})" for c in slowest)
     if record["total"] > 1:
         yield from _next_steps(record["job"], outline)
 
