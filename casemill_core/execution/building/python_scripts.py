@@ -13,9 +13,11 @@ from casemill_core.execution.sandbox import Sandbox, Warm
 from casemill_core.execution.sandboxes.toolchains import find_tool
 from solvers.limits import Limits
 
+# With a file object left, the interpreter would be taken apart at its end, which takes 15 ms.
 _COMPILE = """import marshal, sys
 sys.tracebacklimit = 0
 with open(sys.argv[1], "rb") as file: code = compile(file.read(), sys.argv[1], "exec")
+del file
 sys.stdout.buffer.write(marshal.dumps(code))"""
 _NO_FOLDER = Path(os.devnull)
 _MESSAGE_BYTES = 64 << 10

@@ -80,6 +80,8 @@ def _rehearse() -> None:
     memoryview(bytes(_channel.fileno() * 4)).cast("i").tolist()
     SourceFileLoader("", "".replace("a", "").rpartition("/")[0])
     sys.modules["random"].seed()
+    # The first compilation makes all the types of the syntax tree.
+    marshal.dumps(compile(b"def f(x):\n assert f(x) == [x], 'x'", "", "exec"))
 
 
 def _announce() -> None:
