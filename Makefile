@@ -27,9 +27,14 @@ lint: .venv/tools .venv/built
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/tools .venv/built
+bench: .venv/tools .venv/built build/bapctools/bin/bt
 	@$(COMPILE_PYTHON)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# It has an environment of its own, since it pins other libraries than casemill does.
+build/bapctools/bin/bt:
+	"$(PYTHON)" -m venv build/bapctools
+	build/bapctools/bin/pip install --quiet --disable-pip-version-check bapctools
 
 fuzz: .venv/tools .venv/built
 	$(BIN)/python -m tests.fuzz --seconds $(DURATION)

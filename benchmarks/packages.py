@@ -1,8 +1,4 @@
-"""`judge` against BAPCtools' `bt run`, on a package of each kind.
-
-BAPCtools has its own environment, since it pins other libraries than casemill does:
-    python3 -m venv build/bapctools && build/bapctools/bin/pip install bapctools
-"""
+"""`judge` against BAPCtools' `bt run`, on a package of each kind."""
 
 import os
 import random

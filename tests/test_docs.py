@@ -46,7 +46,7 @@ def test_a_how_to_works_as_written(cli, request, page):
     printed = subprocess.check_output(
         ["bash", "-c", f"exec 2>&1\ntrap 'kill $(jobs -p) 2>/dev/null; wait' EXIT\n{script}"],
         cwd=cli.folder,
-        env={**cli.env, "PATH": f"{Path(CASEMILL).parent}:{cli.env['PATH']}"},
+        env={**cli.env, "COLUMNS": "100", "PATH": f"{Path(CASEMILL).parent}:{cli.env['PATH']}"},
         text=True,
     )
     assert steps

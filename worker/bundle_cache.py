@@ -6,6 +6,7 @@ from itertools import groupby
 from pathlib import Path
 
 from casemill_core.bundles import digest_of, write_file
+from casemill_core.errors import FileError
 from casemill_core.execution.cache import HeldFolder, cached_folder
 from db import bundles
 from db.database import Database
@@ -23,10 +24,14 @@ def bundle_folder(database: Database, digest: str) -> HeldFolder:
 
 
 def _fetch(database: Database, digest: str, folder: Path) -> None:
+    damaged = BuildError(f"the stored files {digest[:12]} are damaged; upload them again")
     files = []
     parts = bundles.read(database, digest)
     for (path, executable), group in groupby(parts, lambda part: (part.path, part.executable)):
-        written = write_file(folder, path, executable, (part.data for part in group))
+        try:
+            written = write_file(folder, path, executable, (part.data for part in group))
+        except FileError:
+            raise damaged from None
         files.append((path, executable, written))
     if digest_of(files) != digest:
-        raise BuildError(f"the stored files {digest[:12]} are damaged; upload them again")
+        raise damaged

@@ -74,4 +74,4 @@ def test_with_a_server_set_it_is_the_server_that_is_examined(cli):
         eventually(server.client.workers, "its worker")
         assert "CASEMILL_TOKEN" in examine(cli, 3, CASEMILL_URL=server.url)["server"]["remedy"]
         found = examine(cli, CASEMILL_URL=server.url, CASEMILL_TOKEN=TOKEN)
-    assert list(found) == ["kernels", "server", "workers"]
+    assert list(found) == ["kernels", "landlock", "server", "workers"]

@@ -134,7 +134,7 @@ def test_a_job_can_change_its_solver_under_a_worker_that_has_the_old_one(scene):
         (["run", "nightmare", SAMPLE], {}, 2, "Did you mean nightmare-ii?"),
         (["run", "auto", "absent.in"], {}, 2, "absent.in: No such file"),
         (["run", "auto", SAMPLE, "-o", "absent/out"], {}, 2, "does not exist"),
-        (["run", "auto", SAMPLE, "--time-limit", "nan"], {}, 2, "time limit must be above 0"),
+        (["run", "auto", SAMPLE, "--time-limit", "nan"], {}, 2, "'--time-limit': must be above 0"),
         (["worker"], {"CASEMILL_BROKER_URL": "redis://:a/@127.0.0.1"}, 2, "percent-encoded"),
         (["jobs"], {"CASEMILL_LEASE_SECONDS": "soon"}, 2, "CASEMILL_LEASE_SECONDS"),
         (["jobs"], {"CASEMILL_DATABASE_URL": "mysql://"}, 2, "CASEMILL_DATABASE_URL"),

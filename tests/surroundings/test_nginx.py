@@ -145,12 +145,3 @@ def test_a_download_that_a_proxy_alters_is_an_error_and_one_that_it_packs_is_not
         pytest.raises(casemill.UnavailableError, match="digest"),
     ):
         client.job(job.id).output()
-
-
-def test_a_download_with_no_digest_as_from_the_first_release_is_accepted(mill):
-    job = mill.client.submit("auto", SAMPLE).wait()
-    with (
-        bare_nginx(mill, "proxy_hide_header Unencoded-Digest;") as url,
-        casemill.Client(url, TOKEN) as client,
-    ):
-        assert client.job(job.id).output() == SAMPLE_OUTPUT

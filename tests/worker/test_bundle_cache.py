@@ -8,7 +8,7 @@ from casemill_core.execution import cache
 from db import bundles, problems, schema
 from db.database import Database
 from db.errors import BundleGoneError
-from solvers.errors import BuildError, InputError
+from solvers.errors import BuildError
 from worker.bundle_cache import bundle_folder
 
 
@@ -63,7 +63,7 @@ def test_stored_files_that_do_not_match_their_digest_are_never_used(database, tm
     digest, files = publish(database, "a"), schema.bundle_files
     with database.writing() as connection:
         connection.execute(update(files).where(files.c.path == "run").values(damage))
-    with pytest.raises((BuildError, InputError), match=r"damaged|plain path"):
+    with pytest.raises(BuildError, match="damaged"):
         bundle_folder(database, digest)
     assert not unpacked(tmp_path)
 

@@ -31,7 +31,7 @@ def layout(text):
         (GOOD + 'sources = ["gone.c"]', 4, "lists gone.c, but"),
         (GOOD + "sources = [1]", 4, "must list files"),
         (GOOD + 'label = "Case: "', 4, "must hold {case} once"),
-        (GOOD + "tolerance = nan", 4, "must be 0 or more"),
+        (GOOD + "tolerance = nan", 4, "must be at least 0 and below 1"),
         (GOOD + "tolerance = true", 4, "must be a number"),
         ('name = "a/b"\ncases = "one"', 1, "`name` must be"),
         ('name = "x"\n\ncases = "until"', 3, '`cases` must be "count"'),
