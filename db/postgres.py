@@ -114,9 +114,13 @@ class Postgres:
             driver: Any = connection.connection.driver_connection
             if not is_pooled(driver):
                 connection.detach()
-                driver.execute(f"LISTEN {channel}")
-                for _ in driver.notifies():
-                    yield
+                try:
+                    driver.execute(f"LISTEN {channel}")
+                    for _ in driver.notifies():
+                        yield
+                finally:
+                    # Or else the pool would try to reset a lost connection, and log a traceback.
+                    connection.invalidate()
 
     def end_stalled_sessions(self) -> None:
         """A worker frozen in mid-statement is not idle, so no timeout would free its locks."""

@@ -73,7 +73,7 @@ def test_a_client_that_leaves_between_two_cases_leaves_no_job_and_no_data(server
             hidden = "SELECT count(*) FROM jobs WHERE state IN ('uploading', 'deleting')"
             return database.execute(hidden).fetchone()[0]
 
-    before, body = server.job_ids(), b"2 2\n..\n..\n" * 400_000
+    before, body = server.job_ids(), b"2 2\n..\n..\n" * 600_000
     with server.begin(f"{UPLOAD}&cases_per_task=100", body, Content_Length=2 * len(body)):
         eventually(unfinished, "a part of the file to be stored")
         assert server.job_ids() == before
