@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from casemill.cli.backend import Backend
 from casemill.cli.driver import Driver, starts_workers
 from casemill.cli.files import open_tree
-from casemill.cli.judge_each import judge_each
 from casemill.cli.judge_package import MissingTools, missing_here, try_submissions, try_validators
 from casemill.cli.programs import can_travel, users_code
 from casemill.cli.text import note
@@ -32,7 +31,6 @@ from casemill_core.file_names import PACK_FILE
 from casemill_core.file_tree import unwrapped
 from casemill_core.grading.report import Report
 from casemill_core.options import PROGRAM_SECONDS, Options
-from casemill_core.problems.hand_ins import read_hand_ins
 from casemill_core.problems.other_judges import settings_beside
 from casemill_core.problems.registry import get_problem
 from solvers.errors import ProblemError
@@ -67,7 +65,11 @@ def run_judging(given: JudgeArguments) -> Judging:
     settings, options = Settings.from_env(), given.options
     code = {word: _program(word, options.language, given.tests) for word in given.programs}
     code |= {word: users_code(f"--{role}", word) for role, word in given.judges.items()}
-    hand_ins = read_hand_ins(given.each, options.language) if given.each else []
+    hand_ins = []
+    if given.each:
+        from casemill_core.problems.hand_ins import read_hand_ins
+
+        hand_ins = read_hand_ins(given.each, options.language)
     own = given.local or starts_workers(settings) or not can_travel(code.values())
     if options.no_sandbox and not own:
         raise UsageError("--no-sandbox is for a local job; add --local")
@@ -124,6 +126,8 @@ def run_judging(given: JudgeArguments) -> Judging:
         if package and not (options.test_seconds or package.limits.seconds):
             note(f"{given.tests} states no time limit, so a test gets {PROGRAM_SECONDS:g} s")
         if hand_ins:
+            from casemill.cli.judge_each import judge_each
+
             entries = tests.suite.entries if tests else []
             run_some = partial(run, chosen=options)
             return Judging(tests, judge_each(run_some, reports, hand_ins, missing_tools(), entries))

@@ -123,6 +123,7 @@ class Supervision:
         self._own_times = self._before_last_wait = state.own_times()
         self._served = self._services()
         self._frozen = 0
+        self._looked = child.started
         self._awake_at, self._awake_times = child.started, self._own_times
 
     def finish(self) -> Reply:
@@ -203,10 +204,11 @@ class Supervision:
             if feeder and feeder.gave_up:
                 return Stop.UNPACEABLE
             if now >= next_look or self._output_fault():
-                before = time.thread_time_ns()
+                before, cpu = time.thread_time_ns(), self._stopwatch.cpu
                 if stop := self._look(now):
                     return stop
-                gap = max(20 * (time.thread_time_ns() - before), self._idle_gap(now))
+                idle_gap, self._looked = self._idle_gap(now, self._stopwatch.cpu - cpu), now
+                gap = max(20 * (time.thread_time_ns() - before), idle_gap)
                 next_look = now + min(max(gap, _SHORTEST_GAP_NS), _LONGEST_GAP_NS)
             self._before_last_wait = state.own_times()
 
@@ -219,11 +221,17 @@ class Supervision:
         self._awake_at, self._awake_times = now, own
         return now
 
-    def _idle_gap(self, now: int) -> int:
-        """Where no limit is near and nothing waits for a look, the gaps grow with the run."""
+    def _idle_gap(self, now: int, ran: int) -> int:
+        """Where no limit is near and nothing waits for a look, the gaps grow with the run.
+
+        `ran` is the program's CPU time since the last look.
+        """
         launch, elapsed = self._launch, now - self._started
-        is_near = launch.memory_bytes < float("inf") or 20 * elapsed > launch.seconds * 1e9
-        return 0 if is_near or self._pacing else elapsed
+        if self._pacing or 20 * elapsed > launch.seconds * 1e9:
+            return 0
+        if 10 * ran < now - self._looked:
+            return _LONGEST_GAP_NS  # It is asleep, and so does not grow.
+        return 0 if launch.memory_bytes < float("inf") else elapsed
 
     def _look(self, now: int) -> Stop:
         launch, stopwatch = self._launch, self._stopwatch
