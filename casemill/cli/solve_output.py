@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
-import tempfile
 from collections.abc import Iterator
 from itertools import chain
 from typing import BinaryIO
@@ -65,9 +63,20 @@ def _judge_output(problem: Problem, source: Source, isolate: bool) -> Iterator[b
 
 def _write_once_complete(pieces: Iterator[bytes], stream: BinaryIO) -> None:
     """A fault on the last line must leave no output, so it is held: on disk, if it is large."""
-    with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY) as held:
-        # Not `writelines`, which looks at the size only once it has taken everything.
-        for piece in pieces:
-            held.write(piece)
-        held.seek(0)
-        shutil.copyfileobj(held, stream)
+    held: list[bytes] = []
+    size = 0
+    while size <= _HELD_IN_MEMORY:
+        if (piece := next(pieces, None)) is None:
+            stream.writelines(held)
+            return
+        held.append(piece)
+        size += len(piece)
+    # Most outputs have ended by now, and are spared these imports and two copies.
+    import shutil
+    import tempfile
+
+    with tempfile.TemporaryFile() as rest:
+        rest.writelines(pieces)
+        rest.seek(0)
+        stream.writelines(held)
+        shutil.copyfileobj(rest, stream)
