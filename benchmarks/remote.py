@@ -13,9 +13,9 @@ import psycopg
 
 from benchmarks.bench import Bench, Run
 from benchmarks.fleet import Fleet, fleet_on
+from benchmarks.programs import PYTHON
 from benchmarks.report import Row
 from casemill import Client
-from casemill_core.execution.sandboxes.bubblewrap import Bubblewrap
 from tests.api.serving import Server
 
 PROGRAMS, TESTS, NUMBERS = 100, 20, 1000
@@ -24,9 +24,8 @@ _ROUNDS = 2
 
 def remote(bench: Bench) -> Iterator[Row | str]:
     """Each round has new programs, so nothing is built beforehand. Each job sends the tests."""
-    python = shutil.which("python3", path=Bubblewrap.search_path)
-    if not (python and shutil.which("bwrap")):
-        print("remote was not measured: it needs bubblewrap and python3", file=sys.stderr)
+    if not shutil.which("bwrap"):
+        print("remote was not measured: it needs bubblewrap", file=sys.stderr)
         return
     with bench.scratch() as folder, _installation(bench) as (fleet, client):
         tests, serial = _tests(folder / "tests"), itertools.count()
@@ -49,7 +48,7 @@ def remote(bench: Bench) -> Iterator[Row | str]:
         def bare() -> Run:
             runs = itertools.product(programs(), sorted(tests.glob("*.in")))
             (folder / "runs").write_text("".join(f"{path}\n{test}\n" for path, test in runs))
-            each = ("sh", "-c", f'exec {python} "$0" < "$1"')
+            each = ("sh", "-c", f'exec {PYTHON} "$0" < "$1"')
             words = ["xargs", "-P", len(fleet.workers), "-d", "\n", "-n", 2, *each]
             return bench.time(words, stdin=folder / "runs")
 

@@ -42,13 +42,14 @@ class Row(NamedTuple):
     def __str__(self) -> str:
         bound = "at most" if self.at_most else "at least"
         target = f"{bound} {self.target:g}x" if self.target else "none"
+        is_large = self.ours.megabytes > self.megabytes
         cells = (
             self.name,
             f"{self.ours.seconds:.3g} s",
             f"{self.theirs.seconds:.3g} s",
             self.ratio_text,
-            target if self.met else f"{target}, {self.megabytes} MB: **missed**",
-            f"{self.ours.megabytes:.0f} MB",
+            target if self.met else f"{target}: **missed**",
+            f"{self.ours.megabytes:.0f} MB" + f", over {self.megabytes}" * is_large,
         )
         return f"| {' | '.join(cells)} |"
 
