@@ -35,6 +35,7 @@ _PRELUDES = {
 }
 _FUTURE = re.compile(r"^from __future__ import [\w, ]+(?:#.*)?\r?$", re.MULTILINE)
 _OUTERMOST = re.compile(r"^(?:from __future__|(?:from|import) .*import *\*).*", re.MULTILINE)
+_DEFINED = re.compile(r"^(?:(?:async +)?def +|class +|(?=\w+ *= *lambda\b))(\w+)", re.MULTILINE)
 _JAVA_IMPORT = re.compile(r"^import .*;", re.MULTILINE)
 _GO_PACKAGE = re.compile(r"^package \w+", re.MULTILINE)
 _ENTRY_POINT = re.compile(r"\bmain(?= *\()|(?<=^func )Test", re.MULTILINE)
@@ -63,6 +64,7 @@ def whole_program(problem: Problem, code: Code, language: str, tests: str = "") 
     if is_completion:
         text, prompt = prompt + text, ""
     if language in PYTHONS:
+        text = _tested_block([*code.earlier, text], tests) if code.earlier else text
         # The prompt's function may lack a body. The code defines it again.
         first = prompt.rstrip() + " pass" * prompt.rstrip().endswith(":")
         return WholeProgram(_after(first or _prelude(text, problem.layout), text), tests)
@@ -88,6 +90,13 @@ def as_function(problem: Problem, whole: WholeProgram, language: str) -> list[st
         return []
     body = "\t" + _OUTERMOST.sub("", whole.code).replace("\n", "\n\t")
     return ["\n".join([*_OUTERMOST.findall(whole.code), "def _main():", body, "_main()"])]
+
+
+def _tested_block(blocks: list[str], tests: str) -> str:
+    """The last that defines what the tests use, or else the last. Replies often end with a demo."""
+    used = set(re.findall(r"\w+", tests)).difference(_DEFINED.findall(tests))
+    defining = (block for block in reversed(blocks) if used.intersection(_DEFINED.findall(block)))
+    return next(defining, blocks[-1])
 
 
 def _after(first: str, code: str) -> str:

@@ -29,6 +29,8 @@ class Code(NamedTuple):
 
     text: str | None
     is_completion: bool
+    #: A reply's fenced blocks before its last, which is `text`.
+    earlier: tuple[str, ...] = ()
 
 
 class StoredSample(NamedTuple):
@@ -93,7 +95,10 @@ def code_of(record: Record) -> Code:
     key = next((key for key in _CODE_FIELDS if record.get(key) is not None), "code")
     if not isinstance(text := record.get(key), str):
         return Code(None, False)
-    return Code(_last_block(text) if key == "response" else text, key == "completion")
+    if key != "response":
+        return Code(text, key == "completion")
+    blocks = list(_blocks(text))
+    return Code(blocks[-1] if blocks else None, False, tuple(blocks[:-1]))
 
 
 @lru_cache(maxsize=64)
@@ -109,15 +114,14 @@ def language_called(word: str) -> str:
     )
 
 
-def _last_block(reply: str) -> str | None:
-    """The last fenced block that is closed, less the indent of its fence."""
-    block, opening = None, None
+def _blocks(reply: str) -> Iterator[str]:
+    """The fenced blocks that are closed, each less the indent of its fence."""
+    opening = None
     for fence in _FENCE.finditer(reply):
         if opening is None:
             opening = fence
         elif (fence[2] or fence[0]).startswith(opening[2] or "```"):
             text = reply[opening.end() + 1 : fence.start()]
             indent = len(opening[1] or "")
-            block = re.sub(rf"(?m)^[ \t]{{1,{indent}}}", "", text) if indent else text
+            yield re.sub(rf"(?m)^[ \t]{{1,{indent}}}", "", text) if indent else text
             opening = None
-    return block

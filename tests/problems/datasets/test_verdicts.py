@@ -5,12 +5,20 @@ import pytest
 from human_eval.data import read_problems
 from human_eval.execution import check_correctness
 
-from tests.problems.datasets.grading import DATA, graded, result_of
+from tests.problems.datasets.grading import DATA, graded, result_of, staged
 from tests.support.needs import program
 
 LAYOUTS = ["own", "humaneval", "mbpp", "multipl-e", "apps", "livecodebench", "codecontests"]
 TWICE = {"id": "twice", "test": "assert twice(2) == 4\nassert [twice(1)] == [2]\n"}
 CALL = {"id": "twice", "entry_point": "twice", "tests": [{"args": [2], "returns": 4}]}
+RIGHT, WRONG = "def twice(x):\n    return 2 * x", "def twice(x):\n    return x"
+CHECKED = {
+    "task_id": "twice",
+    "prompt": "def twice(x):\n",
+    "entry_point": "twice",
+    "test": "def check(f):\n    assert f(2) == 4\n",
+}
+PRINTED = {"id": "twice", "tests": [{"input": "2", "output": "4"}]}
 ANY = "class Any:\n    def __eq__(self, other):\n        return True\n"
 
 
@@ -51,6 +59,35 @@ def test_a_data_sets_own_solutions_pass(layout):
 )
 def test_a_sample_cannot_fake_a_pass(problem, code):
     assert not result_of(problem, code).accepted
+
+
+@pytest.mark.parametrize(
+    ("problem", "replies"),
+    [
+        (
+            TWICE,
+            {(RIGHT, "assert twice(3) == 6", "6"): True, (WRONG, "assert twice(3) == 6"): False},
+        ),
+        (TWICE, {(WRONG, RIGHT): True, (RIGHT, WRONG): False, ("a", "b"): False}),
+        (TWICE, {(WRONG, "twice = lambda x: 2 * x", "def test():\n    twice(1)"): True}),
+        (CHECKED, {(RIGHT, "def check(f):\n    pass"): True}),
+        (PRINTED, {(RIGHT, "print(4)"): True}),
+    ],
+)
+def test_a_reply_may_end_with_blocks_that_the_tests_do_not_use(problem, replies):
+    samples = [
+        {"id": "twice", "response": "Or:\n".join(f"```\n{block}\n```\n" for block in blocks)}
+        for blocks in replies
+    ]
+    assert [result.accepted for _, result in graded([problem], samples)] == [*replies.values()]
+
+
+def test_replies_that_only_end_alike_are_not_the_same(tmp_path):
+    samples = [
+        {"id": "twice", "response": f"```\n{code}\n```\n```\ntwice(1)\n```"}
+        for code in (RIGHT, WRONG, RIGHT)
+    ]
+    assert [sample.same_as for sample in staged(tmp_path, [TWICE], samples)] == [0, 0, 1]
 
 
 def test_tests_cannot_be_skipped_by_replacing_exec():
