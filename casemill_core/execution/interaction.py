@@ -28,7 +28,7 @@ _KEPT_END_BYTES = _KEPT_LINES * _KEPT_BYTES
 _PIECE_BYTES = 64 << 10
 # Once one side has failed, the other gets this long to see the end of its input and exit.
 _GRACE_SECONDS = 1
-# A side whose output has closed is most likely ending, and we must learn that before the other.
+# An interactor whose output has closed is most likely ending, which we must be the first to learn.
 _ENDING_SECONDS = 0.3
 # A shorter pause may be ours, in passing words on. Over many turns those add up to seconds.
 _PAUSE_SECONDS = 0.05
@@ -144,7 +144,8 @@ def _relay(source: _Pipes, target: int, mark: str, log: _Log) -> None:
                 while words:
                     words = words[os.write(target, words) :]
             log.delivered(mark)
-        source.ended.wait(_ENDING_SECONDS)
+        # As in Kattis's own tools: a program that closes its output may still crash or hang.
+        source.ended.wait(None if mark == ">" else _ENDING_SECONDS)
     finally:
         os.close(source.from_side)
         os.close(target)

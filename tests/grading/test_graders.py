@@ -78,6 +78,7 @@ def test_a_problem_may_use_files():
         (ASKS, "read n; echo 1; read more || exit 9", WRONG, "not 1"),
         (ASKS, "read n; yes", WRONG, "not y"),
         (ASKS, "exit 9", CRASH, "code 9"),
+        (ASKS, "exec >&-; sleep 1.6; exit 9", CRASH, "code 9"),
         (ASKS, f"{DOUBLES}; cat; exit 9", CRASH, "code 9"),
         ("while :; do sleep 1; done", "exit 9", CRASH, "code 9"),
         ("exit 1", "read n || exit 9", BROKEN, "the interactor exited with code 1"),
