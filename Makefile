@@ -9,7 +9,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 # pip does this for an ordinary install, but not for an editable one.
 COMPILE_PYTHON := $(BIN)/python -m compileall -q casemill casemill_core db solvers worker >&2
-COMPILED := setup.py $(shell find casemill_core solvers -name '*.h' -o -name '*.pxd') \
+COMPILED := setup.py $(shell find casemill_core solvers -name '*.[ch]' -o -name '*.pxd') \
 	$(shell grep -rl --include='*.py' '^. cython:' casemill_core solvers)
 
 .PHONY: run test lint bench fuzz soak install

@@ -31,6 +31,8 @@ else:
 OUTSIDE_ENDS = frozenset(code for number in (1, 2, 9, 15) for code in (-number, 128 + number))
 # The time that the files in a scratch folder start with.
 UNCHANGED_NS = 10**18
+# What keeps a file in memory as it is: F_SEAL_SEAL, _SHRINK, _GROW and _WRITE.
+SEALS = 15
 
 _MAX_FILES = 64
 

@@ -1,27 +1,38 @@
 """Starts programs, inside the launcher: afresh, or as forks of a warm Python interpreter."""
 
 import _socket
+import fcntl
 import marshal
 import os
 import select
+import sys
 import time
 from _signal import SIGCONT  # type: ignore[import-not-found]
 
 from casemill_core.execution.launcher.broker import Broker
 from casemill_core.execution.launcher.confinement import Confinement
-from casemill_core.execution.launcher.messages import Launch, SandboxConfig, file_numbers
+from casemill_core.execution.launcher.messages import SEALS, Launch, SandboxConfig, file_numbers
 from casemill_core.execution.launcher.native import spawn
 from casemill_core.execution.launcher.processes import kill
 
 Streams = tuple[int, int, int]
 
-# Half of what a fork reads at once; see warm_python.py.
+# Half of what a fork reads at once; see forking.c.
 _MOST_BYTECODE = _MOST_WORDS = 30 << 10
 _PATIENCE_SECONDS = 60
 _MOST_FAILED_STARTS = 2
 
-with open(__file__.replace("starter.py", "warm_python.py"), "rb") as _file:  # noqa: PTH123
-    _WARM_PYTHON = _file.read()
+
+def _own_file(name: bytes) -> bytes:
+    with open(os.fsencode(__file__).rpartition(b"/")[0] + b"/" + name, "rb") as file:  # noqa: PTH123
+        return file.read()
+
+
+# Read now, since the sandbox has neither these files nor the call that makes one in memory.
+_WARM_PYTHON = _own_file(b"warm_python.py")
+_FORKING = os.memfd_create("forking", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+os.pwrite(_FORKING, _own_file(b"forking.abi3.so"), 0)
+fcntl.fcntl(_FORKING, fcntl.F_ADD_SEALS, SEALS)
 
 
 class Child:
@@ -128,9 +139,10 @@ class Starter:
         rulesets = [self._confinement.ruleset_of_fork(pid)] if self._confinement else []
         bytecode = launch.bytecode if len(launch.bytecode) <= _MOST_BYTECODE else b""
         words = [word.decode(errors="surrogateescape") for word in launch.words]
-        run = marshal.dumps((pid, words, os.fsdecode(launch.folder), bytecode), 2)
+        run = marshal.dumps((words, os.fsdecode(launch.folder), bytecode), 2)
         started = time.monotonic_ns()
-        interpreter.channel.sendmsg([run], file_numbers([*streams, *rulesets]))
+        pieces = [pid.to_bytes(4, sys.byteorder), run]
+        interpreter.channel.sendmsg(pieces, file_numbers([*streams, *rulesets]))
         for ruleset in rulesets:
             os.close(ruleset)
         return Child(pid, started, -1, interpreter.child.broker)
@@ -145,8 +157,7 @@ class Starter:
             return None  # It is too old, or cannot be forked.
         channel = _socket.socketpair(_socket.AF_UNIX, _socket.SOCK_SEQPACKET)
         trigger = _socket.socketpair()
-        stdin = os.open(os.devnull, os.O_RDONLY)
-        streams = (stdin, channel[1].fileno(), trigger[1].fileno())
+        streams = (_FORKING, channel[1].fileno(), trigger[1].fileno())
         try:
             words, variables = (
                 [python, b"-c", _WARM_PYTHON],
@@ -154,7 +165,6 @@ class Starter:
             )
             child = self._spawn(words, variables, b"/", streams, [b"/proc"], is_server=True)
         finally:
-            os.close(stdin)
             channel[1].close()
             trigger[1].close()
         self.servers.add(child.pid)
@@ -193,7 +203,8 @@ class _Interpreter:
             self._trigger.send(b"f", _socket.MSG_NOSIGNAL)
         except OSError:
             return None
-        return int(said) if (said := self._hear()).isdigit() else None
+        pid = int.from_bytes(self._hear(), sys.byteorder, signed=True)
+        return pid if pid > 0 else None
 
     def close(self) -> None:
         self.channel.close()

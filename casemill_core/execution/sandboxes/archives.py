@@ -14,10 +14,10 @@ from functools import lru_cache
 from pathlib import Path, PurePath
 from typing import IO, NamedTuple
 
+from casemill_core.execution.launcher.messages import SEALS
 from casemill_core.execution.sandboxes.launcher_pool import memory_file
 
 _MAX_DEPTH = 64
-_SEALS = fcntl.F_SEAL_SEAL | fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_WRITE
 
 
 class _TreeEntry(NamedTuple):
@@ -73,7 +73,7 @@ def sealed_copy(stdin: Iterable[bytes] | Path) -> IO[bytes]:
     for piece in [stdin] if isinstance(stdin, Path) else stdin:
         _append(file, piece)
     file.seek(0)
-    fcntl.fcntl(file, fcntl.F_ADD_SEALS, _SEALS)
+    fcntl.fcntl(file, fcntl.F_ADD_SEALS, SEALS)
     return file
 
 
