@@ -6,6 +6,8 @@ import gzip
 import hashlib
 import io
 import json
+import os
+import re
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -30,6 +32,7 @@ GZIP_MAGIC = b"\x1f\x8b"
 # What file systems take for one name, and a quarter of what they take for a path.
 _MAX_NAME_BYTES = 255
 _MAX_PATH_BYTES = 1024
+_FORBIDDEN_IN_NAMES = re.compile(r"[\\\0\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -193,7 +196,7 @@ def require_safe_path(path: str) -> None:
     parts = path.split("/")
     if any(part in ("", ".", "..") for part in parts):
         raise FileError("the name is not a plain path inside its folder", file=path)
-    if any(c in "\\\0" or "\ud800" <= c <= "\udfff" for c in path):
+    if _FORBIDDEN_IN_NAMES.search(path):
         raise FileError("the name holds a backslash, a NUL or what is not UTF-8", file=path)
     longest = max(len(part.encode()) for part in parts)
     if longest > _MAX_NAME_BYTES or len(path.encode()) > _MAX_PATH_BYTES:
@@ -203,13 +206,14 @@ def require_safe_path(path: str) -> None:
 def write_file(folder: Path, path: str, executable: bool, chunks: Iterable[bytes]) -> str:
     """Create one file of a bundle under `folder`, and return its SHA-256."""
     require_safe_path(path)
-    target, digest = folder / path, hashlib.sha256()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with target.open("xb") as stream:
+    if "/" in path:
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+    digest = hashlib.sha256()
+    with open(f"{folder}/{path}", "xb", CHUNK_BYTES >> 4) as stream:  # noqa: PTH123 (twice as fast)
         for chunk in chunks:
             digest.update(chunk)
             stream.write(chunk)
-    target.chmod(_mode(executable))
+        os.fchmod(stream.fileno(), _mode(executable))
     return digest.hexdigest()
 
 

@@ -193,7 +193,11 @@ def _size(folder: Path) -> int:
     record = folder.with_name(f"{folder.name}.size")
     with suppress(FileNotFoundError, ValueError):
         return int(record.read_text())
-    size = sum(path.lstat().st_blocks * 512 for path in (folder, *folder.rglob("*")))
+    size = sum(
+        os.lstat(f"{parent}/{name}").st_blocks * 512
+        for parent, _, names in os.walk(folder)
+        for name in (".", *names)
+    )
     if not folder.suffix:
         record.write_text(str(size))
     return size

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from casemill_core.execution.launcher.messages import Stop
 from casemill_core.execution.outcome import Outcome, PacedOutcome
@@ -64,7 +65,7 @@ class Executable:
         return cls(tuple(words), folder, sandbox)
 
     def given(self, *arguments: object) -> Executable:
-        return replace(self, words=(*self.words, *map(str, arguments)))
+        return replace(self, words=(*self.words, *map(str, arguments))) if arguments else self
 
     def require(self) -> None:
         """Raise StartError now for a program that plainly cannot start."""
@@ -103,9 +104,7 @@ class Executable:
         `Run` explains the arguments. Setting `stop` from another thread calls the run off, and it
         then has an error. Raises ProblemError for a path that leads out of its folder.
         """
-        request = Run(
-            words=self.words,
-            folder=self.folder,
+        request = self._request(
             stdin=stdin,
             files=files or {},
             arguments=tuple(arguments),
@@ -134,9 +133,7 @@ class Executable:
         that cannot be paced gets one case's time for all of them. A case that passes its limit by
         only a few milliseconds may end before it is stopped, so judge the times as well.
         """
-        request = Run(
-            words=self.words,
-            folder=self.folder,
+        request = self._request(
             stdin=stdin,
             limits=replace(limits, seconds=total_seconds),
             max_output=max_output,
@@ -148,13 +145,16 @@ class Executable:
         self, limits: Limits, files: Files | None = None, arguments: Iterable[str] = ()
     ) -> Outcome:
         """Run a build: what it writes in its folder stays, and `output` has both its streams."""
-        build = Run(words=self.words, folder=self.folder, limits=limits, builds=True)
-        return Outcome.of(
-            self._respond(replace(build, files=files or {}, arguments=tuple(arguments)))
+        build = self._request(
+            limits=limits, builds=True, files=files or {}, arguments=tuple(arguments)
         )
+        return Outcome.of(self._respond(build))
+
+    def _request(self, **others: Any) -> Run:
+        memory, warm = self.memory_words, self.warm
+        return Run(words=self.words, folder=self.folder, memory_words=memory, warm=warm, **others)
 
     def _respond(self, request: Run) -> Response:
-        request = replace(request, memory_words=self.memory_words, warm=self.warm)
         response = self.sandbox.run(request)
         aborted = not response.reply.stop and response.reply.code == -signal.SIGABRT
         if aborted and self.memory_words and response.request.limits.memory_mb:

@@ -50,8 +50,9 @@ class Outcome:
             failure = Detail(f"exited with code {reply.code}", "runtime-error")
         detail = failure or Detail()
         if reply.stop not in (Stop.START, Stop.CALLED_OFF):
-            detail = replace(
-                detail,
+            detail = Detail(
+                detail.error,
+                detail.verdict,
                 memory_mb=round(reply.peak_bytes / 2**20, 2),
                 stderr=as_text(reply.stderr_tail) or None,
                 cpu_seconds=reply.cpu_nanoseconds / 1e9,

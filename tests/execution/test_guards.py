@@ -231,12 +231,33 @@ def test_a_run_leaves_nothing_for_the_next(guarded, tmp_path):
     ],
 )
 def test_the_same_files_are_given_anew_whatever_the_last_run_did(either, tmp_path, change):
-    (tmp_path / "old").touch()
-    look = Executable(("sh", "-c", "cat data; ls -F ~ . | grep -v :"), tmp_path, either)
-    (tmp_path / "data").write_text("a longer text\n")
-    assert Executable(("sh", "-c", change), tmp_path, either).run().exit_code == 0
-    (tmp_path / "data").write_text("short\n")
+    (own := tmp_path / "own").mkdir()
+    (own / "old").touch()
+    look = Executable(("sh", "-c", "cat data; ls -F ~ . | grep -v :"), own, either)
+    (own / "data").write_text("a longer text\n")
+    assert Executable(("sh", "-c", change), own, either).run().exit_code == 0
+    (own / "data").write_text("short\n")
     assert look.run().output.split() == [b"short", b"data", b"old", b"work/"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "pass",
+        "open('a.py', 'a').write('#')",
+        "os.truncate('a.py', 1)",
+        "file = open('a.py', 'r+b'); mmap.mmap(file.fileno(), 0)[0] = 35",
+        "before = os.stat('a.py'); open('a.py', 'w'); os.utime('a.py', (0, before.st_mtime))",
+        "os.rename('a.py', 'b.py')",
+    ],
+)
+def test_a_program_that_changes_its_own_file_has_it_whole_in_the_next_run(either, change):
+    code = f"import mmap, os\nprint(open('a.py').read(), end='', flush=True)\n{change}\n"
+    program = python(code, either)
+    runs = [program.run() for _ in range(3)]
+    assert [(run.output.decode(), run.exit_code) for run in runs] == [(code, 0)] * 3
+    other = code.replace("mmap, os", "os, mmap")
+    assert python(other, either).run().output.decode() == other
 
 
 def test_code_cannot_change_its_input(guarded, tmp_path):

@@ -36,7 +36,7 @@ def run(job: JobContext, claimed: Claimed, batch: Batch) -> TaskResult:
     try:
         solver = _prepared(job)
         started = time.monotonic()
-        solved = list(_solve(job, solver, runs))
+        solved = list(_solve(job, solver, runs, is_watched=claimed.ignores_cancel))
         start_up = solver.start_up_seconds
     except (SolversError, CoreError) as error:
         solved = [(each, _all_failed(job, len(each), error)) for each in runs]
@@ -86,8 +86,13 @@ def _prepared(job: JobContext) -> Solver:
     return solver
 
 
-def _solve(job: JobContext, solver: Solver, runs: list[Batch]) -> Iterator[tuple[Batch, Results]]:
-    """Results for the first cases of the runs, a slice at a time."""
+def _solve(
+    job: JobContext, solver: Solver, runs: list[Batch], *, is_watched: bool
+) -> Iterator[tuple[Batch, Results]]:
+    """Results for the first cases of the runs, a slice at a time.
+
+    A task that `is_watched` is killed if its job is cancelled, and need not ask.
+    """
     start_up = solver.start_up_seconds
     budget = SLICE_SECONDS if job.info.fixed_tasks and not start_up else budget_seconds(start_up)
     now, allowance = time.monotonic(), Allowance(budget)
@@ -105,7 +110,7 @@ def _solve(job: JobContext, solver: Solver, runs: list[Batch]) -> Iterator[tuple
             if (start_up and batch) or is_slow or allowance.is_spent_after(*found.answers):
                 return
             if now >= confirmed_until:
-                if not jobs.unfinished(job.database, [job.info.id]):
+                if not (is_watched or jobs.unfinished(job.database, [job.info.id])):
                     return
                 confirmed_until = now + SLICE_SECONDS
 

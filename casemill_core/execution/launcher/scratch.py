@@ -55,13 +55,15 @@ class Scratch:
 class ScratchFolder(Scratch):
     """A folder on the machine's disk, where making and removing files costs as much as a small run.
 
-    So files of the same names stay, if the last run changed nothing. That shows in their times,
-    which a program can set back only by way of the broker.
+    So files of the same names stay, if the last run changed nothing, and those of the same archives
+    are not even written again. A change shows in their times, which a program can set back, or
+    keep as they are by a mapping, only by way of the broker.
     """
 
     def __init__(self, config: SandboxConfig) -> None:
         super().__init__(config)
         self._shape: object = None
+        self._archives: object = None
 
     def is_overfull(self, family: Family) -> bool:
         """Counts open files that have no name, too. A folder that cannot be listed is too much."""
@@ -84,12 +86,16 @@ class ScratchFolder(Scratch):
         top, shape = self._config.scratch, (Broker.calls, [member[1:3] for member in members])
         paths = [top, *(top + b"/" + name for name in self.names)]
         was_same, self._shape = shape == self._shape, None
-        if not (was_same and all(os.lstat(path).st_mtime_ns == UNCHANGED_NS for path in paths)):
+        is_kept = was_same and all(os.lstat(path).st_mtime_ns == UNCHANGED_NS for path in paths)
+        if not is_kept:
             empty(top)
-        super()._fill(members)
-        for path in paths:
-            os.utime(path, ns=(UNCHANGED_NS, UNCHANGED_NS), follow_symlinks=False)
-        self._shape = shape
+        opened = map(os.fstat, dict.fromkeys(member[0] for member in members))
+        archives = [(each.st_ino, each.st_ctime_ns) for each in opened]
+        if not (is_kept and archives == self._archives):
+            super()._fill(members)
+            for path in paths:
+                os.utime(path, ns=(UNCHANGED_NS, UNCHANGED_NS), follow_symlinks=False)
+        self._shape, self._archives = shape, archives
 
 
 class ScratchDisk(Scratch):

@@ -3,8 +3,8 @@
 This file's text is given to the programs' own `python3 -c`, of version 3.8 or later. The
 interpreter reads nothing but a byte for each fork, so no fork can find a trace of another.
 Standard error is a socket that brings those bytes. Standard output is one that takes the names of
-the loaded modules and then each fork's id, and brings the fork its run. Standard input is forking.c,
-compiled, since a sandbox shows none of casemill's files.
+the loaded modules and then each fork's id, and brings the fork its run. Standard input is the
+compiled forking.c, since a sandbox shows none of casemill's files.
 """
 
 # ruff: noqa: E402, PTH123, UP036
@@ -14,7 +14,6 @@ _LOADED_AT_START = set(sys.modules)
 if __name__ == "__main__":
     del sys.path[0]
 
-import _imp
 import _thread
 import atexit
 import builtins
@@ -33,7 +32,7 @@ _OWN_FRAMES = 2
 _MOST_BLOCKS = 20_000
 _PLAIN_KINDS = {tuple, list, dict, set, type(print), types.FunctionType, SourceFileLoader}
 
-_fix_filename = _imp._fix_co_filename
+_fix_filename = sys.modules["_imp"]._fix_co_filename
 _own_module = sys.modules["__main__"]
 _main = types.ModuleType("__main__")
 _forking: types.ModuleType

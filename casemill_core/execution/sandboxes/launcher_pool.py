@@ -1,6 +1,7 @@
 """The caller's side of the launcher: one is kept per process, or per thread that runs programs."""
 
 import atexit
+import io
 import os
 import select
 import shutil
@@ -136,7 +137,7 @@ class LauncherPool:
         launch: Callable[[str], Launch],
         stdin: IO[bytes],
         archives: Sequence[IO[bytes]] = (),
-    ) -> Iterator[tuple[Response, Path | None]]:
+    ) -> Iterator[tuple[Response, str | None]]:
         """Run one program to its end. `launch` is told the launcher's scratch folder.
 
         With the response comes a path that leads to that folder for as long as the block lasts.
@@ -148,7 +149,7 @@ class LauncherPool:
             launcher, reply = self._take(), Reply(stop=Stop.LOST)
             folders: list[int] = []
             try:
-                with memory_file() as output:
+                with memory_file(buffering=0) as output:
                     streams = pipes or (stdin.fileno(), output.fileno())
                     files = [*streams, *(archive.fileno() for archive in archives)]
                     reply, folders = launcher.ask(launch(launcher.scratch), files, request.stop)
@@ -156,7 +157,7 @@ class LauncherPool:
                         doubts = False
                     elif reply.stop != Stop.LOST:
                         output.seek(0)
-                        scratch = Path(f"/proc/self/fd/{folders[0]}") if folders else None
+                        scratch = f"/proc/self/fd/{folders[0]}" if folders else None
                         yield Response(request, reply, output.read()), scratch
                         return
             finally:
@@ -191,8 +192,9 @@ class LauncherPool:
             launcher.close()
 
 
-def memory_file() -> IO[bytes]:
-    return os.fdopen(os.memfd_create("casemill", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING), "w+b")
+def memory_file(buffering: int = io.DEFAULT_BUFFER_SIZE) -> IO[bytes]:
+    fd = os.memfd_create("casemill", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+    return os.fdopen(fd, "w+b", buffering)
 
 
 def _kill_session(leader: int) -> None:

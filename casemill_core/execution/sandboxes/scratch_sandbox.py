@@ -67,7 +67,7 @@ class ScratchSandbox(ABC):
         # A confined run can be let at single files of this machine, which saves copying them.
         # A fork cannot: it has no more rights than the interpreter that it came from.
         may_link = self.local and not request.warm
-        given = dict(request.given_files())
+        given = dict(request.given_files()) if request.files or request.work_files else {}
         linked = {
             name: content.absolute()
             for name, content in given.items()
@@ -76,7 +76,7 @@ class ScratchSandbox(ABC):
         sources = request.warm and request.warm.sources
         archives = [
             archive_of_sources(sources) if sources else archive_of_folder(request.folder),
-            *([archive_of_files(given, linked)] if request.files or request.work_files else []),
+            *([archive_of_files(given, linked)] if given else []),
             *self._links,
         ]
 
@@ -90,10 +90,12 @@ class ScratchSandbox(ABC):
         files = [archive.file for archive in archives]
         with (
             sealed_copy(request.stdin) as stdin,
-            self._launchers.run(request, launch, stdin, files) as (response, scratch),
+            self._launchers.run(request, launch, stdin, files) as (response, left),
         ):
-            if scratch is None:
+            has_files = request.builds or request.files or request.fetch
+            if left is None or not (has_files or response.may_have_written_instead):
                 return response
+            scratch = Path(left)
             if request.builds:
                 return self._keep_build(response, scratch / "work")
             if response.may_have_written_instead and not (scratch / "work").is_symlink():
