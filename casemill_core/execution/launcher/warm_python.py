@@ -132,7 +132,10 @@ def _end_quickly(status: int) -> None:
     """Exit, unless taking the interpreter apart could still have an effect. That costs far more."""
     if "threading" in sys.modules:
         sys.modules["threading"]._shutdown()
-    atexit._run_exitfuncs()
+    try:  # noqa: SIM105 (`suppress` would touch further pages)
+        atexit._run_exitfuncs()
+    except BaseException:
+        pass  # Before 3.10 it raises what it has printed, which a real exit does not.
     if (sys.stdout, sys.stderr) != (sys.__stdout__, sys.__stderr__):
         return
     try:
