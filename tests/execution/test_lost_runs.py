@@ -102,6 +102,15 @@ def test_a_run_on_pipes_is_left_for_its_caller_to_repeat(sandbox, tmp_path):
         os.close(fd)
 
 
+@pytest.mark.parametrize(("script", "waits"), [("/bin/false || exit 1", True), ("exit 1", False)])
+def test_only_a_failure_after_a_childs_end_waits_for_a_signal(sandbox, tmp_path, script, waits):
+    program, lags = Executable(("sh", "-c", script), tmp_path, sandbox), []
+    while len(lags) < (3 if waits else 100) and min(lags, default=1) >= 0.05:
+        ended = program.run().ended_ns
+        lags.append((time.monotonic_ns() - ended) / 1e9)
+    assert (min(lags) >= 0.05) == waits
+
+
 def test_a_freeze_does_not_spare_a_program_that_is_too_slow(tmp_path):
     program = Executable(("sh", "-c", "sleep 0.31; sleep 600"), tmp_path)
     assert struck(lambda: program.run(limits=Limits(0.6)), freeze).stop == Stop.TIME

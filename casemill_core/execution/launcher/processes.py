@@ -95,6 +95,11 @@ class Family:
         return _resident_pages(folder) * _PAGE_BYTES
 
 
+def has_reaped(pid: int) -> bool:
+    """Whether it has seen a child end, whose page faults are then counted as its children's."""
+    return read_proc(f"{pid}/stat").rpartition(b") ")[2].split()[8:9] != [b"0"]
+
+
 def own_peak_bytes() -> int:
     return _kilobytes("self/status", b"\nVmHWM:")
 

@@ -12,6 +12,7 @@ from casemill_core.execution.launcher.processes import (
     Family,
     ThreadTimes,
     end_strays,
+    has_reaped,
     kill,
     own_peak_bytes,
     read_proc,
@@ -32,7 +33,8 @@ _PIECE_BYTES = 64 << 10
 _SHORTAGES = (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 # A look that comes this late, for no reason that the scheduler gives, follows a freeze.
 _FREEZE_NS = 50_000_000
-# A signal to the whole service may reach a program first. It is given this long to get here.
+# A signal to the whole service may reach a program first, or a child whose death the program turns
+# into an exit code of its own. It is given this long to get here.
 _SIGNAL_GRACE_SECONDS = 0.05
 
 
@@ -123,6 +125,7 @@ class Supervision:
         self._own_times = self._before_last_wait = state.own_times()
         self._served = self._services()
         self._frozen = 0
+        self._failed_after_child = False
         self._looked = child.started
         self._awake_at, self._awake_times = child.started, self._own_times
 
@@ -175,7 +178,7 @@ class Supervision:
         )
         if self._pacing:
             self._pacing.complete(reply)
-        if not stop and (reply.code in OUTSIDE_ENDS or (reply.code and launch.join_streams)):
+        if not stop and (reply.code in OUTSIDE_ENDS or self._failed_after_child):
             time.sleep(_SIGNAL_GRACE_SECONDS)
         return reply
 
@@ -199,7 +202,8 @@ class Supervision:
                 os.read(state.wakeup, 512)
             if self._stderr in news and not self._read_stderr():
                 watched[2] = -1
-            if os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            if end := os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                self._failed_after_child = bool(end.si_status) and has_reaped(self._pid)
                 return Stop.NONE
             if feeder and feeder.gave_up:
                 return Stop.UNPACEABLE
