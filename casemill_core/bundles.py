@@ -209,7 +209,7 @@ def write_file(folder: Path, path: str, executable: bool, chunks: Iterable[bytes
     if "/" in path:
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
     digest = hashlib.sha256()
-    with open(f"{folder}/{path}", "xb", CHUNK_BYTES >> 4) as stream:  # noqa: PTH123 (twice as fast)
+    with open(f"{folder}/{path}", "xb", CHUNK_BYTES >> 4) as stream:  # noqa: PTH123 (Path is slow)
         for chunk in chunks:
             digest.update(chunk)
             stream.write(chunk)

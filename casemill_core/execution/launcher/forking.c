@@ -1,7 +1,7 @@
 /* The loop of a warm interpreter; see warm_python.py.
  *
- * It is in C because a fork, and its parent too, pays for each page that it touches, and a few
- * lines of Python touch a hundred. It keeps to the stable ABI, so the programs' own Python loads it.
+ * It is in C because a fork, and its parent too, pays for each page that it touches, and this
+ * loop in Python touches seventy more. It keeps to the stable ABI, so the programs' Python loads it.
  */
 #define Py_LIMITED_API 0x03080000
 #include <Python.h>

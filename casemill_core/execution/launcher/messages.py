@@ -6,6 +6,7 @@ A record is a dataclass only to the type checker: that import would double the l
 from __future__ import annotations
 
 import _socket
+import fcntl
 import marshal
 import os
 import sys
@@ -31,8 +32,8 @@ else:
 OUTSIDE_ENDS = frozenset(code for number in (1, 2, 9, 15) for code in (-number, 128 + number))
 # The time that the files in a scratch folder start with.
 UNCHANGED_NS = 10**18
-# What keeps a file in memory as it is: F_SEAL_SEAL, _SHRINK, _GROW and _WRITE.
-SEALS = 15
+# What keeps a file in memory as it is.
+SEALS = fcntl.F_SEAL_SEAL | fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_WRITE
 
 _MAX_FILES = 64
 

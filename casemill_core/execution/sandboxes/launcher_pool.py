@@ -137,7 +137,7 @@ class LauncherPool:
         launch: Callable[[str], Launch],
         stdin: IO[bytes],
         archives: Sequence[IO[bytes]] = (),
-    ) -> Iterator[tuple[Response, str | None]]:
+    ) -> Iterator[tuple[Response, Path | None]]:
         """Run one program to its end. `launch` is told the launcher's scratch folder.
 
         With the response comes a path that leads to that folder for as long as the block lasts.
@@ -157,7 +157,7 @@ class LauncherPool:
                         doubts = False
                     elif reply.stop != Stop.LOST:
                         output.seek(0)
-                        scratch = f"/proc/self/fd/{folders[0]}" if folders else None
+                        scratch = Path(f"/proc/self/fd/{folders[0]}") if folders else None
                         yield Response(request, reply, output.read()), scratch
                         return
             finally:

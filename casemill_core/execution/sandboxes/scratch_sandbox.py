@@ -90,12 +90,10 @@ class ScratchSandbox(ABC):
         files = [archive.file for archive in archives]
         with (
             sealed_copy(request.stdin) as stdin,
-            self._launchers.run(request, launch, stdin, files) as (response, left),
+            self._launchers.run(request, launch, stdin, files) as (response, scratch),
         ):
-            has_files = request.builds or request.files or request.fetch
-            if left is None or not (has_files or response.may_have_written_instead):
+            if scratch is None:
                 return response
-            scratch = Path(left)
             if request.builds:
                 return self._keep_build(response, scratch / "work")
             if response.may_have_written_instead and not (scratch / "work").is_symlink():
