@@ -208,6 +208,14 @@ def test_cases_that_are_worked_on_side_by_side_get_no_times(tmp_path, way, work)
     assert (paced.run.detail.error, paced.nanoseconds, paced.doubted) == (None, None, None)
 
 
+@pytest.mark.parametrize("way", ["pool", "children"])
+def test_overlapping_cases_are_noticed_though_each_is_shorter_than_a_look(tmp_path, way):
+    file, _ = planted(300, dict.fromkeys(range(300), 8))
+    program = Executable((sys.executable, "-Sc", OVERLAPPING, way, "sleep"), tmp_path)
+    paced = program.run_paced(*file)
+    assert (paced.run.detail.error, paced.nanoseconds, paced.doubted) == (None, None, None)
+
+
 def test_the_last_case_is_not_charged_for_the_exit(tmp_path):
     code = "import time\nfor _ in range(int(input())): print(input(), flush=True)\ntime.sleep(1)"
     paced = Executable((sys.executable, "-Sc", code), tmp_path).run_paced(*planted(5, {})[0])

@@ -7,7 +7,7 @@ import os
 import select
 
 from casemill_core.execution.launcher.messages import Launch, Reply, Stop
-from casemill_core.execution.launcher.native import Feeder
+from casemill_core.execution.launcher.native import Feeder, Relay
 from casemill_core.execution.launcher.processes import Family, read_proc
 from casemill_core.execution.launcher.stopwatch import Stopwatch
 
@@ -42,8 +42,8 @@ class _Threads:
         self._readers: set[int] = set()
         self._began = self._now = self._waited = self._by_reader = self._by_others = 0
 
-    def look(self, family: Family, reader: int, now: int, has_read: bool) -> None:
-        """`has_read` says that the reader has asked for input since the last look."""
+    def look(self, family: Family, reader: int, now: int, held_up: bool) -> None:
+        """`held_up` says that the reader may be waiting for the launcher, and not for a thread."""
         ran = {thread: times.ran for thread, times in family.threads.items()}
         if self._seen is None:
             self._seen, self._began, self._now = ran, now, now
@@ -53,7 +53,7 @@ class _Threads:
         self._by_others += sum(
             gain for name, gain in others if not name.startswith(_RUNTIME_THREADS)
         )
-        if not has_read and reader in ran and not family.threads[reader].runnable:
+        if not held_up and reader in ran and not family.threads[reader].runnable:
             self._waited += now - self._now
         self._seen, self._now = ran, now
         self._readers.add(reader)
@@ -80,7 +80,7 @@ class Pacing:
         self._listener = -1
         self.feeder = Feeder(launch.bounds, stdin, (self.read_end, write_end), own_schedstat)
         self._times, self._cpu_times, self._printed = self.feeder.tables()
-        self._reads_seen = 0
+        self._reads_seen = self._backlogs_seen = 0
         self._wakings = 0
         self._believed = True
         # The case that was running at the last look, and the stopwatch on either side of its start.
@@ -96,23 +96,24 @@ class Pacing:
         self.feeder.close()
         os.close(self.read_end)
 
-    def look(self, pid: int, family: Family, stopwatch: Stopwatch, printed: int) -> Stop:
+    def look(self, pid: int, family: Family, stopwatch: Stopwatch, relay: Relay) -> Stop:
         """Called every few milliseconds. Returns why the run must stop, if it must."""
         feeder = self.feeder
         # Reading by the byte would cost ten microseconds for each.
         tiny_reads = feeder.reads > 5000 + 8 * feeder.reached + feeder.position // 64
-        has_read = feeder.reads > self._reads_seen or self._asked()
-        stalled = not (has_read or family.runnable)
-        self._reads_seen = feeder.reads
+        asked = self._asked()
+        stalled = not (asked or feeder.reads > self._reads_seen or family.runnable)
+        held_up = asked or relay.backlogs > self._backlogs_seen
+        self._reads_seen, self._backlogs_seen = feeder.reads, relay.backlogs
         hoards = feeder.appended > _HOARDED_CASES and not feeder.printed_while_appending
         if tiny_reads or hoards or (stalled and self._waits_for_input(pid)):
             return Stop.UNPACEABLE
         self._follow_case(stopwatch)
         if feeder.reached:
-            self._threads.look(family, feeder.reader, stopwatch.at_least, has_read)
+            self._threads.look(family, feeder.reader, stopwatch.at_least, held_up)
         over = stopwatch.at_least - self._within_case > self._launch.case_seconds * 1e9
         if over and self._believed:
-            feeder.measure(printed)
+            feeder.measure(relay.printed)
             if self._is_believable(failed=True):
                 return Stop.CASE_TIME
             self._believed = False

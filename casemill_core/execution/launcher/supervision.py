@@ -258,7 +258,7 @@ class Supervision:
         if stop := self._output_fault():
             return stop
         if self._pacing:
-            return self._pacing.look(self._pid, family, stopwatch, self._relay.printed)
+            return self._pacing.look(self._pid, family, stopwatch, self._relay)
         return Stop.NONE
 
     def _excuse_launcher(self, late: bool = False) -> None:
