@@ -2,6 +2,7 @@
 
 import os
 import pty
+import select
 import subprocess
 import zipfile
 
@@ -115,12 +116,13 @@ def test_a_terminal_gets_a_bar_with_rate_and_time_left(local_scene):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal, env=env) as run:
 
         def shows(text):
-            shown.extend(os.read(screen, 4096))
+            while select.select([screen], [], [], 0)[0]:
+                shown.extend(os.read(screen, 4096))
             return text in shown
 
         eventually(lambda: shows(b" left"), "the bar")
         local_scene.gate.touch()
-        eventually(lambda: shows(b"slowest case 6"), "the last line")
+        eventually(lambda: shows(b", slowest case "), "the last line")
         assert run.stdout.read().decode() == tags(6)
     assert b"/6 cases" in shown
     assert b"cases/s" in shown

@@ -1,6 +1,8 @@
 """What a fleet does with a command's many programs, a deleted job's files and `/run_code`."""
 
+import os
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -24,10 +26,12 @@ def test_one_commands_first_program_ends_before_its_last_starts(installation, tm
 def test_a_deleted_jobs_source_and_answers_leave_the_workers_caches(installation, client):
     def cached(text):
         for name in installation.workers:
-            for path in (installation.cli.folder / name.partition("@")[0]).rglob("*"):
-                with suppress(OSError):
-                    if text in path.read_bytes():
-                        return True
+            # Unlike `rglob`, this walk passes over a folder that the worker removes meanwhile.
+            for folder, _, files in os.walk(installation.cli.folder / name.partition("@")[0]):
+                for file in files:
+                    with suppress(OSError):
+                        if text in Path(folder, file).read_bytes():
+                            return True
         return False
 
     def judged(number):
