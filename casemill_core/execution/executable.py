@@ -14,7 +14,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from casemill_core.execution.launcher.messages import Stop
 from casemill_core.execution.outcome import Outcome, PacedOutcome
@@ -104,7 +103,11 @@ class Executable:
         `Run` explains the arguments. Setting `stop` from another thread calls the run off, and it
         then has an error. Raises ProblemError for a path that leads out of its folder.
         """
-        request = self._request(
+        request = Run(
+            words=self.words,
+            folder=self.folder,
+            memory_words=self.memory_words,
+            warm=self.warm,
             stdin=stdin,
             files=files or {},
             arguments=tuple(arguments),
@@ -133,7 +136,8 @@ class Executable:
         that cannot be paced gets one case's time for all of them. A case that passes its limit by
         only a few milliseconds may end before it is stopped, so judge the times as well.
         """
-        request = self._request(
+        request = replace(
+            self._bare_run(),
             stdin=stdin,
             limits=replace(limits, seconds=total_seconds),
             max_output=max_output,
@@ -145,14 +149,18 @@ class Executable:
         self, limits: Limits, files: Files | None = None, arguments: Iterable[str] = ()
     ) -> Outcome:
         """Run a build: what it writes in its folder stays, and `output` has both its streams."""
-        build = self._request(
-            limits=limits, builds=True, files=files or {}, arguments=tuple(arguments)
+        build = replace(
+            self._bare_run(),
+            limits=limits,
+            builds=True,
+            files=files or {},
+            arguments=tuple(arguments),
         )
         return Outcome.of(self._respond(build))
 
-    def _request(self, **others: Any) -> Run:
+    def _bare_run(self) -> Run:
         memory, warm = self.memory_words, self.warm
-        return Run(words=self.words, folder=self.folder, memory_words=memory, warm=warm, **others)
+        return Run(words=self.words, folder=self.folder, memory_words=memory, warm=warm)
 
     def _respond(self, request: Run) -> Response:
         response = self.sandbox.run(request)
