@@ -1,4 +1,5 @@
 import os
+import signal
 import threading
 
 import pytest
@@ -7,6 +8,9 @@ from tests.support.commands import Cli
 from tests.support.needs import missing
 from tests.support.scene import Scene
 from tests.support.servers import MissingServerError, PostgresServer, RedisServer
+
+# A shell's `make test &` ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def server(kind):
