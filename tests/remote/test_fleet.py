@@ -1,5 +1,6 @@
 """Uploaded code on real workers, through the Python client."""
 
+import shutil
 import subprocess
 import sys
 
@@ -28,6 +29,8 @@ def adder(folder, source=SUM_CPP):
 
 
 def test_a_published_pack_is_solved_on_workers_that_never_had_it(installation, client, tmp_path):
+    builds = installation.cli.folder / "home" / "builds"
+    shutil.rmtree(builds, ignore_errors=True)  # Those of other tests' local commands.
     assert client.publish(adder(tmp_path / "pack"))["name"] == "adder"
     file, output = sums(40)
 
@@ -41,7 +44,7 @@ def test_a_published_pack_is_solved_on_workers_that_never_had_it(installation, c
     eventually(workers_that_solved, "both workers to take part")
     assert client.judge("adder", ("sum.py", SUM)).wait(200).record["verdict"] == "accepted"
     # The server has no cache of its own, because it built nothing.
-    assert not (installation.cli.folder / "home" / "builds").exists()
+    assert not builds.exists()
 
 
 def test_a_job_keeps_its_version_of_a_pack_and_can_be_retried(client, tmp_path):
@@ -126,7 +129,8 @@ def test_a_job_waits_with_a_notice_for_a_language_that_no_worker_has(client):
 
 def test_programs_get_every_verdict_while_a_worker_is_killed(installation, client, tmp_path):
     limits = {"time_limit": 1.5, "memory_limit": 100, "stop_early": True}
-    tests, jobs = make_folder(tmp_path, suite(3)), {}
+    own = dict(zip(("own.in", "own.ans"), sums(2, 3), strict=True))  # No other test has these.
+    tests, jobs = make_folder(tmp_path, suite(2) | own), {}
     for verdict, source in BY_VERDICT.items():
         # The second sends the tests again, and the others name the first job's.
         given = tests if len(jobs) < 2 else jobs["accepted"]
@@ -146,7 +150,7 @@ def test_programs_get_every_verdict_while_a_worker_is_killed(installation, clien
     assert "def <b>(" in jobs["compile-error"].report()["error"]
 
     with psycopg.connect(installation.cli.env["CASEMILL_DATABASE_URL"]) as database:
-        copies = "SELECT count(*) FROM bundle_files WHERE path = '3.ans'"
+        copies = "SELECT count(*) FROM bundle_files WHERE path = 'own.ans'"
         assert database.execute(copies).fetchone() == (1,)
         for job in jobs.values():
             job.delete()
