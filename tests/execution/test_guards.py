@@ -209,9 +209,10 @@ def test_a_run_leaves_nothing_for_the_next(guarded, tmp_path):
     def shell(script, **options):
         return Executable(("sh", "-c", script), tmp_path, guarded).run(**options)
 
-    mess = "echo x > data; mkdir -p ~/a/b/c; touch ~/a/b/c/d; chmod 0 ~/a/b ~/a; setsid sleep 600 &"
-    left = shell(f"{mess} echo $!", files={"answer": b"42"})
-    assert left.exit_code == 0
+    mess = "echo x > data; mkdir -p ~/a/b/c; touch ~/a/b/c/d; chmod 0 ~/a/b ~/a"
+    left = shell(f"setsid sleep 600 & echo $!; {mess}", files={"answer": b"42"})
+    # A run that lasts until the launcher's first look is stopped for its unreadable folder.
+    assert left.exit_code == 0 or left.stop == Stop.FILES
     after = shell(f"cat data; ls ~; kill -0 {int(left.output)} || echo gone")
     assert after.output == b"as sent\nwork\ngone\n"
     assert (tmp_path / "data").read_text() == "as sent\n"

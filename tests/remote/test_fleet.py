@@ -143,7 +143,8 @@ def test_programs_get_every_verdict_while_a_worker_is_killed(installation, clien
         busy = (w for w in client.workers() if slow & {held["job"] for held in w["work"]})
         return next(busy, None)
 
-    installation.kill(eventually(holder, "a worker to hold a slow program")["name"])
+    killed = eventually(holder, "a worker to hold a slow program")["name"]
+    installation.kill(killed)
     client.wait(jobs.values(), 200)
     assert [job.report()["verdict"] for job in jobs.values()] == list(jobs)
     assert jobs["accepted"].report()["accepted"] == 3
@@ -155,4 +156,4 @@ def test_programs_get_every_verdict_while_a_worker_is_killed(installation, clien
         for job in jobs.values():
             job.delete()
         assert database.execute(copies).fetchone() == (0,)
-    installation.start_workers("third")
+    installation.start_workers(killed.partition("@")[0])
