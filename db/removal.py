@@ -163,5 +163,7 @@ def _delete_some(
             for count, (length,) in enumerate(sizes, 1):  # noqa: B007 (the count is the result)
                 if (room := room - length - _ROW_BYTES) <= 0:
                     break
-    some = of_job, tuple_(*order).in_(first_rows.limit(count))
-    return bool(connection.execute(delete_from(table).where(*some)).rowcount)
+    # A range and no join: for a job that its statistics lack, PostgreSQL would join row by row.
+    last = connection.execute(first_rows.offset(count - 1).limit(1)).first()
+    some = [of_job] if last is None else [of_job, tuple_(*order) <= tuple(last)]
+    return bool(connection.execute(delete_from(table).where(*some)).rowcount or last)
