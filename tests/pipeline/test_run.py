@@ -4,6 +4,7 @@ import os
 import pty
 import select
 import subprocess
+import time
 import zipfile
 
 import pytest
@@ -121,8 +122,10 @@ def test_a_terminal_gets_a_bar_with_rate_and_time_left(local_scene):
             return text in shown
 
         eventually(lambda: shows(b" left"), "the bar")
+        eventually(lambda: 6 in dict(local_scene.starts()), "the held case to start")
+        time.sleep(1)  # So that it is the slowest, also on a busy machine.
         local_scene.gate.touch()
-        eventually(lambda: shows(b", slowest case "), "the last line")
+        eventually(lambda: shows(b"slowest case 6"), "the last line")
         assert run.stdout.read().decode() == tags(6)
     assert b"/6 cases" in shown
     assert b"cases/s" in shown
